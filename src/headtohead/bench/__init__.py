@@ -1,0 +1,1 @@
+"""Our training loop timed beside the Transformers Trainer."""

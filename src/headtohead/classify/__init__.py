@@ -1,0 +1,1 @@
+"""The single-label task."""

@@ -1,0 +1,33 @@
+"""The `headtohead` command."""
+
+from typing import Annotated
+
+import typer
+
+from headtohead import __version__, telemetry
+from headtohead.errors import reported
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Does this NLP method beat its baseline, and how sure can I be?"""
+
+
+def main() -> None:
+    telemetry.switch_off()
+    with reported():
+        app(prog_name="headtohead")

@@ -1,0 +1,1 @@
+"""Sources, file readers, splits and the sample generator."""

@@ -1,0 +1,1 @@
+"""Text encoders: fetching them, and running them with or without padding."""

@@ -1,0 +1,1 @@
+"""The multi-label task: fusion, decoders, thresholds and metrics."""

@@ -1,0 +1,1 @@
+"""Running DVC's stages under Prefect, and the servers behind `headtohead ui`."""
