@@ -1,0 +1,45 @@
+"""What `score` and `verdict` share: their options, and reading the files that those name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from headtohead.console import warn
+from headtohead.data.records import Record, match, name_some, read_labels, read_records
+
+if TYPE_CHECKING:
+    from headtohead.tasks import Task
+
+GoldArgument = Annotated[Path, typer.Argument(metavar="GOLD", help="The right answers, as JSON Lines.")]
+TaskOption = Annotated[str, typer.Option("--task", metavar="TASK", help="multilabel or classify.")]
+LabelsOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--labels",
+        metavar="FILE",
+        help="The label set, one a line. By default, what the gold and the predictions hold.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def read_inputs(
+    task: "Task", gold_file: Path, prediction_files: Sequence[Path], labels_file: Path | None
+) -> tuple[list[Record], dict[Path, list[Record]], list[str]]:
+    """The gold records, each file's predictions in the gold's order, and the label set."""
+    listed = None if labels_file is None else read_labels(labels_file)
+    gold = read_records(gold_file, task.answer, listed)
+    predictions = {
+        path: match(gold, read_records(path, task.answer, listed), path)
+        for path in dict.fromkeys(prediction_files)
+    }
+    used = task.labels_in(gold, *predictions.values())
+    # Both warnings catch a slip that would lower the scores unnoticed: a header, or "POS" for "pos".
+    if listed is None:
+        if never_gold := sorted(set(used) - set(task.labels_in(gold))):
+            warn(f"Some predicted labels are nowhere in {gold_file}: {name_some(never_gold)}.")
+    elif unused := sorted(set(listed) - set(used)):
+        warn(f"Labels in {labels_file} that no record uses count 0 in macro scores: {name_some(unused)}.")
+    return gold, predictions, listed or used
