@@ -1,6 +1,8 @@
 """What `score` and `verdict` share: their options, and reading the files that those name."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +27,17 @@ LabelsOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and searching them for some takes a third of the time to read large files."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
 def read_inputs(
     task: "Task", gold_file: Path, prediction_files: Sequence[Path], labels_file: Path | None
 ) -> tuple[list[Record], dict[Path, list[Record]], list[str]]:

@@ -69,9 +69,7 @@ class _Cursor:
         try:
             value, end = _DECODER.raw_decode(self._text, self._at)
         except json.JSONDecodeError as error:
-            place = "" if error.lineno == self.line else f"line {error.lineno}, "
-            reason = f"{error.msg.removesuffix(' at')} at {place}column {error.colno}"
-            raise self.error(f"this isn't valid JSON ({reason}). {_CURE}") from None
+            raise self.error(f"this isn't valid JSON: {self._fault(error)}. {_CURE}") from None
         except _RepeatedKey as key:
             raise self.error(f"the key {key.args[0]!r} is given twice. Keep one.") from None
         except RecursionError:
@@ -83,6 +81,17 @@ class _Cursor:
 
     def error(self, message: str) -> UserError:
         return UserError(f"{self._path}, line {self.line}: {message}")
+
+    def _fault(self, error: json.JSONDecodeError) -> str:
+        before, rest = self._text[: error.pos].rstrip(), self._text[error.pos :]
+        if not rest:
+            return "the file ends in the middle of a record"
+        if rest.startswith(("#", "//", "/*", "```")):
+            return "comments and Markdown fences must be removed"
+        if before.endswith(",") and rest[0] in "}]":
+            return f"the comma before {rest[0]} must be removed"
+        place = "" if error.lineno == self.line else f"line {error.lineno}, "
+        return f"{error.msg.lower().removesuffix(' at')} at {place}column {error.colno}"
 
     def _move(self, to: int) -> None:
         space = _SPACE.match(self._text, to)

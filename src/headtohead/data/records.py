@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -50,13 +51,14 @@ def _name(value: object, what: str) -> str:
     return value
 
 
+@lru_cache(maxsize=2**16)
 def _tidy(label: str) -> str:
     """Labels that look the same are the same, whatever space surrounds them or how accents are stored."""
     return unicodedata.normalize("NFC", label.strip())
 
 
 def _one_label(value: object) -> str:
-    return _tidy(_name(value, "a label"))
+    return (isinstance(value, str) and _tidy(value)) or _name(value, "a label")
 
 
 def _label_list(value: object) -> list[str]:
@@ -134,14 +136,17 @@ def read_labels(path: Path) -> list[str]:
 
 def match(gold: Sequence[Record], predictions: Sequence[Record], source: object) -> list[Record]:
     """The predictions in the order of the gold records. `source` names them in an error."""
+    gold_ids = [record["id"] for record in gold]
+    if [record["id"] for record in predictions] == gold_ids:
+        return list(predictions)
     by_id = {record["id"]: record for record in predictions}
-    gold_ids = {record["id"] for record in gold}
-    if by_id.keys() == gold_ids and len(by_id) == len(predictions):
-        return [by_id[record["id"]] for record in gold]
+    wanted = set(gold_ids)
+    if by_id.keys() == wanted and len(by_id) == len(predictions):
+        return [by_id[id_] for id_ in gold_ids]
     times = Counter(record["id"] for record in predictions)
     faults = {
-        "Missing": [record["id"] for record in gold if record["id"] not in by_id],
-        "Extra": [id_ for id_ in by_id if id_ not in gold_ids],
+        "Missing": [id_ for id_ in gold_ids if id_ not in by_id],
+        "Extra": [id_ for id_ in by_id if id_ not in wanted],
         "Repeated": [id_ for id_, count in times.items() if count > 1],
     }
     named = " ".join(f"{fault} ids: {name_some(ids)}." for fault, ids in faults.items() if ids)

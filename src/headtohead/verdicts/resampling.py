@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -71,20 +73,29 @@ def resample(
     every_seed = [seed for method in methods.values() for seed in method.seeds]
     labels = sorted(labels or task.labels_in(gold, *every_seed))
     members = _members(gold)
-    scored = {}
+    counts: list[csr_array] = []
+    rows: dict[str, slice] = {}
     for name, method in methods.items():
         if not method.seeds:
             raise UserError(f"{name} has no predictions. Give those of at least one seed.")
-        counts = [members @ task.count(gold, match(gold, seed, name), labels) for seed in method.seeds]
-        scored[name] = Resampled(
+        rows[name] = slice(len(counts), len(counts) + len(method.seeds))
+        counts += [members @ task.count(gold, match(gold, seed, name), labels) for seed in method.seeds]
+    if not counts:
+        return {}
+
+    observed = task.from_counts(np.stack([seed.sum(axis=0) for seed in counts]))
+    resampled = _scores(task, counts, resamples)
+    return {
+        name: Resampled(
             task=task,
-            deterministic=method.deterministic,
+            deterministic=methods[name].deterministic,
             items=len(gold),
-            observed=task.from_counts(np.stack([seed.sum(axis=0) for seed in counts])),
-            resampled=_scores(task, counts, resamples),
-            counts=sum(counts[1:], start=counts[0]),
+            observed={metric: values[own] for metric, values in observed.items()},
+            resampled={metric: values[own] for metric, values in resampled.items()},
+            counts=reduce(add, counts[own]),
         )
-    return scored
+        for name, own in rows.items()
+    }
 
 
 def _members(gold: Sequence[Record]) -> csr_array:
@@ -110,10 +121,7 @@ def _scores(task: Task, counts: Sequence[csr_array], resamples: int) -> dict[str
 
 
 def _times_drawn(groups: int, resamples: int, block: int) -> Iterator[Floats]:
-    """Yield [groups, up to `block` resamples]: how often each resample draws each group.
-
-    Every method gets the same draws, whatever its block size, which is what pairs them.
-    """
+    """Yield [groups, up to `block` resamples]: how often each resample draws each group."""
     random = np.random.default_rng(SEED)
     for start in range(0, resamples, block):
         draws = random.integers(groups, size=(min(block, resamples - start), groups))
