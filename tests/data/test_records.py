@@ -1,0 +1,145 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from headtohead.data.records import LABEL_LIST, ONE_LABEL, match, read_labels, read_records
+from headtohead.errors import UserError
+
+GOOD = b'{"id": "0", "labels": []}\n'
+quick = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("records") / "gold.jsonl"
+
+    def save(content):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@quick
+@given(
+    rows=st.dictionaries(
+        st.text('a7é借\u2028"\\\n', min_size=1).filter(str.strip),
+        st.tuples(st.text("x \u2028\u2029\x85\r\n\ufeff😀"), st.sets(st.sampled_from(["a", "b c", "离婚"]))),
+        min_size=1,
+    ),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]),
+    newline=st.sampled_from(["\n", "\r\n", "\r", "\n \n"]),
+    as_array=st.booleans(),
+    indent=st.sampled_from([None, 2]),
+    escaped=st.booleans(),
+)
+def test_every_way_of_saving_reads_the_same(saved, rows, encoding, newline, as_array, indent, escaped):
+    written = [{"id": id_, "text": text, "labels": sorted(labels)} for id_, (text, labels) in rows.items()]
+    values = [written] if as_array else written
+    text = "\n".join(json.dumps(value, indent=indent, ensure_ascii=escaped) for value in values)
+    records = read_records(saved(text.replace("\n", newline).encode(encoding)), LABEL_LIST)
+    assert records == [{"id": row["id"], "labels": row["labels"]} for row in written]
+
+
+@quick
+@given(start=st.integers(0, 2 * len(GOOD)), cut=st.integers(0, 9), junk=st.binary(max_size=5))
+def test_a_damaged_file_is_refused_or_read_as_the_json_module_reads_it(saved, start, cut, junk):
+    content = GOOD + GOOD.replace(b"0", b"1")
+    content = content[:start] + junk + content[start + cut :]
+    try:
+        records = read_records(saved(content), LABEL_LIST)
+    except UserError as error:
+        assert "gold.jsonl, line " in str(error)
+    else:
+        lines = content.replace(b"}", b"}\n").decode().splitlines()
+        assert records == [json.loads(line) for line in lines if line.strip()]
+
+
+def test_numbers_and_look_alikes_become_plain_strings(saved):
+    path = saved(
+        '{"id": 1, "labels": [2, "2", " e\u0301 "], "group": 0}\n{"id": 2, "labels": [], "group": null}'
+    )
+    assert read_records(path, LABEL_LIST) == [
+        {"id": "1", "labels": ["2", "é"], "group": "0"},
+        {"id": "2", "labels": []},
+    ]
+
+
+def test_joined_files_keep_their_byte_order_marks(saved):
+    path = saved('\ufeff{"id": 1, "label": 0}\r\n\ufeff{"id": 2, "label": "0"}\r\n')
+    assert read_records(path, ONE_LABEL) == [{"id": "1", "label": "0"}, {"id": "2", "label": "0"}]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (b'{"id": "1", "labels": "ab"}', "Write a list"),
+        (b'{"id": "1", "labels": null}', '"labels" is null'),
+        (b'{"id": "1", "labels": [["a"]]}', "a label is a list"),
+        (b'{"id": "1", "labels": [true]}', "a label is true"),
+        (b'{"id": "1", "labels": [""]}', "a label is blank"),
+        (b'{"id": "1", "labels": [0, 1, 0]}', "0/1 marks"),
+        (b'{"id": "1", "labels": ["poss"]}', "Did you mean 'pos'"),
+        (b'{"id": "1", "label": "pos"}', "check --task"),
+        (b'{"id": "1", "labels": [], "labels": ["pos"]}', "'labels' is given twice"),
+        (b'{"id": "1", "labels": [], "group": {}}', '"group" is an object'),
+        (b'{"id": 1.0, "labels": []}', '"id" is 1.0'),
+        (b'{"id": 0, "labels": []}', "'0' is also on line 1"),
+        (b'{"labels": []}', 'no "id"'),
+        (b'{"id": "1", "labels": [', "ends in the middle"),
+        (b'{"id": "1", "labels": [],}', "the comma before }"),
+        (b"# seed 1", "comments"),
+        (b"id,labels", "valid JSON"),
+        (b"null", "Write an object"),
+        ('{"id": "借款", "labels": []}'.encode("gbk"), "Save the file as plain UTF-8"),
+        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param(b'{"id": ' + b"1" * 5000 + b"}", "too many digits", id="long"),
+    ],
+)
+def test_a_bad_record_is_named_by_file_and_line(saved, line, message):
+    with pytest.raises(UserError, match=rf"gold\.jsonl, line 3: .*{message}"):
+        read_records(saved(b"\xef\xbb\xbf" + GOOD + b"\r\n" + line), LABEL_LIST, ["pos"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b" \n\n", "is empty"),
+        (b"[]", "is empty"),
+        (b"[\n" + GOOD + b",\n7]", "line 4: this is 7"),
+        (b"[" + GOOD, "cut short"),
+        (b"[" + GOOD + b"]\n[]", "line 3: more follows"),
+    ],
+)
+def test_a_bad_file_is_refused(saved, content, message):
+    with pytest.raises(UserError, match=message):
+        read_records(saved(content), LABEL_LIST)
+
+
+def test_a_path_must_name_a_file(tmp_path):
+    with pytest.raises(UserError, match="is a folder"):
+        read_records(tmp_path, ONE_LABEL)
+    with pytest.raises(UserError, match="doesn't exist"):
+        read_labels(tmp_path / "labels.txt")
+
+
+def test_a_label_list(saved):
+    assert read_labels(saved("b \r\n\r\n离婚\r\na c".encode("utf-16"))) == ["b", "离婚", "a c"]
+    with pytest.raises(UserError, match="line 3: 'a' is also on line 1"):
+        read_labels(saved("a\nb\na\n"))
+    with pytest.raises(UserError, match="is empty"):
+        read_labels(saved("\n"))
+
+
+def test_matching_goes_by_id_and_names_each_fault():
+    def records(ids):
+        return [{"id": id_} for id_ in ids]
+
+    assert match(records("abc"), records("cab"), "p.jsonl") == records("abc")
+    with pytest.raises(UserError, match=r"Missing ids: 'c'\. Extra ids: 'x'\. Repeated ids: 'a'\."):
+        match(records("abc"), records("aabx"), "p.jsonl")
+    with pytest.raises(UserError, match="'f' and 2 more"):
+        match(records("abcdefgh"), records("a"), "p.jsonl")
