@@ -1,0 +1,124 @@
+# The whole pipeline. params.yaml lists the data sets and the runs; each `foreach` makes a stage for each.
+stages:
+  check:
+    desc: Refuse bad settings before anything runs, and take a digest of each stage's code.
+    cmd: python3 stages/check.py
+    always_changed: true
+    outs:
+      - .headtohead/code: {cache: false}
+
+  download:
+    foreach: ${datasets}
+    do:
+      desc: Fetch what is missing, and check the checksums. What can't be had is tried again next time.
+      cmd: python3 stages/download.py '${key}'
+      always_changed: true
+      deps:
+        - .headtohead/code
+      outs:
+        - data/raw/${key}: {cache: false, persist: true}
+
+  prepare:
+    foreach: ${datasets}
+    do:
+      desc: Split into train, dev and test.
+      cmd: python3 stages/prepare.py '${key}'
+      deps:
+        - stages/prepare.py
+        - .headtohead/code/prepare.json
+        - data/raw/${key}
+      params:
+        - datasets.${key}
+      outs:
+        - data/prepared/${key}
+
+  encoders:
+    desc: Fetch the encoders that the runs need, and record their revisions.
+    cmd: python3 stages/encoders.py
+    always_changed: true
+    deps:
+      - .headtohead/code
+    outs:
+      - encoders/encoders.json: {cache: false, persist: true}
+
+  plan:
+    desc: Resolve each run's settings, data, encoder and code into a file. Say what won't run, and the disk needed.
+    cmd: python3 stages/plan.py
+    deps:
+      - stages/plan.py
+      - .headtohead/code/train.json
+      - data/prepared
+      - encoders/encoders.json
+    params:
+      - params.yaml:
+      - methods.yaml:
+    outs:
+      - .headtohead/plan: {cache: false}
+
+  train:
+    foreach: ${runs}
+    do:
+      desc: Train, keep the epoch that is best on dev, and save its outputs on dev and test.
+      cmd: python3 stages/train.py '${key}'
+      deps:
+        - stages/train.py
+        - .headtohead/plan/${key}.json
+        - ${item.needs}
+      params:
+        - methods.yaml:
+            - methods.${item.method}.train
+      outs:
+        - trained/${key}
+
+  thresholds:
+    foreach: ${runs}
+    do:
+      desc: Search each label's threshold on dev, for the methods that do.
+      cmd: python3 stages/thresholds.py '${key}'
+      deps:
+        - stages/thresholds.py
+        - .headtohead/code/thresholds.json
+        - data/prepared/${item.dataset}
+        - trained/${key}
+      params:
+        - methods.yaml:
+            - methods.${item.method}.decide
+      outs:
+        - decisions/${key}.json
+
+  evaluate:
+    foreach: ${runs}
+    do:
+      desc: Score on test, and put weights and thresholds together as a model.
+      cmd: python3 stages/evaluate.py '${key}'
+      deps:
+        - stages/evaluate.py
+        - .headtohead/code/evaluate.json
+        - data/prepared/${item.dataset}
+        - trained/${key}
+        - decisions/${key}.json
+      outs:
+        - results/${key}
+        - models/${key}
+
+  report:
+    desc: Write the verdicts, the tables and the page.
+    cmd: python3 stages/report.py
+    deps:
+      - stages/report.py
+      - .headtohead/code/report.json
+      - results
+    params:
+      - params.yaml:
+      - methods.yaml:
+    outs:
+      - reports/scores.csv: {cache: false}
+    metrics:
+      - reports/metrics.json: {cache: false}
+
+  track:
+    desc: Mirror the results in MLflow, and print a summary. A run restored from DVC's cache is mirrored too.
+    cmd: python3 stages/track.py
+    always_changed: true
+    deps:
+      - reports/scores.csv

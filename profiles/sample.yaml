@@ -1,0 +1,31 @@
+# Made-up data and a tiny encoder: every kind of stage in minutes, with no network.
+format: 1
+
+sizes: |
+  encoders:
+    use: sample  # in place of the encoder that each method names
+
+  training:
+    case-factors:
+      max_length: 64
+      batch_size: 16
+      epochs: 6
+      learning_rate: 1.0e-3
+      head_learning_rate: 3.0e-3
+      warmup: 0.1
+      precision: auto
+
+  hardware:
+    device: auto
+    processes: 1
+
+  keep_weights: first  # the first seed of each method, or all
+
+  # Verdicts beyond each method against its baseline and against linear, as {baseline: A, candidate: B}.
+  comparisons: []
+
+datasets:
+  sample-cases: {source: sample-cases, split_by: document, split_seed: 0}
+
+grids:
+  - {study: case-factors, datasets: [sample-cases], methods: [linear, bert-thre, bert-lstm], seeds: 3}

@@ -1,0 +1,53 @@
+"""`headtohead init` and `headtohead add`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from headtohead.errors import UserError
+
+Study = Annotated[str | None, typer.Option(metavar="NAME", help="Take the profile's grid for this study.")]
+Datasets = Annotated[str | None, typer.Option(metavar="A,B", help="Data sets, by the profile's names.")]
+Methods = Annotated[str | None, typer.Option(metavar="A,B", help="Methods, by their names in methods.yaml.")]
+Seeds = Annotated[int | None, typer.Option(metavar="N", min=1, max=100, help="Run seeds 1 to N.")]
+
+
+def _names(given: str | None, option: str) -> list[str] | None:
+    if given is None:
+        return None
+    if names := given.replace(",", " ").replace("，", " ").split():
+        return names
+    raise UserError(f"{option} names nothing. Give names with commas between them.")
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    profile: Annotated[str, typer.Option(metavar="NAME", help="sample, laptop or paper.")] = "sample",
+    study: Study = None,
+    datasets: Datasets = None,
+    methods: Methods = None,
+    seeds: Seeds = None,
+) -> None:
+    """Make a workspace, in which `dvc repro` runs."""
+    from headtohead.scaffold import create
+    from headtohead.scaffold.grids import Request
+
+    request = Request(study, _names(datasets, "--datasets"), _names(methods, "--methods"), seeds)
+    runs = create.init(folder, profile, request)
+    print(
+        f"Made a {profile} workspace with {len(runs)} runs. Next: cd {shlex.quote(str(folder))} && dvc repro"
+    )
+
+
+def add(study: Study = None, datasets: Datasets = None, methods: Methods = None, seeds: Seeds = None) -> None:
+    """Add runs to the workspace in this folder. What you leave out is as in its present runs."""
+    from headtohead.scaffold import create
+    from headtohead.scaffold.grids import Request
+
+    request = Request(study, _names(datasets, "--datasets"), _names(methods, "--methods"), seeds)
+    runs = create.add(Path.cwd(), request)
+    print(
+        "\n".join([*(f"Added {run}" for run in runs), "Next: dvc repro"]) if runs else "Nothing new to add."
+    )

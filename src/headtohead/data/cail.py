@@ -1,0 +1,29 @@
+"""The CAIL2019 case-factor format: a line per document, which is a JSON array of `{sentence, labels}`."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from headtohead.errors import UserError
+
+
+def read_labels(folder: Path) -> dict[str, str]:
+    """Each label's name by its code, in the order of the files."""
+    codes, names = (
+        (folder / name).read_text(encoding="utf-8-sig").split() for name in ("tags.txt", "selectedtags.txt")
+    )
+    return dict(zip(codes, names, strict=True))
+
+
+def read_sentences(path: Path, labels: list[str]) -> pd.DataFrame:
+    """A row per sentence: `id`, `text`, `labels` in the order given, and the document as `group`."""
+    rows = []
+    with path.open(encoding="utf-8-sig") as lines:
+        for document, line in enumerate(lines, start=1):
+            for place, sentence in enumerate(json.loads(line) if line.strip() else (), start=1):
+                if unknown := set(sentence["labels"]) - set(labels):
+                    raise UserError(f"{path}, line {document}: {min(unknown)} is not in tags.txt.")
+                marked = [label for label in labels if label in sentence["labels"]]
+                rows.append((f"{document}-{place}", sentence["sentence"], marked, str(document)))
+    return pd.DataFrame(rows, columns=["id", "text", "labels", "group"])

@@ -1,0 +1,135 @@
+"""Get an encoder's files from the Hugging Face hub or a folder, and record exactly what they are."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from headtohead.console import say
+from headtohead.data import sample
+from headtohead.errors import Unavailable
+from headtohead.files import digest, link_tree, replacing_folder, sha256_of
+from headtohead.settings.methods import EncoderSource
+
+SAMPLE = "built-in:sample"
+
+DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
+WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+"""In order of preference."""
+
+
+class Fetched(BaseModel):
+    source: str
+    asked_revision: str | None
+    not_run: str | None = None
+    """Why it can't be had. If set, the fields below are empty."""
+    folder: str = ""
+    """Relative to the workspace, unless the user gave an absolute path."""
+    revision: str = ""
+    """The hub's commit, or for a folder the digest."""
+    digest: str = ""
+    layers: int = 0
+    width: int = 0
+    vocabulary: int = 0
+    longest: int | None = None
+
+    def parameters(self, layers: int) -> int:
+        """Roughly: the embeddings, and 12 width² for each layer's attention and feed-forward."""
+        return self.vocabulary * self.width + layers * 12 * self.width**2
+
+
+def fetch(entry: EncoderSource, root: Path, home: Path, before: Fetched | None) -> Fetched:
+    """Hub files go to `home`, once: a later change on the hub doesn't move an experiment under way."""
+    asked = Fetched(source=entry.source, asked_revision=entry.revision)
+    try:
+        if entry.source != SAMPLE and not _is_hub_name(entry.source, root):
+            return _describe(asked, root, Path(entry.source).expanduser())
+        home = home.relative_to(root)
+        same = before and (before.source, before.asked_revision) == (entry.source, entry.revision)
+        if before and same and before.digest == _digest(root / home):
+            return before
+        with replacing_folder(root / home) as partial:
+            revision = _build_sample(partial) if entry.source == SAMPLE else _download(entry, partial)
+        return _describe(asked, root, home, revision)
+    except Unavailable as reason:
+        return asked.model_copy(update={"not_run": f"The encoder {entry.source} can't be had: {reason}"})
+
+
+def _is_hub_name(source: str, root: Path) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", source)) and not (root / source).is_dir()
+
+
+def _build_sample(folder: Path) -> None:
+    from headtohead.encoders.sample import build
+
+    build(folder, sample.alphabet())
+
+
+def _download(entry: EncoderSource, folder: Path) -> str:
+    from huggingface_hub import constants, snapshot_download
+
+    say(f"Fetching {entry.source} from {constants.ENDPOINT}")
+    revision = entry.revision
+    for weights in WEIGHTS:
+        try:
+            found = snapshot_download(
+                entry.source,
+                revision=revision,
+                allow_patterns=[*DESCRIPTIONS, weights],
+                ignore_patterns="*/*",
+            )
+        except (
+            Exception
+        ) as error:  # The hub client raises from several families, its HTTP library's among them.
+            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+            raise Unavailable(
+                f"{constants.ENDPOINT} didn't give it ({cause}). Check the name, set HF_ENDPOINT to a mirror, "
+                "or download it yourself and name its folder in methods.yaml."
+            ) from None
+        snapshot = Path(found)
+        if any(snapshot.glob(weights)):
+            link_tree(snapshot, folder)
+            return snapshot.name
+    raise Unavailable("it has no PyTorch weights.")
+
+
+def _digest(folder: Path) -> str:
+    files = [path for pattern in DESCRIPTIONS + WEIGHTS for path in folder.glob(pattern)]
+    return digest({path.name: sha256_of(path) for path in files})
+
+
+def _describe(asked: Fetched, root: Path, place: Path, revision: str | None = None) -> Fetched:
+    folder = root / place
+    if not folder.is_dir():
+        raise Unavailable(f"there is no folder {folder}.")
+    cure = "Save the model and its tokenizer there with `save_pretrained`."
+    try:
+        config: dict[str, Any] = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        raise Unavailable(f"{folder} has no readable config.json. {cure}") from None
+    needed = {"weights": WEIGHTS, "tokenizer": ["tokenizer.json", "vocab.*", "*.model"]}
+    for what, patterns in needed.items():
+        if not any(any(folder.glob(pattern)) for pattern in patterns):
+            raise Unavailable(f"{folder} has no {what}. {cure}")
+
+    def first(*keys: str) -> int:
+        return max(0, next((config[key] for key in keys if config.get(key)), 0))
+
+    longest = first("max_position_embeddings", "n_positions")
+    # The RoBERTa family counts positions from after its padding index.
+    reserved = (
+        first("pad_token_id") + 1 if re.search("roberta|camembert|mpnet", config.get("model_type", "")) else 0
+    )
+    content = _digest(folder)
+    facts = {
+        "folder": str(place),
+        "revision": revision or content,
+        "digest": content,
+        "layers": first("num_hidden_layers", "n_layer", "n_layers", "num_layers"),
+        "width": first("hidden_size", "d_model", "dim", "n_embd"),
+        "vocabulary": first("vocab_size"),
+        "longest": longest - reserved if longest else None,
+    }
+    return asked.model_copy(update=facts)

@@ -1,0 +1,36 @@
+"""How a method turns its outputs into labels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from headtohead.multilabel import thresholds
+from headtohead.multilabel.metrics import Marks
+from headtohead.settings.methods import Decide, Fixed, Search
+
+
+class Decision(BaseModel):
+    rule: str
+    thresholds: list[float] | None = None
+    """In label order. None when the decoder generates the labels itself."""
+    unsearched: list[str] = []
+    """Labels that keep a threshold of 0.5, because dev has no example of them."""
+
+    def apply(self, outputs: dict[str, NDArray[Any]]) -> Marks:
+        if self.thresholds is None:
+            return outputs["generated"]
+        return thresholds.above(outputs["scores"], np.array(self.thresholds))
+
+
+def decide(
+    rule: Decide, dev_outputs: dict[str, NDArray[Any]], dev_gold: Marks, labels: list[str]
+) -> Decision:
+    if isinstance(rule, Search):
+        found = thresholds.search(dev_outputs["scores"], dev_gold, rule.steps, rule.window)
+        unsearched = [label for label, seen in zip(labels, dev_gold.any(axis=0), strict=True) if not seen]
+        return Decision(rule=rule.rule, thresholds=found.tolist(), unsearched=unsearched)
+    if isinstance(rule, Fixed):
+        return Decision(rule=rule.rule, thresholds=[rule.threshold] * len(labels))
+    return Decision(rule=rule.rule)

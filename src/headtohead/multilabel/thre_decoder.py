@@ -1,0 +1,33 @@
+"""The `thre` decoder: an independent probability per label."""
+
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from headtohead.encoders.dropout import dropout
+from headtohead.encoders.tokens import Packed
+
+
+class ThreDecoder(nn.Module):
+    """`p = sigmoid(Wp pooler(H) + bp)`, trained with binary cross-entropy."""
+
+    reads_tokens = False
+
+    def __init__(self, width: int, label_shares: Tensor, p: float) -> None:
+        super().__init__()
+        self.pooler = nn.Linear(width, width)
+        self.wp = nn.Linear(width, len(label_shares))
+        self.p = p
+        # Start at each label's share of the training rows, so that no steps go into learning that most are rare.
+        self.wp.bias.data.copy_(label_shares.logit(eps=1e-4))
+
+    def logits(self, summary: Tensor) -> Tensor:
+        """[texts, width] to [texts, labels]."""
+        return self.wp(dropout(self.pooler(summary).tanh(), self.p if self.training else 0.0)).float()
+
+    def forward(self, summary: Tensor, states: Tensor | None, tokens: Packed, marks: Tensor) -> Tensor:
+        """The loss, summed over the texts."""
+        losses = binary_cross_entropy_with_logits(self.logits(summary), marks.float(), reduction="none")
+        return losses.mean(dim=1).sum()
+
+    def predict(self, summary: Tensor, states: Tensor | None, tokens: Packed) -> dict[str, Tensor]:
+        return {"scores": self.logits(summary).sigmoid()}

@@ -1,0 +1,50 @@
+"""The plan stage: write each run's plan, and say what won't run and how much disk the rest will take."""
+
+import shutil
+from collections import defaultdict
+
+from headtohead.console import say, warn
+from headtohead.files import write_json
+from headtohead.pipeline.plan import Plan, fetched_encoders, make_plan
+from headtohead.workspace import Workspace
+
+BYTES_PER_WEIGHT = 4
+BYTES_PER_RUN = 5e6
+"""A generous allowance for outputs, predictions and a linear model."""
+COPIES_WHILE_TRAINING = 8
+"""Two checkpoints of weights with Adam's two moments while one replaces the other, and two best epochs."""
+
+
+def announce(workspace: Workspace) -> None:
+    experiment = workspace.experiment
+    plans = {name: make_plan(workspace, name) for name in experiment.params.runs}
+    blocked = defaultdict(list)
+    for name, plan in plans.items():
+        write_json(workspace.plan(name), plan.model_dump())
+        if plan.not_run:
+            blocked[plan.not_run].append(name)
+    for reason, names in blocked.items():
+        warn(f"Not run: {', '.join(names)}. {reason}")
+
+    trainings = [
+        plan for name, plan in plans.items() if experiment.trained_by(name) == name and not plan.not_run
+    ]
+    kept, passing = disk_needed(workspace, trainings)
+    say(
+        f"{len(trainings)} of {len(plans)} runs need a training. In all, expect {kept / 1e9:.2f} GB on disk, "
+        f"and up to {passing / 1e9:.2f} GB more while one trains."
+    )
+    if (free := shutil.disk_usage(workspace.root).free) < kept + passing:
+        warn(f"Only {free / 1e9:.2f} GB is free. Unless much has been trained already, the disk will fill.")
+
+
+def disk_needed(workspace: Workspace, plans: list[Plan]) -> tuple[float, float]:
+    """Bytes that stay, and bytes of checkpoints. `trained/`, `models/` and DVC's cache share one copy."""
+    encoders = fetched_encoders(workspace)
+    sizes = [
+        (BYTES_PER_WEIGHT * encoders[plan.encoder.name].parameters(plan.encoder.layers), plan.keep_weights)
+        for plan in plans
+        if plan.encoder
+    ]
+    kept = BYTES_PER_RUN * len(plans) + sum(size for size, keep in sizes if keep)
+    return kept, COPIES_WHILE_TRAINING * max((size for size, _ in sizes), default=0)

@@ -1,0 +1,15 @@
+"""The first stage: refuse bad settings, and note which code each stage would run."""
+
+from headtohead.errors import UserError
+from headtohead.files import write_json
+from headtohead.pipeline import code
+from headtohead.workspace import Workspace
+
+
+def check(workspace: Workspace) -> None:
+    if not workspace.experiment.params.runs:
+        raise UserError("params.yaml lists no runs. Add some with `headtohead add --study case-factors`.")
+    for stage in code.STAGES:
+        write_json(workspace.code(stage), {"digest": code.of_stage(stage)})
+    # Planning needs the trainers' digests, and it is this folder that it depends on.
+    write_json(workspace.code("train"), {"/".join(key): code.of_training(*key) for key in code.TRAINERS})

@@ -1,0 +1,20 @@
+"""The thresholds stage: settle how a run decides, from its dev outputs alone."""
+
+from headtohead.data.prepared import Prepared
+from headtohead.files import write_json
+from headtohead.multilabel.decision import decide
+from headtohead.pipeline.plan import decision_fingerprint
+from headtohead.pipeline.trained import read_card, read_outputs
+from headtohead.workspace import Workspace
+
+
+def settle(workspace: Workspace, name: str) -> None:
+    run = workspace.experiment.params.runs[name]
+    rule = workspace.experiment.methods[run.method].decide
+    card, decision = read_card(workspace.trained(name)), None
+    if card.record:
+        data = Prepared(workspace.prepared(run.dataset))
+        outputs = read_outputs(workspace.trained(name), "dev")
+        decision = decide(rule, outputs, data.marks("dev"), data.labels).model_dump()
+    fingerprint = decision_fingerprint(workspace, name, card.fingerprint)
+    write_json(workspace.decision(name), {"fingerprint": fingerprint, "decision": decision})

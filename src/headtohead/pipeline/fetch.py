@@ -1,0 +1,40 @@
+"""The stages that fetch data and encoders. What can't be had is noted with its reason, and stops nothing."""
+
+from headtohead.console import warn
+from headtohead.data import download, sample
+from headtohead.data.sources import SOURCES
+from headtohead.encoders import fetch
+from headtohead.errors import Unavailable
+from headtohead.files import write_json
+from headtohead.pipeline.plan import fetched_encoders
+from headtohead.settings.methods import Neural
+from headtohead.workspace import Workspace
+
+
+def fetch_data(workspace: Workspace, dataset: str) -> None:
+    source = SOURCES[workspace.experiment.params.datasets[dataset].source]
+    folder = workspace.raw(dataset)
+    if source.sample:
+        sample.write(folder / source.documents)
+    reasons = []
+    for file in source.files:
+        try:
+            download.fetch(file, folder)
+        except Unavailable as reason:
+            warn(str(reason))
+            reasons.append(str(reason))
+    write_json(folder / "download.json", {"not_run": " ".join(reasons) or None})
+
+
+def fetch_encoders(workspace: Workspace) -> None:
+    experiment = workspace.experiment
+    recipes = (experiment.recipe(run.method) for run in experiment.params.runs.values())
+    known = fetched_encoders(workspace)
+    for name in sorted({experiment.encoder_name(recipe) for recipe in recipes if isinstance(recipe, Neural)}):
+        known[name] = fetch.fetch(
+            experiment.encoders[name], workspace.root, workspace.encoders / name, known.get(name)
+        )
+        if reason := known[name].not_run:
+            warn(reason)
+    listed = {name: entry.model_dump() for name, entry in known.items()}
+    write_json(workspace.encoders / "encoders.json", {"encoders": listed})

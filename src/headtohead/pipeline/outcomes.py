@@ -1,0 +1,49 @@
+"""Where each run stands. The report and MLflow read results through here, so neither shows an old score."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from headtohead.errors import UserError
+from headtohead.files import read_json
+from headtohead.pipeline.evaluate import Result
+from headtohead.pipeline.plan import decision_fingerprint, make_plan, result_fingerprint
+from headtohead.settings.params import Run
+from headtohead.workspace import Workspace
+
+Status = Literal["done", "not run", "failed", "stale", "missing"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    run: Run
+    status: Status
+    reason: str = ""
+    result: Result | None = None
+    """Set only when the run is done: its result comes from today's settings, data and code."""
+
+
+def outcomes(workspace: Workspace) -> list[Outcome]:
+    """One for each run of params.yaml, in its order. Runs dropped from there don't count."""
+    return [_outcome(workspace, name, run) for name, run in workspace.experiment.params.runs.items()]
+
+
+def _outcome(workspace: Workspace, name: str, run: Run) -> Outcome:
+    path = workspace.results(name) / "result.json"
+    try:
+        plan = make_plan(workspace, name)
+    except UserError as error:
+        return Outcome(name, run, "stale" if path.exists() else "missing", str(error))
+    if plan.not_run:
+        return Outcome(name, run, "not run", plan.not_run)
+
+    stored = read_json(path) if path.exists() else None
+    expected = result_fingerprint(decision_fingerprint(workspace, name, plan.fingerprint))
+    if stored and stored["fingerprint"] == expected:
+        return Outcome(name, run, "done", result=Result.model_validate(stored))
+    failure = workspace.failure(workspace.experiment.trained_by(name))
+    if failure.exists() and (noted := read_json(failure))["fingerprint"] == plan.fingerprint:
+        return Outcome(name, run, "failed", noted["reason"])
+    if stored:
+        return Outcome(name, run, "stale", "Its settings, data or code have changed. Run `dvc repro`.")
+    return Outcome(name, run, "missing", "It has no result yet. Run `dvc repro`.")

@@ -1,0 +1,75 @@
+"""The train stage: hand a run's plan to its trainer, and store what comes back."""
+
+import shutil
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from safetensors.numpy import save_file
+
+from headtohead import __version__
+from headtohead.console import say
+from headtohead.data.prepared import Prepared
+from headtohead.errors import UserError
+from headtohead.files import link_tree, read_json, replacing_folder, write_json
+from headtohead.pipeline import code
+from headtohead.pipeline.plan import Plan, fetched_encoders, make_plan
+from headtohead.pipeline.trained import Order, Trained, TrainedCard
+from headtohead.training.launch import launch, launched
+from headtohead.workspace import Workspace
+
+
+def train(workspace: Workspace, name: str) -> None:
+    experiment = workspace.experiment
+    plan = make_plan(workspace, name)
+    # DVC will file the outputs under the plan that it saw, so they must come from that plan.
+    if plan.model_dump() != read_json(workspace.plan(name)):
+        raise UserError(f"The settings or code of {name} changed after it was planned. Run `dvc repro`.")
+    card = TrainedCard(fingerprint=plan.fingerprint, plan=plan, version=__version__)
+    processes = experiment.params.hardware.processes
+
+    if plan.not_run:
+        say(f"{name}: not run.")
+        write_json(workspace.trained(name) / "training.json", card.model_dump())
+    elif (parent := experiment.trained_by(name)) != name:
+        say(f"{name}: shares the training of {parent}.")
+        with replacing_folder(workspace.trained(name)) as folder:
+            link_tree(workspace.trained(parent), folder)
+    elif plan.training and processes > 1 and not launched():
+        if failure := launch([sys.executable, *sys.argv], processes):
+            raise SystemExit(failure)
+    elif trained := _run_trainer(workspace, name, card):
+        _store(trained, card, workspace.trained(name))
+        shutil.rmtree(workspace.checkpoints(name), ignore_errors=True)
+
+
+def _run_trainer(workspace: Workspace, name: str, card: TrainedCard) -> Trained | None:
+    params, plan = workspace.experiment.params, card.plan
+    folder = None
+    if plan.encoder:
+        encoder = fetched_encoders(workspace)[plan.encoder.name]
+        folder = workspace.root / encoder.folder
+        card.encoder_source, card.encoder_revision = encoder.source, encoder.revision
+    data = Prepared(workspace.prepared(params.runs[name].dataset))
+    order = Order(name, plan, data, folder, params.hardware, workspace.checkpoints(name))
+    workspace.failure(name).unlink(missing_ok=True)
+    try:
+        return import_module(f"headtohead.{code.TRAINERS[plan.task, plan.recipe.model]}").train(order)
+    except Exception as error:
+        _note_failure(workspace.failure(name), plan, error)
+        raise
+
+
+def _note_failure(path: Path, plan: Plan, error: Exception) -> None:
+    """DVC keeps nothing from a stage that fails, and the report should say why it did."""
+    write_json(path, {"fingerprint": plan.fingerprint, "reason": str(error) or type(error).__name__})
+
+
+def _store(trained: Trained, card: TrainedCard, target: Path) -> None:
+    card.record = trained.record
+    with replacing_folder(target) as folder:
+        for split, outputs in trained.outputs.items():
+            save_file(outputs, folder / f"{split}.safetensors")
+        if card.plan.keep_weights:
+            trained.save_model(folder / "model")
+        write_json(folder / "training.json", card.model_dump())

@@ -1,0 +1,1 @@
+"""Making a workspace, and adding runs to one."""

@@ -1,0 +1,43 @@
+"""params.yaml: what to run, and at what size."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from headtohead.settings.base import Name, Strict
+from headtohead.settings.training import Hardware, Training
+
+
+class Dataset(Strict):
+    source: str
+    split_by: Literal["document", "sentence"] = "document"
+    split_seed: int = Field(0, ge=0)
+    max_documents: int | None = Field(None, ge=5)
+
+
+class EncoderSize(Strict):
+    layers: int | None = Field(None, ge=1)
+    use: Name | None = None
+
+
+class Run(Strict):
+    dataset: Name
+    method: Name
+    seed: int = Field(ge=0, lt=2**32)
+    needs: str
+
+
+class Pair(Strict):
+    baseline: Name
+    candidate: Name
+
+
+class Params(Strict):
+    profile: Name
+    encoders: EncoderSize = EncoderSize()
+    training: dict[Name, Training]
+    hardware: Hardware = Hardware()
+    keep_weights: Literal["first", "all"] = "first"
+    comparisons: list[Pair] = []
+    datasets: dict[Name, Dataset]
+    runs: dict[Name, Run]

@@ -1,0 +1,111 @@
+"""What the scripts in a workspace's `stages/` call. Public: these names and arguments stay.
+
+Each works on the workspace in the current folder, reports a failure as one message with an exit code,
+and imports only what its stage needs.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from headtohead import telemetry
+from headtohead.errors import reported
+from headtohead.settings.experiment import require
+from headtohead.workspace import Workspace
+
+__all__ = [
+    "check",
+    "download",
+    "encoders",
+    "evaluate",
+    "plan",
+    "prepare",
+    "report",
+    "thresholds",
+    "track",
+    "train",
+]
+
+
+@contextmanager
+def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Workspace]:
+    telemetry.switch_off()
+    with reported():
+        workspace = Workspace(Path.cwd())
+        params = workspace.experiment.params
+        if dataset is not None:
+            require(dataset, params.datasets, "params.yaml: datasets")
+        if run is not None:
+            require(run, params.runs, "params.yaml: runs")
+        yield workspace
+
+
+def check() -> None:
+    from headtohead.pipeline.check import check
+
+    with _here() as workspace:
+        check(workspace)
+
+
+def download(dataset: str) -> None:
+    from headtohead.pipeline.fetch import fetch_data
+
+    with _here(dataset=dataset) as workspace:
+        fetch_data(workspace, dataset)
+
+
+def prepare(dataset: str) -> None:
+    from headtohead.pipeline.prepare import prepare
+
+    with _here(dataset=dataset) as workspace:
+        prepare(workspace, dataset)
+
+
+def encoders() -> None:
+    from headtohead.pipeline.fetch import fetch_encoders
+
+    with _here() as workspace:
+        fetch_encoders(workspace)
+
+
+def plan() -> None:
+    from headtohead.pipeline.announce import announce
+
+    with _here() as workspace:
+        announce(workspace)
+
+
+def train(run: str) -> None:
+    from headtohead.pipeline.train import train
+
+    with _here(run=run) as workspace:
+        train(workspace, run)
+
+
+def thresholds(run: str) -> None:
+    from headtohead.pipeline.decide import settle
+
+    with _here(run=run) as workspace:
+        settle(workspace, run)
+
+
+def evaluate(run: str) -> None:
+    from headtohead.pipeline.evaluate import evaluate
+
+    with _here(run=run) as workspace:
+        evaluate(workspace, run)
+
+
+def report() -> None:
+    with _here() as workspace:
+        from headtohead.pipeline.report import report
+
+        report(workspace)
+
+
+def track() -> None:
+    with _here() as workspace:
+        # After the telemetry switches, which MLflow reads on import.
+        from headtohead.pipeline.track import track
+
+        track(workspace)

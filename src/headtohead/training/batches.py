@@ -1,0 +1,37 @@
+"""Which rows go together."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+
+BATCHES_SORTED_TOGETHER = 50
+"""Enough for little padding, and few enough that batches still differ between epochs."""
+
+
+def for_epoch(lengths: Rows, size: int, seed: int, epoch: int, *, group_by_length: bool) -> list[Rows]:
+    """Every row once. The order follows from the arguments alone, so a resumed run finds it again."""
+    random = np.random.default_rng([seed, epoch])
+    order = random.permutation(len(lengths))
+    if not group_by_length:
+        return _cut(order, size)
+    pools = _cut(order, size * BATCHES_SORTED_TOGETHER)
+    grouped = [
+        batch for pool in pools for batch in _cut(pool[np.argsort(-lengths[pool], kind="stable")], size)
+    ]
+    return [grouped[index] for index in random.permutation(len(grouped))]
+
+
+def for_prediction(lengths: Rows, tokens: int) -> list[Rows]:
+    """Every row once, longest first, in batches that hold at most `tokens` even when padded."""
+    order = np.argsort(-lengths, kind="stable")
+    batches, start = [], 0
+    while start < len(order):
+        size = max(1, tokens // int(lengths[order[start]]))
+        batches.append(order[start : start + size])
+        start += size
+    return batches
+
+
+def _cut(rows: Rows, size: int) -> list[Rows]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

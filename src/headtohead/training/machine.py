@@ -1,0 +1,97 @@
+"""The device, the precision and the processes that a run uses."""
+
+import os
+import platform
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+
+from headtohead.errors import UserError
+from headtohead.settings.training import Device, Precision
+from headtohead.training.launch import RENDEZVOUS
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def pick_device(asked: Device) -> str:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if asked == "auto":
+        return next(kind for kind, there in present.items() if there)
+    if not present[asked]:
+        raise UserError(f"`hardware.device` is {asked}, but PyTorch finds none here. Set it to auto.")
+    return asked
+
+
+def pick_precision(asked: Precision, device: str) -> str:
+    """Half precision only where the hardware computes in it: emulated, it is three times slower."""
+    if asked != "auto":
+        return asked
+    if device == "cuda":
+        major, _ = torch.cuda.get_device_capability()
+        return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
+    features = torch.cpu.get_capabilities()
+    return "bf16" if device == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16")) else "fp32"
+
+
+@dataclass(frozen=True)
+class Machine:
+    accelerator: Accelerator
+    device: torch.device
+    precision: str
+
+    @classmethod
+    def start(cls, device: Device = "auto", precision: Precision = "auto") -> Self:
+        kind = pick_device(device)
+        if kind == "cuda":
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            torch.use_deterministic_algorithms(True, warn_only=True)
+        if RENDEZVOUS in os.environ and not torch.distributed.is_initialized():
+            torch.distributed.init_process_group(
+                "nccl" if kind == "cuda" else "gloo",
+                init_method=f"file://{os.environ[RENDEZVOUS]}",
+                rank=int(os.environ["RANK"]),
+                world_size=int(os.environ["WORLD_SIZE"]),
+            )
+        # Unused: an encoder's own pooler, for one. Precision stays with us, as Accelerate fixes it per process.
+        ddp = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+        accelerator = Accelerator(cpu=kind == "cpu", mixed_precision="no", kwargs_handlers=[ddp])
+        place = torch.device("cpu") if kind == "cpu" else accelerator.device
+        return cls(accelerator, place, pick_precision(precision, kind))
+
+    @property
+    def processes(self) -> int:
+        return self.accelerator.num_processes
+
+    @property
+    def rank(self) -> int:
+        return self.accelerator.process_index
+
+    @property
+    def is_main(self) -> bool:
+        return self.rank == 0
+
+    def autocast(self) -> AbstractContextManager[Any]:
+        if self.precision == "fp32":
+            return torch.autocast(self.device.type, enabled=False)
+        return torch.autocast(self.device.type, DTYPES[self.precision])
+
+    def total(self, *values: float) -> list[float]:
+        """Each value, summed over the processes."""
+        if self.processes == 1:
+            return list(values)
+        return self.accelerator.reduce(
+            torch.tensor(values, dtype=torch.float32, device=self.device), "sum"
+        ).tolist()
+
+    def describe(self) -> str:
+        if self.device.type == "cuda":
+            name = torch.cuda.get_device_name(self.device)
+        elif self.device.type == "mps":
+            name = "Apple MPS"
+        else:
+            processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+            name = f"{processor}, {torch.get_num_threads()} threads"
+        return name if self.processes == 1 else f"{self.processes} × {name}"

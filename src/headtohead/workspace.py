@@ -1,0 +1,49 @@
+"""Where things lie in a workspace. dvc.yaml names the same paths."""
+
+from functools import cached_property
+from pathlib import Path
+
+from headtohead.settings.experiment import Experiment
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.state = self.root / ".headtohead"
+        """Bookkeeping that belongs to this copy of the workspace alone."""
+        self.encoders = self.root / "encoders"
+        self.reports = self.root / "reports"
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return Experiment.read(self.root)
+
+    def raw(self, dataset: str) -> Path:
+        return self.root / "data" / "raw" / dataset
+
+    def prepared(self, dataset: str) -> Path:
+        return self.root / "data" / "prepared" / dataset
+
+    def trained(self, run: str) -> Path:
+        return self.root / "trained" / run
+
+    def decision(self, run: str) -> Path:
+        return self.root / "decisions" / f"{run}.json"
+
+    def results(self, run: str) -> Path:
+        return self.root / "results" / run
+
+    def model(self, run: str) -> Path:
+        return self.root / "models" / run
+
+    def code(self, stage: str) -> Path:
+        return self.state / "code" / f"{stage}.json"
+
+    def plan(self, run: str) -> Path:
+        return self.state / "plan" / f"{run}.json"
+
+    def checkpoints(self, run: str) -> Path:
+        return self.state / "checkpoints" / run
+
+    def failure(self, run: str) -> Path:
+        return self.state / "failures" / f"{run}.json"

@@ -1,0 +1,5 @@
+"""params.yaml, methods.yaml → .headtohead/code/"""
+
+from _environment import stages
+
+stages.check()

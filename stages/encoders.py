@@ -1,0 +1,5 @@
+"""The Hugging Face hub or a folder → encoders/"""
+
+from _environment import stages
+
+stages.encoders()

@@ -1,0 +1,7 @@
+"""data/raw/DATASET/ → data/prepared/DATASET/"""
+
+import sys
+
+from _environment import stages
+
+stages.prepare(dataset=sys.argv[1])

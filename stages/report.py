@@ -1,0 +1,5 @@
+"""results/ → reports/"""
+
+from _environment import stages
+
+stages.report()
