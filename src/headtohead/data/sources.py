@@ -18,7 +18,8 @@ class Source:
 
 GITHUB = "https://raw.githubusercontent.com"
 SENTENCES = f"{GITHUB}/HuiResearch/cail2019_track2/3bf263f662c54bdc48583a08930276736e1bf7f1/data"
-LABELS = f"{GITHUB}/china-ai-law-challenge/CAIL2019/010ebcedb4a1faf0ae25576254d134fa518e4830/{quote('要素识别')}/data"
+CHALLENGE = f"{GITHUB}/china-ai-law-challenge/CAIL2019/010ebcedb4a1faf0ae25576254d134fa518e4830"
+LABELS = f"{CHALLENGE}/{quote('要素识别')}/data"
 
 SMALL, FULL = "data_small_selected.json", "train_selected.json"
 

@@ -71,12 +71,11 @@ def _download(entry: EncoderSource, folder: Path) -> str:
     from huggingface_hub import constants, snapshot_download
 
     say(f"Fetching {entry.source} from {constants.ENDPOINT}")
-    revision = entry.revision
     for weights in WEIGHTS:
         try:
             found = snapshot_download(
                 entry.source,
-                revision=revision,
+                revision=entry.revision,
                 allow_patterns=[*DESCRIPTIONS, weights],
                 ignore_patterns="*/*",
             )
@@ -85,8 +84,8 @@ def _download(entry: EncoderSource, folder: Path) -> str:
         ) as error:  # The hub client raises from several families, its HTTP library's among them.
             cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
             raise Unavailable(
-                f"{constants.ENDPOINT} didn't give it ({cause}). Check the name, set HF_ENDPOINT to a mirror, "
-                "or download it yourself and name its folder in methods.yaml."
+                f"{constants.ENDPOINT} didn't give it ({cause}). Check the name, set HF_ENDPOINT to a "
+                "mirror, or download it yourself and name its folder in methods.yaml."
             ) from None
         snapshot = Path(found)
         if any(snapshot.glob(weights)):

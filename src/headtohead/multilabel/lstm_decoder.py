@@ -87,7 +87,7 @@ class LSTMDecoder(nn.Module):
         return cross_entropy(torch.cat(logits), targets.T.flatten(), ignore_index=UNSCORED, reduction="sum")
 
     def generate(self, summary: Tensor, states: Tensor, tokens: Packed) -> tuple[Tensor, Tensor]:
-        """Greedy decoding: the symbols [texts, steps], and each step's probabilities [texts, steps, labels]."""
+        """Greedy decoding: the symbols [texts, steps], and the probabilities [texts, steps, labels]."""
         state, y = self.start(summary)
         ua_h = self.ua(states)
         ended = torch.zeros_like(y, dtype=torch.bool)
@@ -103,7 +103,7 @@ class LSTMDecoder(nn.Module):
         return torch.stack(symbols, dim=1), torch.stack(probabilities, dim=1)
 
     def predict(self, summary: Tensor, states: Tensor, tokens: Packed) -> dict[str, Tensor]:
-        """Each [texts, labels]: a label's highest probability across the steps, and whether it was emitted."""
+        """Each [texts, labels]: a label's highest probability at any step, and whether it was emitted."""
         symbols, probabilities = self.generate(summary, states, tokens)
         generated = one_hot(symbols, self.end + 1).any(dim=1)[:, :-1]
         return {"scores": probabilities.amax(dim=1), "generated": generated}

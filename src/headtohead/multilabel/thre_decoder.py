@@ -17,7 +17,7 @@ class ThreDecoder(nn.Module):
         self.pooler = nn.Linear(width, width)
         self.wp = nn.Linear(width, len(label_shares))
         self.p = p
-        # Start at each label's share of the training rows, so that no steps go into learning that most are rare.
+        # Start at each label's share of the training rows, so that no steps go into learning that.
         self.wp.bias.data.copy_(label_shares.logit(eps=1e-4))
 
     def logits(self, summary: Tensor) -> Tensor:

@@ -85,8 +85,8 @@ def make_plan(workspace: Workspace, name: str) -> Plan:
 def _check_fit(method: str, recipe: Neural, training: Training, encoder: Fetched, layers: int) -> None:
     if fused_layers(recipe.fusion) > layers:
         raise UserError(
-            f"{method} fuses {fused_layers(recipe.fusion)} layers ({recipe.fusion}), but {encoder.source} has "
-            f"{layers} here. Raise `encoders.layers` in params.yaml, or choose another fusion or encoder."
+            f"{method} fuses {fused_layers(recipe.fusion)} layers ({recipe.fusion}), but {encoder.source} "
+            f"has {layers} here. Raise `encoders.layers` in params.yaml, or choose another fusion or encoder."
         )
     if encoder.longest and training.max_length > encoder.longest:
         raise UserError(

@@ -27,7 +27,7 @@ class Neural(Strict):
     decoder: Literal["thre", "lstm"]
     head_width: int = Field(256, ge=1)
     training: Name
-    overrides: dict[str, Any] = {}
+    overrides: dict[str, Any] = Field(default_factory=dict)
 
 
 class Linear(Strict):

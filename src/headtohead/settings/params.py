@@ -38,6 +38,6 @@ class Params(Strict):
     training: dict[Name, Training]
     hardware: Hardware = Hardware()
     keep_weights: Literal["first", "all"] = "first"
-    comparisons: list[Pair] = []
+    comparisons: list[Pair] = Field(default_factory=list)
     datasets: dict[Name, Dataset]
     runs: dict[Name, Run]

@@ -39,7 +39,7 @@ class Checkpoints:
     def save(self, state: dict[str, Any], best_epoch: int | None) -> None:
         self._write("latest.pt", {"state": state, "best_epoch": best_epoch})
         if self.machine.is_main:
-            # Only now is an older best epoch no longer needed. This also clears what a kill left half-written.
+            # Only now can an older best epoch go. This also clears what a kill left half-written.
             for path in self.folder.iterdir():
                 if path.name not in ("latest.pt", f"epoch-{best_epoch}.pt"):
                     path.unlink()

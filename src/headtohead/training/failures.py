@@ -57,3 +57,5 @@ def stop_requests() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+    if received:  # It came after the block's last look at the list.
+        signal.raise_signal(received[0])

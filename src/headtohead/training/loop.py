@@ -95,7 +95,7 @@ class Loop:
                 losses.append(self.stepper.step(len(losses), rows, job.batch))
                 recent = losses[-20:]
                 self.show(len(losses), f"epoch {epoch + 1}, loss {sum(recent) / len(recent):.4f}")
-                # A save ends each epoch, so that a signal during the dev score, which we don't catch, loses no step.
+                # A save ends each epoch, so a signal during the dev score can end the process at once.
                 due = rows is order[-1] or (self.checkpoints is not None and self.checkpoints.due())
                 # The processes have their own clocks and signals, and must act together.
                 if any(self.machine.total(due, len(signals))):

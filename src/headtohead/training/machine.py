@@ -36,6 +36,12 @@ def pick_precision(asked: Precision, device: str) -> str:
     return "bf16" if device == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16")) else "fp32"
 
 
+def _check_enough_devices(kind: str, processes: int) -> None:
+    devices = {"cuda": torch.cuda.device_count(), "mps": 1}.get(kind, processes)
+    if processes > devices:
+        raise UserError(f"{processes} processes need a {kind} device each, and there are {devices}.")
+
+
 @dataclass(frozen=True)
 class Machine:
     accelerator: Accelerator
@@ -45,6 +51,7 @@ class Machine:
     @classmethod
     def start(cls, device: Device = "auto", precision: Precision = "auto") -> Self:
         kind = pick_device(device)
+        _check_enough_devices(kind, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
         if kind == "cuda":
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
             torch.use_deterministic_algorithms(True, warn_only=True)
@@ -55,7 +62,7 @@ class Machine:
                 rank=int(os.environ["RANK"]),
                 world_size=int(os.environ["WORLD_SIZE"]),
             )
-        # Unused: an encoder's own pooler, for one. Precision stays with us, as Accelerate fixes it per process.
+        # An encoder's own pooler goes unused. Precision stays with us: Accelerate fixes it per process.
         ddp = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
         accelerator = Accelerator(cpu=kind == "cpu", mixed_precision="no", kwargs_handlers=[ddp])
         place = torch.device("cpu") if kind == "cpu" else accelerator.device

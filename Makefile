@@ -1,0 +1,37 @@
+PYTHON ?= python3
+PROFILE ?= sample
+WORKSPACE := $(if $(filter sample,$(PROFILE)),.,workspaces/$(PROFILE))
+
+# Activated, because DVC starts each stage with the `python3` on PATH.
+ACTIVE := . .venv/bin/activate &&
+
+# Stages run inside the workspace, where a relative path would mean another folder.
+ifneq ($(filter-out /% ~%,$(firstword $(HEADTOHEAD_MIRROR))),)
+override export HEADTOHEAD_MIRROR := $(CURDIR)/$(HEADTOHEAD_MIRROR)
+endif
+
+.PHONY: run test
+
+run: .venv/installed
+	@test -e "$(WORKSPACE)/params.yaml" || .venv/bin/headtohead init "$(WORKSPACE)" --profile "$(PROFILE)"
+	@$(ACTIVE) cd "$(WORKSPACE)" && { test -e .git || dvc config --local core.no_scm true; } && dvc repro
+	@echo
+	@echo "The report is $(WORKSPACE)/reports/index.html. To go on, activate the environment:"
+	@echo
+	@echo "    . .venv/bin/activate"
+	@echo "    headtohead ui $(WORKSPACE)    # MLflow and Prefect"
+
+test: .venv/installed-dev
+	$(ACTIVE) ruff check . && ruff format --check . && mypy && pytest
+
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "headtohead needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | .venv/bin/pip
+	.venv/bin/pip install --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | .venv/bin/pip
+	.venv/bin/pip install --constraint constraints.txt --editable '.[dev]'
+	@touch .venv/installed $@

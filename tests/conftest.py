@@ -1,0 +1,103 @@
+"""Fixtures that the whole suite shares: the real tools, on a small sample workspace."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from headtohead import telemetry
+from headtohead.scaffold.create import init
+from headtohead.scaffold.grids import Request
+
+telemetry.switch_off()
+# Stages find their Python through PATH, and no test may write to a developer's own servers.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_API_KEY"):
+    os.environ.pop(name, None)
+for role in ("AUTHOR", "COMMITTER"):
+    os.environ[f"GIT_{role}_NAME"] = "Test"
+    os.environ[f"GIT_{role}_EMAIL"] = "test@example.invalid"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def run():
+    """`run(folder, *words)` gives a command's output, with standard error, and checks its exit code."""
+
+    def run(folder, *words, ok=True, env=None):
+        done = subprocess.run(
+            [str(word) for word in words],
+            cwd=folder,
+            env={**os.environ, **(env or {})},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert (done.returncode == 0) == ok, done.stdout
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def edit():
+    """`edit(path, old, new)` changes the first `old` in a file, which must have one."""
+
+    def edit(path, old, new):
+        text = path.read_text(encoding="utf-8")
+        assert old in text
+        path.write_text(text.replace(old, new, 1), encoding="utf-8")
+
+    return edit
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, run, edit):
+    """A sample workspace after `dvc repro`: linear, and two seeds each of bert-thre and bert-lstm. Read only.
+
+    To reuse it between test runs, name a folder for it in HEADTOHEAD_TEST_WORKSPACE.
+    """
+    folder = Path(
+        os.environ.get("HEADTOHEAD_TEST_WORKSPACE") or tmp_path_factory.mktemp("finished") / "样本 1"
+    )
+    if not folder.exists():
+        init(folder, "sample", Request(seeds=2))
+        edit(folder / "params.yaml", "split_seed: 0", "split_seed: 0, max_documents: 120")
+        edit(folder / "params.yaml", "epochs: 6", "epochs: 4")
+    run(folder, "dvc", "repro")
+    return folder
+
+
+@pytest.fixture
+def workspace(finished, tmp_path):
+    """A copy of `finished` that a test may change."""
+    return Path(shutil.copytree(finished, tmp_path / "workspace", symlinks=True))
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    if not os.environ.get("HEADTOHEAD_MIRROR"):
+        pytest.skip("HEADTOHEAD_MIRROR names no folder of real data")
+    return Path(os.environ["HEADTOHEAD_MIRROR"])
+
+
+@pytest.fixture
+def page():
+    """A page in headless Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not found:
+        pytest.skip("no Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=found, args=["--disable-quic"])
+        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        page.set_default_timeout(90_000)
+        yield page
+        browser.close()
