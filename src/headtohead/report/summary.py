@@ -1,0 +1,205 @@
+"""A workspace's results as plain data: each method's mean, and each pair's verdict.
+
+The report and MLflow both start from here, so it imports neither PyTorch nor Matplotlib.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import stdev
+
+from headtohead.data.prepared import Prepared
+from headtohead.data.sources import SOURCES
+from headtohead.files import read_jsonl
+from headtohead.pipeline.evaluate import Result
+from headtohead.pipeline.outcomes import Outcome, outcomes
+from headtohead.pipeline.plan import fetched_encoders
+from headtohead.settings.experiment import Experiment
+from headtohead.settings.methods import Neural
+from headtohead.tasks import get_task
+
+# By module, since `pipeline.code` doesn't follow a package's `__init__`.
+from headtohead.verdicts.intervals import Comparison, Estimate, compare, estimate
+from headtohead.verdicts.resampling import Method, Resampled, resample
+from headtohead.verdicts.wording import describe
+from headtohead.workspace import Workspace
+
+LINEAR = "linear"
+MADE_UP = "Made-up sample data: these scores say nothing about the methods."
+
+
+@dataclass(frozen=True)
+class MethodSummary:
+    """One method on one data set, over its seeds."""
+
+    dataset: str
+    method: str
+    title: str
+    task: str
+    sample: bool
+    deterministic: bool
+    outcomes: list[Outcome]
+    estimates: dict[str, Estimate]
+    """By metric, the main one first: the mean and interval of the seeds that are done. Empty if none is."""
+    encoder_note: str
+    """Set if the encoder is a stand-in or shortened. Show it wherever the title shows."""
+
+    @property
+    def results(self) -> list[Result]:
+        return [one.result for one in self.outcomes if one.result]
+
+    def spread(self, metric: str) -> float | None:
+        """The standard deviation over seeds, if there are several that can differ."""
+        scores = [result.scores[metric] for result in self.results]
+        return stdev(scores) if len(scores) > 1 and not self.deterministic else None
+
+    @property
+    def shortfall(self) -> str:
+        """Empty if every seed is done. Otherwise like `failed`, or `2 of 3 seeds done, 1 failed`."""
+        undone = [one.status for one in self.outcomes if not one.result]
+        if not undone or (not self.results and len(set(undone)) == 1):
+            return undone[0] if undone else ""
+        counts = ", ".join(f"{undone.count(status)} {status}" for status in dict.fromkeys(undone))
+        return f"{len(self.results)} of {len(self.outcomes)} seeds done, {counts}"
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Two methods on one data set, on the task's main metric."""
+
+    dataset: str
+    baseline: str
+    candidate: str
+    comparison: Comparison | None
+    """None if a side has no result."""
+    finding: str
+    """The verdict in words, or why there is none."""
+    caveats: list[str]
+    """Made-up data, a changed encoder, seeds that aren't done."""
+
+    @property
+    def sentence(self) -> str:
+        return " ".join([self.finding, *self.caveats])
+
+
+@dataclass(frozen=True)
+class Summary:
+    methods: dict[tuple[str, str], MethodSummary]
+    """By data set and method, in the order of params.yaml."""
+    pairings: list[Pairing]
+    """Their intervals are corrected together, for the number that have a comparison."""
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys(dataset for dataset, _ in self.methods))
+
+    def on(self, dataset: str) -> list[MethodSummary]:
+        return [one for one in self.methods.values() if one.dataset == dataset]
+
+
+def summarise(workspace: Workspace) -> Summary:
+    experiment = workspace.experiment
+    grouped: dict[str, dict[str, list[Outcome]]] = {}
+    for one in outcomes(workspace):
+        grouped.setdefault(one.run.dataset, {}).setdefault(one.run.method, []).append(one)
+
+    scored = {dataset: _resample(workspace, dataset, runs) for dataset, runs in grouped.items()}
+    methods = {
+        (dataset, method): _method(workspace, seeds, scored[dataset].get(method))
+        for dataset, runs in grouped.items()
+        for method, seeds in runs.items()
+    }
+    pairs = [(dataset, pair) for dataset, runs in grouped.items() for pair in _pairs(experiment, list(runs))]
+    judged = [(dataset, pair) for dataset, pair in pairs if scored[dataset].keys() >= set(pair)]
+    comparisons = {
+        (dataset, pair): compare(scored[dataset][pair[0]], scored[dataset][pair[1]], comparisons=len(judged))
+        for dataset, pair in judged
+    }
+    return Summary(methods, [_pairing(experiment, methods, *key, comparisons.get(key)) for key in pairs])
+
+
+def _resample(workspace: Workspace, dataset: str, runs: dict[str, list[Outcome]]) -> dict[str, Resampled]:
+    """The methods that have a result."""
+    experiment, methods = workspace.experiment, {}
+    for method, seeds in runs.items():
+        paths = [workspace.results(one.name) / "predictions.jsonl" for one in seeds if one.result]
+        if paths:
+            predictions = [list(read_jsonl(path)) for path in paths]
+            methods[method] = Method(predictions, experiment.is_deterministic(method))
+    if not methods:
+        return {}
+    data, task = Prepared(workspace.prepared(dataset)), experiment.methods[next(iter(methods))].task
+    return resample(get_task(task), list(data.records("test")), methods, data.labels)
+
+
+def _method(workspace: Workspace, seeds: list[Outcome], scored: Resampled | None) -> MethodSummary:
+    experiment, run = workspace.experiment, seeds[0].run
+    result = next((one.result for one in seeds if one.result), None)
+    return MethodSummary(
+        dataset=run.dataset,
+        method=run.method,
+        title=experiment.title(run.method),
+        task=experiment.methods[run.method].task,
+        sample=SOURCES[experiment.params.datasets[run.dataset].source].sample,
+        deterministic=experiment.is_deterministic(run.method),
+        outcomes=seeds,
+        estimates={metric: estimate(scored, metric) for metric in scored.task.metrics} if scored else {},
+        encoder_note=_encoder_note(workspace, result) if result else "",
+    )
+
+
+def _encoder_note(workspace: Workspace, result: Result) -> str:
+    plan = result.trained.plan
+    if not (plan.encoder and isinstance(plan.recipe, Neural)):
+        return ""
+    fetched, notes = fetched_encoders(workspace)[plan.encoder.name], []
+    if plan.encoder.name != plan.recipe.encoder or fetched.source.startswith("built-in:"):
+        notes.append(f"stand-in encoder ‘{plan.encoder.name}’")
+    if plan.encoder.layers < fetched.layers:
+        notes.append(f"first {plan.encoder.layers} of {fetched.layers} layers")
+    return ", ".join(notes)
+
+
+def _pairs(experiment: Experiment, methods: list[str]) -> list[tuple[str, str]]:
+    """(baseline, candidate), each pair once. One that params.yaml lists keeps the direction given there."""
+
+    def wanted() -> Iterator[tuple[str | None, str]]:
+        for method in methods:
+            yield from ((experiment.methods[method].baseline, method), (LINEAR, method))
+        yield from ((pair.baseline, pair.candidate) for pair in experiment.params.comparisons)
+
+    task = experiment.methods[methods[0]].task
+    fitting = {name for name, method in experiment.methods.items() if method.task == task}
+    pairs = {
+        frozenset((baseline, candidate)): (baseline, candidate)
+        for baseline, candidate in wanted()
+        if baseline and baseline != candidate and fitting >= {baseline, candidate}
+    }
+    return list(pairs.values())
+
+
+def _pairing(
+    experiment: Experiment,
+    methods: dict[tuple[str, str], MethodSummary],
+    dataset: str,
+    pair: tuple[str, str],
+    comparison: Comparison | None,
+) -> Pairing:
+    baseline, candidate = map(experiment.title, pair)
+    sides = [(experiment.title(method), methods.get((dataset, method))) for method in reversed(pair)]
+    if comparison is None:
+        reasons = " ".join(_why_no_result(*side) for side in sides if not (side[1] and side[1].results))
+        finding = f"{candidate} can't be judged against {baseline}. {reasons}"
+        return Pairing(dataset, *pair, None, finding, [])
+    caveats = [MADE_UP] if methods[dataset, pair[0]].sample else []
+    noted: dict[str, list[str]] = {}
+    for title, side in sides:
+        for note in filter(None, (side.encoder_note, side.shortfall) if side else ()):
+            noted.setdefault(note, []).append(title)
+    caveats += [f"{' and '.join(titles)}: {note}." for note, titles in noted.items()]
+    return Pairing(dataset, *pair, comparison, describe(comparison, baseline, candidate), caveats)
+
+
+def _why_no_result(title: str, method: MethodSummary | None) -> str:
+    if method is None:
+        return f"{title} has no run on this data set in params.yaml."
+    return f"{title} has no result ({method.shortfall})."
