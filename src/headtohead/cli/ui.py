@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from headtohead.orchestration.addresses import MLFLOW_PORT, PREFECT_PORT
+from headtohead.orchestration.addresses import MLFLOW_PORT, PREFECT_PORT, Ports
 
 Port = Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="A port on 127.0.0.1.")]
 
@@ -20,4 +20,4 @@ def ui(
     """Serve MLflow, Prefect and the workspace's flow until Ctrl-C."""
     from headtohead.orchestration.ui import serve
 
-    serve(folder, mlflow_port, prefect_port)
+    serve(folder, Ports(mlflow_port, prefect_port))

@@ -1,9 +1,43 @@
-"""The track stage."""
+"""The track stage: mirror the results in MLflow, and say what they are and where to look."""
 
-from headtohead.pipeline.outcomes import outcomes
+import os
+from dataclasses import asdict
+
+from headtohead.console import say
+from headtohead.errors import UserError
+from headtohead.orchestration.addresses import MLFLOW_PORT, address, running
+from headtohead.report.summary import summarise
+from headtohead.tracking.entries import entries
+from headtohead.tracking.links import comparison_links
+from headtohead.tracking.overview import overview
+from headtohead.tracking.store import VARIABLE, opened, own_server
+from headtohead.tracking.sync import sync
 from headtohead.workspace import Workspace
 
 
 def track(workspace: Workspace) -> None:
-    for one in outcomes(workspace):
-        print(one.name, one.status, one.result.scores["average"] if one.result else one.reason)
+    summary = summarise(workspace)
+    datasets = list(entries(workspace, summary))
+    # Before the sync, so that a tracking server that is down hides no result.
+    for paragraph in overview(summary):
+        print(f"\n{paragraph}", flush=True)
+    if datasets:
+        print(f"\nReport: {workspace.reports / 'index.html'}", flush=True)
+    # With nothing done, a store that exists still has old runs to put away.
+    if datasets or os.environ.get(VARIABLE) or (workspace.root / "mlflow.db").exists():
+        with opened(workspace) as store:
+            counts = [f"{n} {what}" for what, n in asdict(sync(store, datasets)).items() if n]
+            say(f"MLflow runs: {', '.join(counts) or 'up to date'}.")
+            server, hint = _server(workspace)
+            links = list(comparison_links(store, workspace.experiment, server))
+    if not datasets:
+        raise UserError("No run is done, for the reasons above. Put them right, then run `dvc repro`.")
+    print("\n".join([f"MLflow: {server}{hint}", *links]))
+
+
+def _server(workspace: Workspace) -> tuple[str, str]:
+    if server := own_server():
+        return server, ""
+    if ports := running(workspace.state):
+        return address(ports.mlflow), " (`headtohead ui` is serving it)"
+    return address(MLFLOW_PORT), " (start `headtohead ui` to serve it)"

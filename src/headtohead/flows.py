@@ -1,0 +1,38 @@
+"""What the Prefect flows in a workspace's `flows/` call. Public: these names and arguments stay."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from headtohead import telemetry
+from headtohead.errors import reported
+from headtohead.orchestration.servers import prefect_home
+from headtohead.workspace import Workspace
+
+if TYPE_CHECKING:
+    from prefect import Flow
+
+__all__ = ["configure", "reproduce", "run"]
+
+
+def configure(workspace: Path) -> None:
+    """Switch telemetry off and keep Prefect's files in the workspace. Call it before importing Prefect."""
+    telemetry.switch_off()
+    home = prefect_home(Workspace(workspace))
+    home.mkdir(parents=True, exist_ok=True)
+    os.environ.setdefault("PREFECT_HOME", str(home))
+
+
+def reproduce(workspace: Path) -> None:
+    """Inside a flow, do what `dvc repro` does, with a task per stage. Raises if a stage fails."""
+    from headtohead.orchestration import tasks
+
+    tasks.reproduce(workspace.resolve())
+
+
+def run(flow: "Flow[[], Any]", workspace: Path) -> None:
+    """Run a flow once, as a script does: a failure is one message and an exit code."""
+    from headtohead.orchestration import direct
+
+    with reported():
+        direct.run(flow, Workspace(workspace))

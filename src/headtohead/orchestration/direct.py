@@ -1,0 +1,44 @@
+"""Running a flow from the command line."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from prefect import Flow
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, PREFECT_UI_URL, get_current_settings, temporary_settings
+
+from headtohead.console import say
+from headtohead.orchestration import servers
+from headtohead.orchestration.addresses import address, running
+from headtohead.orchestration.processes import terminated_like_ctrl_c
+from headtohead.workspace import Workspace
+
+
+def run(flow: Flow[[], Any], workspace: Workspace) -> None:
+    os.environ.update(servers.without_proxy())
+    with terminated_like_ctrl_c(), _server(workspace) as settings, temporary_settings(settings):
+        try:
+            flow()
+        finally:
+            # Logs and task states are sent in the background, and the server may be about to stop.
+            APILogWorker.drain_all(timeout=10)
+            EventsWorker.drain_all(timeout=10)
+
+
+@contextmanager
+def _server(workspace: Workspace) -> Iterator[dict[Any, str]]:
+    """The settings that point at a server: the user's, that of `headtohead ui`, or one started here."""
+    if get_current_settings().api.url:
+        yield {}
+    elif ports := running(workspace.state):
+        yield {PREFECT_API_URL: f"{address(ports.prefect)}/api"}
+    else:
+        # Prefect's own temporary server would die of Ctrl-C before the flow, and outlive a `kill -9`.
+        say("Starting a Prefect server for this run. `headtohead ui` shows the run afterwards.")
+        port = servers.free_port()
+        with servers.prefect_server(workspace, port, brief=True) as server:
+            server.wait()
+            yield {PREFECT_API_URL: f"{address(port)}/api", PREFECT_UI_URL: ""}

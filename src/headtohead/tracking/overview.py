@@ -1,0 +1,56 @@
+"""The results as text, for the end of `dvc repro`."""
+
+from collections.abc import Iterator
+
+from rich.cells import cell_len
+
+from headtohead.report.summary import MADE_UP, MethodSummary, Summary
+
+MAIN_METRICS = 3
+"""With a task's first three, the table fits 80 columns."""
+
+
+def overview(summary: Summary) -> Iterator[str]:
+    """Paragraphs: for each data set a table and its verdicts, then why any run has no result."""
+    for dataset in summary.datasets:
+        methods = summary.on(dataset)
+        if any(method.results for method in methods):
+            yield "\n".join(_table(dataset, methods))
+            pairings = [one for one in summary.pairings if one.dataset == dataset and one.comparison]
+            if pairings:
+                yield "\n".join(f"- {one.finding}" for one in pairings)
+    yield from _reasons(summary)
+
+
+def _table(dataset: str, methods: list[MethodSummary]) -> Iterator[str]:
+    metrics = next(list(method.estimates) for method in methods if method.estimates)[:MAIN_METRICS]
+    several = any(method.spread(metrics[0]) is not None for method in methods)
+    yield f"{dataset}: test scores{', mean ± standard deviation over seeds' if several else ''}"
+    if methods[0].sample:
+        yield MADE_UP
+    rows = [["method", "seeds", *metrics, ""]]
+    for method in methods:
+        notes = "; ".join(filter(None, (method.shortfall, method.encoder_note)))
+        rows.append([method.title, str(len(method.results)), *(_cell(method, one) for one in metrics), notes])
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        yield f"  {'  '.join(cells)}".rstrip()
+
+
+def _cell(method: MethodSummary, metric: str) -> str:
+    if not method.results:
+        return "-"
+    spread = method.spread(metric)
+    return f"{method.estimates[metric].mean:5.2f}" + ("" if spread is None else f" ± {spread:.2f}")
+
+
+def _reasons(summary: Summary) -> Iterator[str]:
+    runs: dict[tuple[str, str], list[str]] = {}
+    for method in summary.methods.values():
+        for one in method.outcomes:
+            if not one.result:
+                runs.setdefault((one.status, one.reason), []).append(one.name)
+    for (status, reason), names in runs.items():
+        named = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more runs"
+        yield f"{status.capitalize()}: {named}\n  {reason}"
