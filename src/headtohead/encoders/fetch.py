@@ -61,10 +61,11 @@ def _is_hub_name(source: str, root: Path) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", source)) and not (root / source).is_dir()
 
 
-def _build_sample(folder: Path) -> None:
+def _build_sample(folder: Path) -> str:
     from headtohead.encoders.sample import build
 
     build(folder, sample.alphabet())
+    return _digest(folder)
 
 
 def _download(entry: EncoderSource, folder: Path) -> str:

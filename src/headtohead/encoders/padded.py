@@ -31,7 +31,7 @@ class PaddedEncoder(Encoder):
                 f"Transformers has no gradient checkpointing for {self.model.config.model_type}. "
                 "Turn `gradient_checkpointing` off, and trade `batch_size` for `accumulation` instead."
             )
-        self.model.gradient_checkpointing_enable({"use_reentrant": False})
+        self.model.activation_checkpointing_enable({"use_reentrant": False})
 
     def forward(self, tokens: Packed, layers: int = 1, summary_only: bool = False) -> Encoded:
         config = self.model.config

@@ -1,5 +1,7 @@
 """Load a Transformers model from a folder, and put it on the fastest path that fits it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +18,28 @@ from headtohead.encoders.padded import PaddedEncoder
 from headtohead.errors import UserError
 
 
-def load(
-    folder: Path,
-    device: torch.device,
-    *,
-    layers: int | None = None,
-    lowercase: bool | None = None,
-    dropout: float | None = None,
-) -> tuple[Encoder, Any]:
-    """The encoder, cut to its first `layers` layers, and its tokenizer."""
+@contextmanager
+def _loading(folder: Path) -> Iterator[None]:
     # Transformers would list every weight of the layers and pretraining heads that we leave out.
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        raise UserError(f"The encoder in {folder} can't be loaded: {error}") from None
+
+
+def load_tokenizer(folder: Path, lowercase: bool | None = None) -> Any:
+    casing: dict[str, Any] = {} if lowercase is None else {"do_lower_case": lowercase}
+    with _loading(folder):
+        return AutoTokenizer.from_pretrained(folder, **casing)
+
+
+def load_encoder(
+    folder: Path, device: torch.device, *, layers: int | None = None, dropout: float | None = None
+) -> Encoder:
+    """The encoder, cut to its first `layers` layers. It stays on the CPU; `device` picks its path."""
+    with _loading(folder):
         config = AutoConfig.from_pretrained(folder)
         if layers is not None and layers < config.num_hidden_layers:
             config.num_hidden_layers = layers
@@ -37,25 +48,17 @@ def load(
         model, loaded = AutoModel.from_pretrained(
             folder, config=config, dtype=torch.float32, output_loading_info=True
         )
-        casing: dict[str, Any] = {} if lowercase is None else {"do_lower_case": lowercase}
-        tokenizer = AutoTokenizer.from_pretrained(folder, **casing)
-    except (OSError, ValueError, SafetensorError) as error:
-        raise UserError(f"The encoder in {folder} can't be loaded: {error}") from None
     if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler.")):
         warn(f"{folder} lacks {len(missing)} weights, such as {missing[0]}. They start at random.")
     if dropout is not None:
         for module in model.modules():
             if isinstance(module, nn.Dropout):
                 module.p = dropout
-    first_token = tokenizer("a")["input_ids"][0]
-    return wrap(model, device, summary_last=first_token != tokenizer.cls_token_id), tokenizer
-
-
-def wrap(model: Any, device: torch.device, *, summary_last: bool = False) -> Encoder:
-    # MPS compiles a kernel for each new shape, and packed batches would make a new one for every text.
-    if can_pack(model.config) and device.type != "mps":
+    # Packed texts change shape at every call, and MPS compiles a kernel for each new shape.
+    if can_pack(config) and device.type != "mps":
         return PackedEncoder(model)
-    return PaddedEncoder(model, summary_last=summary_last)
+    tokenizer = load_tokenizer(folder)
+    return PaddedEncoder(model, summary_last=tokenizer("a")["input_ids"][0] != tokenizer.cls_token_id)
 
 
 def save(encoder: Encoder, tokenizer: Any, folder: Path) -> None:

@@ -29,7 +29,7 @@ def decide(
 ) -> Decision:
     if isinstance(rule, Search):
         found = thresholds.search(dev_outputs["scores"], dev_gold, rule.steps, rule.window)
-        unsearched = [label for label, seen in zip(labels, dev_gold.any(axis=0), strict=True) if not seen]
+        unsearched = [labels[column] for column in np.flatnonzero(~dev_gold.any(axis=0))]
         return Decision(rule=rule.rule, thresholds=found.tolist(), unsearched=unsearched)
     if isinstance(rule, Fixed):
         return Decision(rule=rule.rule, thresholds=[rule.threshold] * len(labels))

@@ -60,7 +60,7 @@ def save(model: MultilabelModel, tokenizer: Any, folder: Path) -> None:
 
 
 def load(folder: Path, recipe: Neural, labels: int, device: torch.device) -> tuple[MultilabelModel, Any]:
-    encoder, tokenizer = transformer.load(folder / "encoder", device)
+    encoder = transformer.load_encoder(folder / "encoder", device)
     model = MultilabelModel(encoder, recipe, torch.zeros(labels), None)
     model.head().load_state_dict(load_file(folder / "head.safetensors"))
-    return model.to(device).eval(), tokenizer
+    return model.to(device).eval(), transformer.load_tokenizer(folder / "encoder")

@@ -51,13 +51,9 @@ def train(order: Order) -> Trained | None:
     assert isinstance(recipe, Neural) and settings and size and order.encoder_folder
     machine = Machine.start(order.hardware.device, settings.precision)
     torch.manual_seed(plan.seed)
-    encoder, tokenizer = transformer.load(
-        order.encoder_folder,
-        machine.device,
-        layers=size.layers,
-        lowercase=size.lowercase,
-        dropout=settings.dropout,
-    )
+    folder = order.encoder_folder
+    encoder = transformer.load_encoder(folder, machine.device, layers=size.layers, dropout=settings.dropout)
+    tokenizer = transformer.load_tokenizer(folder, size.lowercase)
     texts = {
         split: Tokenized.from_texts(data.texts(split), tokenizer, settings.max_length)
         for split in data.card.splits

@@ -25,7 +25,7 @@ class Neural(Strict):
     encoder: Name
     fusion: Fusion = "none"
     decoder: Literal["thre", "lstm"]
-    head_width: int = Field(256, ge=1)
+    head_width: int = Field(default=256, ge=1)
     training: Name
     overrides: dict[str, Any] = Field(default_factory=dict)
 
@@ -34,7 +34,7 @@ class Linear(Strict):
     model: Literal["linear"]
     c: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
     class_weights: list[Literal["none", "balanced"]] = Field(min_length=1)
-    max_features: int = Field(200_000, ge=1)
+    max_features: int = Field(default=200_000, ge=1)
 
 
 class Shared(Strict):
@@ -46,8 +46,8 @@ class Shared(Strict):
 
 class Search(Strict):
     rule: Literal["search"]
-    steps: int = Field(100, ge=2, le=10_000)
-    window: int = Field(10, ge=1)
+    steps: int = Field(default=100, ge=2, le=10_000)
+    window: int = Field(default=10, ge=1)
 
     @model_validator(mode="after")
     def _window_fits(self) -> Self:
@@ -58,7 +58,7 @@ class Search(Strict):
 
 class Fixed(Strict):
     rule: Literal["fixed"]
-    threshold: float = Field(0.5, ge=0, lt=1)
+    threshold: float = Field(default=0.5, ge=0, lt=1)
 
 
 class Generated(Strict):

@@ -11,12 +11,12 @@ from headtohead.settings.training import Hardware, Training
 class Dataset(Strict):
     source: str
     split_by: Literal["document", "sentence"] = "document"
-    split_seed: int = Field(0, ge=0)
-    max_documents: int | None = Field(None, ge=5)
+    split_seed: int = Field(default=0, ge=0)
+    max_documents: int | None = Field(default=None, ge=5)
 
 
 class EncoderSize(Strict):
-    layers: int | None = Field(None, ge=1)
+    layers: int | None = Field(default=None, ge=1)
     use: Name | None = None
 
 

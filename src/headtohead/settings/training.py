@@ -13,17 +13,17 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 class Training(Strict):
     """How a neural model is trained. Changing any of these trains it again."""
 
-    max_length: int = Field(512, ge=4)
-    batch_size: int = Field(16, ge=1)
-    accumulation: int = Field(1, ge=1)
-    epochs: int = Field(3, ge=1)
-    patience: int | None = Field(None, ge=1)
-    learning_rate: float = Field(4e-5, gt=0)
-    head_learning_rate: float | None = Field(None, gt=0)
-    weight_decay: float = Field(0.01, ge=0)
-    warmup: float = Field(0.1, ge=0, lt=1)
-    clip_norm: float | None = Field(1.0, gt=0)
-    dropout: float | None = Field(None, ge=0, lt=1)
+    max_length: int = Field(default=512, ge=4)
+    batch_size: int = Field(default=16, ge=1)
+    accumulation: int = Field(default=1, ge=1)
+    epochs: int = Field(default=3, ge=1)
+    patience: int | None = Field(default=None, ge=1)
+    learning_rate: float = Field(default=4e-5, gt=0)
+    head_learning_rate: float | None = Field(default=None, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    warmup: float = Field(default=0.1, ge=0, lt=1)
+    clip_norm: float | None = Field(default=1.0, gt=0)
+    dropout: float | None = Field(default=None, ge=0, lt=1)
     gradient_checkpointing: bool = False
     precision: Precision = "auto"
 
@@ -32,5 +32,5 @@ class Hardware(Strict):
     """Where training runs. Changing these leaves finished runs as they are."""
 
     device: Device = "auto"
-    processes: int = Field(1, ge=1)
-    checkpoint_minutes: float = Field(3.0, ge=0)
+    processes: int = Field(default=1, ge=1)
+    checkpoint_minutes: float = Field(default=3.0, ge=0)

@@ -55,11 +55,14 @@ class Loop:
         machine: Machine,
         seed: int,
         checkpoints: Checkpoints | None = None,
+        *,
+        quiet: bool = False,
     ) -> None:
         if job.dev_score and not checkpoints:
             raise ValueError("Keeping the best epoch needs a place for checkpoints.")
         self.job, self.settings, self.machine, self.seed = job, settings, machine, seed
         self.checkpoints = checkpoints
+        self.quiet = quiet or not machine.is_main
         self.rows_per_step = settings.batch_size * settings.accumulation
         self.steps_per_epoch = math.ceil(len(job.lengths) / self.rows_per_step)
         self.steps = self.steps_per_epoch * settings.epochs
@@ -71,8 +74,7 @@ class Loop:
         """Train, and leave the model in evaluation mode with the weights of its best epoch."""
         self._resume()
         history = self.history
-        quiet = not self.machine.is_main
-        with progress(self.job.name, self.steps, len(history.losses), quiet=quiet) as self.show:
+        with progress(self.job.name, self.steps, len(history.losses), quiet=self.quiet) as self.show:
             for epoch in range(len(history.dev_scores), self.settings.epochs):
                 if self._out_of_patience():
                     break
@@ -133,5 +135,5 @@ class Loop:
         self.history.seconds += self.clock - before
 
     def _say(self, message: str) -> None:
-        if self.machine.is_main:
+        if not self.quiet:
             say(f"{self.job.name}: {message}")

@@ -1,0 +1,49 @@
+"""The benchmark's figures as text."""
+
+from typing import Any
+
+TITLES = {
+    "ours": "headtohead",
+    "trainer_tuned": "Trainer, tuned",
+    "trainer_default": "Trainer, as it comes",
+    "ours_lstm": "headtohead, bert-lstm",
+}
+
+
+def of_race(figures: dict[str, Any]) -> str:
+    setup, matmul = figures["setup"], figures["matmul"]
+    lines = [
+        f"{setup['hardware']}, {setup['precision']}. {setup['layers']} layers of {setup['encoder']}.",
+        f"{setup['rows']}. Real tokens a second, the median of {setup['repeats']} rounds, and peak memory.",
+        *_block("Short sentences", figures),
+        *_block("512-token passages", figures["long"]),
+        "",
+        f"The machine multiplies matrices at {matmul['gflops']:,.0f} GFLOP/s.",
+        f"Training on short sentences computes at {matmul['share_computed']:.0%} of that,",
+        f"or {matmul['share_nominal']:.0%} if the skipped part of the last layer is counted as done.",
+    ]
+    return "\n".join(lines)
+
+
+def _block(title: str, figures: dict[str, Any]) -> list[str]:
+    heading = f"{title}, batch {figures['size']['batch_size']}"
+    lines = [
+        "",
+        f"{heading:<30}" + "".join(f"{phase:>10}{'× tuned':>9}{'MB':>7}" for phase in ("train", "predict")),
+    ]
+    for name in (name for name in TITLES if name in figures["train"]):
+        cells = (
+            f"{figures[phase][name]:>10,.0f}{figures[phase][name] / figures[phase]['trainer_tuned']:>9.2f}"
+            f"{figures['peak_memory_mb'][phase][name]:>7,.0f}"
+            for phase in ("train", "predict")
+        )
+        lines.append(f"{TITLES[name]:<30}{''.join(cells)}")
+    return lines
+
+
+def of_scaling(figures: list[dict[str, float]]) -> str:
+    return "\n".join(
+        f"{one['rows']:>7,.0f} rows: {one['seconds']:.1f} s, peak memory {one['peak_memory_mb']:,.0f} MB, "
+        f"of which tokenized text {one['tokenized_mb']:.1f} MB"
+        for one in figures
+    )

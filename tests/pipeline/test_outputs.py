@@ -1,0 +1,144 @@
+"""What a finished sample workspace holds."""
+
+import json
+import shutil
+import sys
+from itertools import compress
+
+import numpy as np
+import pytest
+import torch
+
+from headtohead.data.prepared import Prepared
+from headtohead.encoders.tokens import Tokenized
+from headtohead.errors import UserError
+from headtohead.files import read_json, read_jsonl
+from headtohead.multilabel import model as neural
+from headtohead.multilabel.decision import Decision
+from headtohead.multilabel.linear import LinearModel
+from headtohead.multilabel.metrics import score
+from headtohead.pipeline import code
+from headtohead.pipeline.announce import disk_needed
+from headtohead.pipeline.outcomes import outcomes
+from headtohead.pipeline.plan import make_plan
+from headtohead.pipeline.trained import read_card, read_outputs
+from headtohead.settings.methods import Neural
+from headtohead.workspace import Workspace
+
+CPU = torch.device("cpu")
+
+
+def test_every_sample_score_is_well_above_guessing(finished):
+    gold = Prepared(finished / "data/prepared/sample-cases").marks("test")
+    by_chance = np.random.default_rng(0).random(gold.shape) < gold.mean(axis=0)
+    guessing = max(score(gold, guess)["average"] for guess in (by_chance, np.ones_like(gold)))
+    scores = [one.result.scores["average"] for one in outcomes(Workspace(finished))]
+    assert len(scores) == 5
+    assert min(scores) > guessing + 30
+
+
+@pytest.mark.parametrize("method", ["linear", "bert-thre", "bert-lstm"])
+def test_a_moved_model_folder_gives_the_predictions_that_were_scored(finished, tmp_path, method):
+    run = f"sample-cases-{method}-s1"
+    folder = shutil.copytree(finished / "models" / run, tmp_path / "model")
+    assert {path.suffix for path in folder.rglob("*.*")} == {".json", ".safetensors"}
+    about, texts = (
+        read_json(folder / "model.json"),
+        list(Prepared(finished / "data/prepared/sample-cases").texts("test")),
+    )
+    if method == "linear":
+        outputs = {"scores": LinearModel.load(folder).scores(texts)}
+    else:
+        model, tokenizer = neural.load(folder, Neural(**about["recipe"]), len(about["labels"]), CPU)
+        tokens = Tokenized.from_texts(texts, tokenizer, about["max_length"]).pack(np.arange(len(texts)), CPU)
+        with torch.no_grad():
+            outputs = {name: tensor.numpy() for name, tensor in model.predict(tokens).items()}
+    predicted = [list(compress(about["labels"], row)) for row in Decision(**about["decision"]).apply(outputs)]
+    scored = [row["labels"] for row in read_jsonl(finished / "results" / run / "predictions.jsonl")]
+    # Training may have run in bf16, where a score near its threshold can fall on the other side.
+    exact = "bf16" not in read_card(finished / "trained" / run).record.hardware
+    assert np.mean([ours == theirs for ours, theirs in zip(predicted, scored, strict=True)]) >= (
+        1 if exact else 0.97
+    )
+
+
+def test_score_gives_the_figures_of_the_pipeline(finished, run):
+    name = "sample-cases-bert-lstm-s1"
+    files = ("data/prepared/sample-cases/test.jsonl", f"results/{name}/predictions.jsonl")
+    labels = ("--labels", "data/raw/sample-cases/tags.txt")
+    printed = json.loads(
+        run(finished, "headtohead", "score", "--task", "multilabel", *files, *labels, "--json")
+    )
+    assert printed == pytest.approx(
+        read_json(finished / "results" / name / "result.json")["scores"], abs=1e-3
+    )
+
+
+def test_weights_are_stored_once_and_for_one_seed_and_checkpoints_are_gone(finished):
+    paths = [
+        finished / place / "encoder/model.safetensors"
+        for place in ("models/sample-cases-bert-thre-s1", "trained/sample-cases-bert-thre-s1/model")
+    ]
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    assert not list((finished / "models/sample-cases-bert-thre-s2").rglob("*.safetensors"))
+    assert not list((finished / ".headtohead").rglob("*.pt"))
+    workspace = Workspace(finished)
+    plans = [make_plan(workspace, name) for name in workspace.experiment.params.runs]
+    assert disk_needed(workspace, plans)[0] > 2 * paths[0].stat().st_size
+
+
+def test_the_test_labels_choose_nothing(workspace, run):
+    name, test = "sample-cases-linear-s1", workspace / "data/prepared/sample-cases/test.jsonl"
+    before = read_outputs(workspace / "trained" / name, "test")["scores"]
+    decision = read_json(workspace / "decisions/sample-cases-bert-thre-s1.json")
+    rows = [json.dumps({"id": row["id"], "text": row["text"]}) + "\n" for row in read_jsonl(test)]
+    test.unlink()
+    test.write_text("".join(rows))
+    for stage, run_name in (
+        ("train", name),
+        ("train", "sample-cases-bert-thre-s1"),
+        ("thresholds", "sample-cases-bert-thre-s1"),
+    ):
+        run(workspace, sys.executable, f"stages/{stage}.py", run_name)
+    assert np.array_equal(read_outputs(workspace / "trained" / name, "test")["scores"], before)
+    assert read_json(workspace / "decisions/sample-cases-bert-thre-s1.json") == decision
+
+
+def test_the_train_stage_runs_in_two_processes(workspace, run, edit):
+    name = "sample-cases-bert-thre-s1"
+    edit(workspace / "params.yaml", "processes: 1", "processes: 2")
+    edit(workspace / "params.yaml", "device: auto", "device: cpu")
+    assert {one.status for one in outcomes(Workspace(workspace))} == {"done"}
+    edit(workspace / "params.yaml", "epochs: 4", "epochs: 1")
+    assert "changed after it was planned" in run(workspace, sys.executable, "stages/train.py", name, ok=False)
+    run(workspace, "dvc", "repro", f"train@{name}")
+    assert read_card(workspace / "trained" / name).record.hardware.startswith("2 × ")
+    assert not list((workspace / ".headtohead").rglob("*.pt"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("use: sample", "use: sample\n  layers: 2", "fuses 3 layers"),
+        ("max_length: 64", "max_length: 600", "at most 512"),
+    ],
+)
+def test_a_size_that_the_encoder_cant_meet_is_refused_by_the_plan(workspace, edit, old, new, message):
+    edit(workspace / "params.yaml", old, new)
+    with pytest.raises(UserError, match=message):
+        make_plan(Workspace(workspace), "sample-cases-bert-lstm-s1")
+
+
+@pytest.mark.parametrize(
+    ("modules", "unwanted"),
+    [
+        ([*code.STAGES.values(), "pipeline.track", "pipeline.announce", "cli.main"], ["torch"]),
+        (list(code.TRAINERS.values()), ["dvc", "prefect", "mlflow"]),
+    ],
+)
+def test_each_part_imports_only_its_own_tools(tmp_path, run, modules, unwanted):
+    imports = ", ".join(f"headtohead.{module}" for module in modules)
+    printed = run(
+        tmp_path, sys.executable, "-c", f"import sys, {imports}; print(set(sys.modules) & set({unwanted}))"
+    )
+    assert printed.splitlines()[-1] == "set()"

@@ -1,0 +1,143 @@
+"""What the real DVC reruns after each kind of change."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from headtohead.pipeline.code import PACKAGE
+from headtohead.pipeline.outcomes import outcomes
+from headtohead.scaffold.create import add, init
+from headtohead.scaffold.grids import Request
+from headtohead.scaffold.template import TEMPLATE
+from headtohead.workspace import Workspace
+
+FIXED = """
+  bert-fixed:
+    task: multilabel
+    train: {model: shared, method: bert-thre}
+    decide: {rule: fixed}
+"""
+
+
+def ran(output, stage):
+    return set(re.findall(rf"Running stage '{stage}@(?:sample-cases-)?([^']+)'", output))
+
+
+def statuses(folder):
+    return {one.name.removeprefix("sample-cases-"): one.status for one in outcomes(Workspace(folder))}
+
+
+@pytest.fixture
+def package(tmp_path):
+    """A copy of the package that a test may edit, and the environment that runs it."""
+    copy = shutil.copytree(
+        PACKAGE, tmp_path / "site/headtohead", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    return copy, {"PYTHONPATH": str(copy.parent)}
+
+
+def test_a_second_repro_trains_nothing_even_in_a_moved_workspace(workspace, run):
+    output = run(workspace, "dvc", "repro")
+    assert not ran(output, "train") | ran(output, "thresholds") | ran(output, "evaluate")
+    assert set(statuses(workspace).values()) == {"done"}
+
+
+def test_changing_the_search_or_the_report_or_a_comment_trains_nothing(workspace, run, edit, package):
+    code, env = package
+    edit(code / "multilabel/thresholds.py", "UNSEARCHED = 0.5", "UNSEARCHED = 0.4")
+    edit(code / "pipeline/report.py", "\ndef ", "\nCHANGED = 1\ndef ")
+    edit(code / "training/loop.py", '"""The training loop', '# A comment.\n"""Our training loop')
+    edit(workspace / "methods.yaml", "window: 10", "window: 4")
+    edit(workspace / "methods.yaml", "title: BERT-LSTM", "title: Generative")
+    output = run(workspace, "dvc", "repro", "report", env=env)
+    assert not ran(output, "train")
+    assert {"bert-thre-s1", "bert-thre-s2"} <= ran(output, "thresholds")
+    assert "Running stage 'report'" in output
+
+
+def test_changing_model_code_retrains_the_runs_that_use_it(workspace, run, edit, package):
+    code, env = package
+    edit(code / "encoders/dropout.py", "LEVELS = 2**16", "LEVELS = 65536")
+    run(workspace, "dvc", "repro", "plan", env=env)
+    stale = {
+        stage for stage in json.loads(run(workspace, "dvc", "status", "--json")) if stage.startswith("train@")
+    }
+    assert stale == {
+        f"train@sample-cases-bert-{method}-s{seed}" for method in ("thre", "lstm") for seed in (1, 2)
+    }
+
+
+def test_changing_one_method_retrains_only_it_and_undoing_that_trains_nothing(workspace, run, edit):
+    edit(workspace / "methods.yaml", "c: [0.03, 0.1, 0.3, 1, 3, 10]", "c: [0.01]")
+    assert statuses(workspace)["linear-s1"] == "stale"
+    assert ran(run(workspace, "dvc", "repro", "report"), "train") == {"linear-s1"}
+    shutil.copy(TEMPLATE / "methods.yaml", workspace)
+    assert not ran(run(workspace, "dvc", "repro", "report"), "train")
+    assert set(statuses(workspace).values()) == {"done"}
+
+
+def test_a_method_that_only_decides_differently_shares_a_training(workspace, run):
+    with (workspace / "methods.yaml").open("a") as methods:
+        methods.write(FIXED)
+    assert add(workspace, Request(methods=["bert-fixed"], seeds=1)) == ["sample-cases-bert-fixed-s1"]
+    output = run(workspace, "dvc", "repro", "report")
+    assert ran(output, "train") == {"bert-fixed-s1"}
+    assert "shares the training of sample-cases-bert-thre-s1" in output
+    results = {one.run.method: one.result for one in outcomes(Workspace(workspace)) if one.run.seed == 1}
+    assert results["bert-fixed"].trained == results["bert-thre"].trained
+    assert (
+        set(results["bert-fixed"].decision.thresholds)
+        == {0.5}
+        != set(results["bert-thre"].decision.thresholds)
+    )
+
+
+def test_a_bad_setting_stops_the_pipeline_at_its_first_stage(workspace, run, edit):
+    edit(workspace / "params.yaml", "warmup:", "warm_up:")
+    output = run(workspace, "dvc", "repro", ok=False)
+    assert "Did you mean 'warmup'?" in output
+    assert re.findall(r"Running stage '(.*)'", output) == ["check"]
+
+
+def test_a_run_that_diverges_yields_no_model_and_no_old_score(workspace, run, edit):
+    edit(workspace / "methods.yaml", "decoder: lstm", "decoder: lstm, overrides: {learning_rate: 1e30}")
+    output = run(workspace, "dvc", "repro", "train@sample-cases-bert-lstm-s1", ok=False)
+    assert "is not finite" in output
+    assert "Traceback" not in output
+    assert not (workspace / "trained/sample-cases-bert-lstm-s1").exists()
+    found = statuses(workspace)
+    assert (found["bert-lstm-s1"], found["bert-lstm-s2"], found["bert-thre-s1"]) == (
+        "failed",
+        "stale",
+        "done",
+    )
+
+
+def test_what_cant_be_had_is_known_up_front_and_the_rest_goes_on(tmp_path, run, edit):
+    init(folder := tmp_path / "w", "sample", Request(methods=["linear", "bert-thre"], seeds=1))
+    edit(folder / "methods.yaml", '"built-in:sample"', "./no-such-encoder")
+    edit(folder / "params.yaml", "datasets:\n", "datasets:\n  loan: {source: cail2019-small/loan}\n")
+    add(folder, Request(datasets=["loan"], methods=["linear"]))
+    output = run(folder, "dvc", "repro", "report", env={"HEADTOHEAD_MIRROR": str(tmp_path / "empty")})
+    before_training = output.partition("Running stage 'train@")[0]
+    assert "Not run: sample-cases-bert-thre-s1. The encoder ./no-such-encoder can't be had" in before_training
+    assert "Not run: loan-linear-s1. data_small_selected.json can't be had" in before_training
+    assert statuses(folder) == {"linear-s1": "done", "bert-thre-s1": "not run", "loan-linear-s1": "not run"}
+
+
+def test_real_data_that_turns_up_is_used_and_split_by_document(tmp_path, run, mirror):
+    init(folder := tmp_path / "w", "laptop", Request(datasets=["loan"], methods=["linear"]))
+    run(folder, "dvc", "repro", "plan", env={"HEADTOHEAD_MIRROR": str(tmp_path / "empty")})
+    assert statuses(folder) == {"loan-linear-s1": "not run"}
+    run(folder, "dvc", "repro", "report")
+    assert outcomes(Workspace(folder))[0].result.scores["average"] > 50
+    splits = [
+        (folder / f"data/prepared/loan/{split}.jsonl").read_text("utf-8")
+        for split in ("train", "dev", "test")
+    ]
+    groups = [{json.loads(line)["group"] for line in split.splitlines()} for split in splits]
+    assert [len(documents) for documents in groups] == [90, 30, 30]
+    assert len(set.union(*groups)) == 150
+    assert sum(split.count("\n") for split in splits) == 5124

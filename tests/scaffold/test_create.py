@@ -1,0 +1,98 @@
+import shutil
+import sys
+import zipfile
+
+import pytest
+
+from headtohead.errors import UserError
+from headtohead.scaffold.create import COPIED, add, init, params_text
+from headtohead.scaffold.grids import Request
+from headtohead.scaffold.template import TEMPLATE
+from headtohead.settings.experiment import Experiment
+
+ONE_DIVORCE_SEED = Request(datasets=["divorce"], seeds=1)
+
+
+def test_the_root_is_the_sample_profile():
+    assert (TEMPLATE / "params.yaml").read_text(encoding="utf-8") == params_text("sample", Request())[0]
+
+
+@pytest.mark.parametrize(("profile", "seeds"), [("laptop", 3), ("paper", 5)])
+def test_a_profile_has_its_seeds_and_linear_once(tmp_path, profile, seeds):
+    assert len(init(tmp_path, profile, Request())) == 3 * (2 * seeds + 1)
+    assert list(Experiment.read(tmp_path).params.datasets) == ["labor", "divorce", "loan"]
+
+
+def test_the_command_makes_a_committed_workspace_that_dvc_understands(tmp_path, run):
+    run(tmp_path, "headtohead", "init", "w", "--profile", "laptop", "--datasets", "divorce", "--seeds", "1")
+    assert run(tmp_path / "w", "git", "status", "--short") == ""
+    listed = run(tmp_path / "w", "dvc", "repro", "--dry", "-f")
+    assert [
+        listed.count(f"train.py 'divorce-{method}-s1'") for method in ("linear", "bert-thre", "bert-lstm")
+    ] == [1] * 3
+    assert "loan" not in listed
+
+
+def test_without_git_dvc_still_works(tmp_path, run, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda _: None)
+    init(tmp_path, "sample", Request())
+    assert not (tmp_path / ".git").exists()
+    assert "train@sample-cases-linear-s1" in run(tmp_path, "dvc", "stage", "list", "--names-only")
+
+
+def test_a_refused_init_touches_nothing(tmp_path):
+    with pytest.raises(UserError, match="Did you mean 'divorce'"):
+        init(tmp_path / "w", "laptop", Request(datasets=["divorse"]))
+    with pytest.raises(UserError, match="Did you mean 'laptop'"):
+        init(tmp_path / "w", "labtop", Request())
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(UserError, match="not an empty folder"):
+        init(tmp_path, "sample", Request())
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_add_extends_what_is_there_and_keeps_the_users_edits(tmp_path, edit):
+    init(tmp_path, "laptop", ONE_DIVORCE_SEED)
+    edit(tmp_path / "params.yaml", "epochs: 3", "epochs: 2  # 我的")
+    before = (tmp_path / "params.yaml").read_text(encoding="utf-8")
+    assert add(tmp_path, Request(seeds=2)) == ["divorce-bert-thre-s2", "divorce-bert-lstm-s2"]
+    assert (tmp_path / "params.yaml").read_text(encoding="utf-8").startswith(before)
+    assert add(tmp_path, Request(seeds=2)) == []
+    assert add(tmp_path, Request(datasets=["loan"], methods=["bert-thre"])) == [
+        "loan-bert-thre-s1",
+        "loan-bert-thre-s2",
+    ]
+
+
+def test_a_refused_add_changes_nothing(tmp_path):
+    init(tmp_path, "laptop", ONE_DIVORCE_SEED)
+    before = (tmp_path / "params.yaml").read_bytes()
+    with pytest.raises(UserError, match="Did you mean 'bert-lstm'"):
+        add(tmp_path, Request(methods=["bert-thre", "bert_lstm"], seeds=2))
+    assert (tmp_path / "params.yaml").read_bytes() == before
+
+
+def test_a_stage_under_the_wrong_python_says_so(run):
+    said = run(TEMPLATE, sys.executable, "-S", "stages/train.py", "any", ok=False)
+    assert "where headtohead is not installed" in said
+    assert "Traceback" not in said
+
+
+def test_the_wheel_carries_the_workspace_files(tmp_path, run):
+    run(
+        tmp_path,
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        "--quiet",
+        "--no-deps",
+        "--no-build-isolation",
+        TEMPLATE,
+    )
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    run(tmp_path, "headtohead", "init", "w", env={"PYTHONPATH": str(tmp_path / "site")})
+    for source in (path for pattern in COPIED for path in TEMPLATE.glob(pattern)):
+        name = source.relative_to(TEMPLATE)
+        assert (tmp_path / "site/headtohead/template" / name).read_bytes() == source.read_bytes()
+        assert (tmp_path / "w" / name).read_bytes() == source.read_bytes()
