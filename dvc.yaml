@@ -106,13 +106,17 @@ stages:
     cmd: python3 stages/report.py
     deps:
       - stages/report.py
-      - .headtohead/code/report.json
+      - .headtohead/code  # every stage's, since a change to any makes results stale
       - results
     params:
       - params.yaml:
       - methods.yaml:
     outs:
+      - reports/index.html: {cache: false}
       - reports/scores.csv: {cache: false}
+      - reports/verdicts.csv: {cache: false}
+      - reports/tables: {cache: false}
+      - reports/plots: {cache: false}
     metrics:
       - reports/metrics.json: {cache: false}
 
@@ -122,3 +126,12 @@ stages:
     always_changed: true
     deps:
       - reports/scores.csv
+
+# For `dvc plots show` and `dvc plots diff`.
+plots:
+  - reports/plots/scores.json:
+      {title: Mean test score, template: bar_horizontal, x: score, y: method}
+  - reports/plots/dev.json:
+      {title: Dev score, template: reports/plots/curves.vl.json, x: epoch, y: dev}
+  - reports/plots/loss.json:
+      {title: Training loss, template: reports/plots/curves.vl.json, x: epoch, y: loss}

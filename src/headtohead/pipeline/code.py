@@ -29,6 +29,9 @@ TRAINERS = {
 PLUMBING = ("console", "errors", "files", "workspace", "settings", "pipeline.code", "pipeline.plan")
 """What reaches a result only through values that are tracked themselves. A new setting retrains nothing."""
 
+DISCOVERED = {"report.discovery": "report.studies"}
+"""A module that imports every module of a package by name, which no import statement shows."""
+
 
 def of_stage(stage: str) -> str:
     return _digest(STAGES[stage])
@@ -62,6 +65,8 @@ def _path(module: str) -> Path:
 
 
 def _imports(module: str) -> Iterator[str]:
+    if package := DISCOVERED.get(module):
+        yield from (f"{package}.{path.stem}" for path in _path(package).with_suffix("").glob("*.py"))
     for node in ast.walk(ast.parse(_path(module).read_bytes())):
         if isinstance(node, ast.ImportFrom):
             names = [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]

@@ -1,0 +1,84 @@
+"""A method's name, scores and cost as table cells."""
+
+from statistics import fmean
+
+from headtohead.pipeline.trained import TrainingRecord
+from headtohead.report.parts import Cell, Column
+from headtohead.report.summary import MethodSummary
+
+TIME = "Time"
+PARAMETERS = Column("Parameters")
+SPREAD_NOTE = (
+    "Test scores: the mean over seeds ± their standard deviation. Time is one run's training, on average."
+)
+HEADINGS = {
+    "average": "Average",
+    "micro_f1": "Micro F1",
+    "macro_f1": "Macro F1",
+    "macro_precision": "Macro P",
+    "macro_recall": "Macro R",
+    "cail_score": "CAIL score",
+}
+
+
+def heading(metric: str) -> str:
+    return HEADINGS.get(metric, metric)
+
+
+def time_column(group: str = "") -> Column:
+    return Column(TIME, group, unit="seconds")
+
+
+def full_title(method: MethodSummary) -> str:
+    """For places with no room for a note."""
+    notes = "; ".join(filter(None, (method.encoder_note, method.shortfall)))
+    return f"{method.title} ({notes})" if notes else method.title
+
+
+def name(method: MethodSummary) -> Cell:
+    return Cell(method.title, note=method.encoder_note)
+
+
+def count(value: int) -> Cell:
+    return Cell(f"{value:,}", "number", value)
+
+
+def points(value: float, *, sample: bool, spread: float | None = None) -> Cell:
+    return Cell(f"{value:.2f}", "sample" if sample else "ours", value, spread)
+
+
+def gain(value: float, *, sample: bool, bar: float | None = None) -> Cell:
+    text = f"{value:+.2f}".replace("-", "−") if value else "0.00"
+    return Cell(text, "sample" if sample else "ours", value, bar=bar)
+
+
+def score(method: MethodSummary, metric: str) -> Cell:
+    return points(method.estimates[metric].mean, sample=method.sample, spread=method.spread(metric))
+
+
+def status(text: str, span: int) -> Cell:
+    return Cell(text, "status", span=span)
+
+
+def records(method: MethodSummary) -> list[TrainingRecord]:
+    return [result.trained.record for result in method.results if result.trained.record]
+
+
+def time(method: MethodSummary) -> Cell:
+    seconds = fmean(record.seconds for record in records(method))
+    unit, size = ("h", 3600) if seconds >= 5400 else ("min", 60) if seconds >= 90 else ("s", 1)
+    return Cell(f"{_short(seconds / size)} {unit}", "number", seconds)
+
+
+def parameters(*methods: MethodSummary) -> Cell:
+    """The largest model's, as the vocabulary and the labels differ between data sets."""
+    sizes = [record.parameters for method in methods for record in records(method)]
+    if not sizes:
+        return Cell()
+    most = max(sizes)
+    unit, size = ("M", 10**6) if most >= 999_500 else ("k", 10**3)
+    return Cell(f"{_short(most / size)} {unit}" if most >= 1000 else str(most), "number", most)
+
+
+def _short(value: float) -> str:
+    return f"{value:.1f}" if value < 9.95 else f"{value:.0f}"

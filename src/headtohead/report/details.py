@@ -1,0 +1,107 @@
+"""A closer look at one data set: every score, each pair's differences, and how the training went."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from headtohead.data.prepared import DatasetCard, Prepared
+from headtohead.report import cells, figures
+from headtohead.report.curves import dev_curve, loss_curve
+from headtohead.report.examples import Answers, Wins
+from headtohead.report.labels import label_table, label_titles
+from headtohead.report.parts import Figure, Table
+from headtohead.report.summary import LINEAR, MethodSummary, Pairing, Summary
+from headtohead.report.tables import scores_table
+from headtohead.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class PairDetails:
+    pairing: Pairing
+    title: str
+    labels: Table
+    wins: tuple[Wins, Wins]
+
+
+@dataclass(frozen=True)
+class Details:
+    dataset: str
+    card: DatasetCard
+    scores: Table
+    pairs: list[PairDetails]
+    curves: list[Figure]
+    remarks: list[str]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.scores, *(pair.labels for pair in self.pairs)]
+
+
+def details(workspace: Workspace, summary: Summary, dataset: str) -> Details | None:
+    """None if no run on the data set is done."""
+    done = [method for method in summary.on(dataset) if method.results]
+    if not done:
+        return None
+    data = Prepared(workspace.prepared(dataset))
+    answers, pairs = Answers(workspace, data, done), []
+    for pairing in summary.pairings:
+        if pairing.dataset == dataset and pairing.comparison:
+            old, new = (summary.methods[dataset, side] for side in (pairing.baseline, pairing.candidate))
+            wins = (answers.wins(new, old), answers.wins(old, new))
+            title = f"{new.title} against {old.title}"
+            pairs.append(PairDetails(pairing, title, label_table(data.card, old, new), wins))
+    # The page unfolds the first, and a method against its own baseline is what a reader came for.
+    pairs.sort(key=lambda pair: pair.pairing.baseline == LINEAR)
+    scores = scores_table(f"scores-{dataset}", f"Every method on {dataset}", summary.on(dataset))
+    return Details(dataset, data.card, scores, pairs, _curves(done), _remarks(data.card, done))
+
+
+def _curves(methods: list[MethodSummary]) -> list[Figure]:
+    dataset, sample, metric = methods[0].dataset, methods[0].sample, next(iter(methods[0].estimates))
+    trained = [method for method in methods if cells.records(method)[0].dev_scores]
+    if not trained:
+        return []
+    records = {_series_name(method, trained): cells.records(method) for method in trained}
+    dev = {name: list(map(dev_curve, seeds)) for name, seeds in records.items()}
+    loss = {name: list(map(loss_curve, seeds)) for name, seeds in records.items()}
+    dev_note = "A line for each seed, before any threshold search."
+    loss_note = "Decoders have different losses: compare the shapes, not the heights."
+    return [
+        figures.lines(f"Dev score: {dataset}", dev, metric, sample, dev_note),
+        figures.lines(f"Training loss: {dataset}", loss, "loss", sample, loss_note, log=True),
+    ]
+
+
+def _series_name(method: MethodSummary, among: list[MethodSummary]) -> str:
+    shared = sum(other.title == method.title for other in among) > 1
+    return f"{method.method}: " * shared + cells.full_title(method)
+
+
+def _remarks(card: DatasetCard, methods: list[MethodSummary]) -> list[str]:
+    """What bears on the scores. Methods with the same remark share a line."""
+    titles: dict[str, list[str]] = {}
+    for method in methods:
+        for remark in _remarks_on(card, method):
+            titles.setdefault(remark, []).append(method.title)
+    remarks = [f"{', '.join(names)}: {remark}." for remark, names in titles.items()]
+    test = card.splits["test"].labels
+    if unseen := [title for label, title in label_titles(card).items() if not test[label]]:
+        remarks.append(
+            f"These labels have no test example, and count 0 in macro scores: {', '.join(unseen)}."
+        )
+    return remarks
+
+
+def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
+    # These follow from the data and the settings, so the first seed speaks for all.
+    result, titles = method.results[0], label_titles(card)
+    trained = result.trained
+    if encoder := trained.plan.encoder:
+        yield f"the encoder is {trained.encoder_source}, with {encoder.layers} layers"
+    if unsearched := [titles[label] for label in result.decision.unsearched]:
+        yield f"these labels have no dev example, and keep the threshold of 0.5: {', '.join(unsearched)}"
+    cut = cells.records(method)[0].texts_cut
+    if trained.plan.training and any(cut.values()):
+        counts = (f"{cut[name]:,} of {split.rows:,} in {name}" for name, split in card.splits.items())
+        yield f"texts were cut at {trained.plan.training.max_length} tokens, {', '.join(counts)}"
+    machines = dict.fromkeys(record.hardware for record in cells.records(method))
+    yield f"trained on {' and '.join(machines)}"

@@ -1,0 +1,19 @@
+"""Find the studies: each module in `studies/` offers `section(workspace, summary)`.
+
+`pipeline.code` knows that this module reaches them all.
+"""
+
+import pkgutil
+from importlib import import_module
+
+from headtohead.report import studies
+from headtohead.report.parts import Section
+from headtohead.report.summary import Summary
+from headtohead.workspace import Workspace
+
+
+def study_sections(workspace: Workspace, summary: Summary) -> list[Section]:
+    """In the order of their file names. A study returns None if the workspace has no data set of its."""
+    names = sorted(module.name for module in pkgutil.iter_modules(studies.__path__))
+    modules = (import_module(f"{studies.__name__}.{name}") for name in names if not name.startswith("_"))
+    return [section for module in modules if (section := module.section(workspace, summary))]

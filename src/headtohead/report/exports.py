@@ -1,0 +1,154 @@
+"""A table as CSV, Markdown and LaTeX. Text stays text in each, and numbers stay numbers."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from headtohead.report.parts import Cell, Column, Table
+from headtohead.report.summary import MADE_UP
+
+DIGITS = 4
+FORMULA_STARTS = ("=", "+", "-", "@")
+LATEX = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    # A row that starts with [ or * would be read as part of the line break before it.
+    **{char: f"{{{char}}}" for char in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "−": "$-$",
+}
+
+Value = str | float | None
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Value]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in (header, *rows))
+    return text.getvalue()
+
+
+def _inert(value: Value) -> Value:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if not isinstance(value, str):
+        return value
+    text = _one_line(value)
+    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
+
+
+def to_csv(table: Table) -> str:
+    """A spread gets a column of its own, and the notes of a row share the last."""
+    rows = [_unspanned(row) for row in table.rows]
+    spread = [any(row[place].spread is not None for row in rows) for place in range(len(table.columns))]
+    header = []
+    for column, has_spread in zip(table.columns, spread, strict=True):
+        title = _heading(column) + (f" ({column.unit})" if column.unit else "")
+        header += [title, f"{title} sd"] if has_spread else [title]
+
+    def values(row: list[Cell]) -> list[Value]:
+        found: list[Value] = []
+        notes = [MADE_UP] if any(cell.kind == "sample" for cell in row) else []
+        for cell, column, has_spread in zip(row, table.columns, spread, strict=True):
+            # Words in a column of numbers would make a reader take the whole column as text.
+            displaced = cell.text if column.numeric and cell.value is None else ""
+            found.append(_rounded(cell.value) if column.numeric else cell.text)
+            found += [_rounded(cell.spread)] if has_spread else []
+            notes += [
+                f"{column.group}: {note}" if column.group else note for note in (displaced, cell.note) if note
+            ]
+        return [*found, "; ".join(notes), table.title]
+
+    # The mark at the start is how Excel knows that it is UTF-8.
+    return "\ufeff" + csv_text([*header, "Notes", "Table"], map(values, rows))
+
+
+def to_markdown(table: Table) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|$~&#])", r"\\\1", _one_line(text))
+
+    def line(texts: Iterable[str]) -> str:
+        return f"| {' | '.join(texts)} |"
+
+    def note(text: str) -> str:
+        # At the start of a line, these would open a list.
+        return re.sub(r"^(\d*)([-+.)])", r"\1\\\2", escape(text))
+
+    lines = [
+        f"**{escape(_title(table))}**",
+        "",
+        line(escape(_heading(column)) for column in table.columns),
+        line("---:" if column.numeric else "---" for column in table.columns),
+        *(line(_written(cell, escape, "*{}*") for cell in _unspanned(row)) for row in table.rows),
+        *(f"\n{note(text)}" for text in _notes(table)),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def to_latex(table: Table) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"-(?=-)", "-{}", "".join(LATEX.get(char, char) for char in _one_line(text)))
+
+    def spanning(text: str, width: int) -> str:
+        return rf"\multicolumn{{{width}}}{{c}}{{{text}}}" if width > 1 else text
+
+    def line(texts: Iterable[str]) -> str:
+        return " & ".join(texts) + r" \\"
+
+    groups = [line(spanning(escape(name), width) for name, width in table.groups)] if table.groups else []
+    lines = [
+        r"% Needs \usepackage{booktabs,adjustbox}. For Chinese text, also XeLaTeX and \usepackage{xeCJK}.",
+        r"\begin{table}",
+        rf"\caption{{{escape(_title(table))}}}",
+        r"\begin{adjustbox}{max width=\linewidth,center}",
+        rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}",
+        r"\toprule",
+        *groups,
+        line(escape(column.title) for column in table.columns),
+        r"\midrule",
+        *(line(spanning(_written(c, escape, r"\textit{{{}}}"), c.span) for c in row) for row in table.rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{adjustbox}",
+        *(rf"\par{{\footnotesize {escape(note)}\par}}" for note in _notes(table)),
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+FORMATS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
+
+
+def _written(cell: Cell, escape: Callable[[str], str], italic: str) -> str:
+    text = cell.text + ("" if cell.spread is None else f" ± {cell.spread:.2f}")
+    text = escape(text + "†" * (cell.kind == "sample") + (f" ({cell.note})" if cell.note else ""))
+    return italic.format(text) if cell.kind == "published" else text
+
+
+def _title(table: Table) -> str:
+    return table.title + " (made-up data)" * table.sample
+
+
+def _notes(table: Table) -> list[str]:
+    marks = [f"† {MADE_UP}"] if table.sample else []
+    return [*marks, *table.notes, *(f"Differs from the paper. {line}" for line in table.differences)]
+
+
+def _heading(column: Column) -> str:
+    return f"{column.group} {column.title}".strip()
+
+
+def _unspanned(row: list[Cell]) -> list[Cell]:
+    return [one for cell in row for one in (cell, *[Cell()] * (cell.span - 1))]
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, DIGITS)
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).strip()

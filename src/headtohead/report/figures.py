@@ -1,0 +1,133 @@
+"""Charts as inline SVG.
+
+Their text stays text, so the browser draws it, with fonts that Matplotlib may not have.
+"""
+
+import io
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any
+
+import matplotlib.figure
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from headtohead.files import digest
+from headtohead.report.parts import Figure
+
+Line = tuple[Sequence[float], Sequence[float]]
+
+COLOURS = (
+    *("#2563a8", "#c8553d", "#2a8f6b", "#8358a8", "#b58900", "#3aa6c4"),
+    *("#c2508f", "#6b7f2a", "#7a5240", "#1c2f5e", "#f08f6a", "#7d8590"),
+)
+GREY = "#59636e"
+FONT_POINTS = 10
+WIDTH = 4.6
+"""Inches. On a phone that leaves the text at about its nominal size."""
+LONGEST_LABEL = 14
+"""In ems."""
+
+STYLE: dict[str, Any] = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": FONT_POINTS,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#c5cbd3",
+    "axes.axisbelow": True,
+    "axes.labelcolor": GREY,
+    "grid.color": "#e8ebef",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+}
+
+
+def lines(
+    title: str, series: Mapping[str, list[Line]], y: str, sample: bool, note: str = "", *, log: bool = False
+) -> Figure:
+    """Curves over epochs, a colour for each series."""
+    legend = dict(zip(series, cycle(COLOURS)))
+    with _axes(title, left=0.75, height=2.2, sample=sample) as (axes, svg):
+        for name, curves in series.items():
+            for epochs, values in curves:
+                marker = "o" if len(epochs) <= 12 else ""
+                axes.plot(epochs, values, color=legend[name], lw=1.4, alpha=0.8, marker=marker, ms=3.5)
+        if log:
+            axes.set_yscale("log")
+            low, high = axes.get_ylim()
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
+        axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True, min_n_ticks=1))
+        axes.set(xlabel="epoch", ylabel=y)
+        axes.grid(axis="y")
+    return Figure(title, _inline(svg), sample, legend, note)
+
+
+def bars(
+    title: str, labels: Sequence[str], series: Mapping[str, Sequence[float]], x: str, sample: bool
+) -> Figure:
+    """A horizontal bar for each label and series. A lone series needs no name."""
+    legend, labels = dict(zip(series, cycle(COLOURS))), [_shortened(label) for label in labels]
+    left = 0.2 + max(map(_ems, labels), default=0) * FONT_POINTS / 72
+    thickness = 0.76 / len(series)
+    height = len(labels) * (0.13 + 0.09 * len(series)) + 0.1
+    with _axes(title, left, height, sample) as (axes, svg):
+        for place, (name, values) in enumerate(series.items()):
+            rows = [row + (place - (len(series) - 1) / 2) * thickness for row in range(len(labels))]
+            axes.barh(rows, values, thickness, color=legend[name])
+        axes.set_yticks(range(len(labels)), labels)
+        axes.xaxis.set_major_locator(MaxNLocator(nbins=4, integer=True))
+        axes.set(xlabel=x, ylim=(len(labels) - 0.4, -0.6))
+        axes.grid(axis="x")
+    return Figure(title, _inline(svg), sample, legend if len(series) > 1 else {})
+
+
+@contextmanager
+def _axes(title: str, left: float, height: float, sample: bool) -> Iterator[tuple[Axes, io.StringIO]]:
+    """Yield axes to draw on, and the buffer that has their SVG once the block ends.
+
+    The margins are given in inches, because Matplotlib can't measure a glyph that it lacks.
+    """
+    bottom, top, right = 0.5, 0.25 if sample else 0.1, 0.2
+    whole = bottom + height + top
+    # The salt makes ids the same on every run, and different in each figure of the page.
+    style = STYLE | {"svg.hashsalt": digest(title)}
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Glyph .* missing from")
+        figure, svg = matplotlib.figure.Figure(figsize=(WIDTH, whole)), io.StringIO()
+        axes = figure.add_axes((left / WIDTH, bottom / whole, 1 - (left + right) / WIDTH, height / whole))
+        if sample:
+            axes.set_title("made-up data", loc="right", size=FONT_POINTS - 1, color="#8a5a00", pad=4)
+        yield axes, svg
+        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(svg, format="svg", transparent=True, metadata=blank)
+
+
+def _inline(svg: io.StringIO) -> str:
+    """Without what only a file needs, the page-wide style, and the ids that every figure repeats."""
+    text = svg.getvalue()
+    root, body = text[text.index("<svg") :].split(">", 1)
+    root = re.sub(r' (xmlns(:xlink)?|width|height|version)="[^"]*"', "", root)
+    body = re.sub(r"<style.*?</style>", "", re.sub(r'<g id="[^"]*"', "<g", body))
+    return f"{root}>{body}"
+
+
+def _ems(text: str) -> float:
+    return sum(1 if unicodedata.east_asian_width(char) in "WF" or char in "MWmw" else 0.68 for char in text)
+
+
+def _shortened(label: str) -> str:
+    label = " ".join(label.split())
+    if _ems(label) <= LONGEST_LABEL:
+        return label
+    end = next(end for end in range(len(label)) if _ems(label[: end + 1]) > LONGEST_LABEL - 1)
+    return f"{label[:end]}…"

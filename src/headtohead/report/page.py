@@ -1,0 +1,70 @@
+"""Put the report's parts together, and render them as one HTML file."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from headtohead import __version__
+from headtohead.report.details import Details, details
+from headtohead.report.discovery import study_sections
+from headtohead.report.forest import forests
+from headtohead.report.parts import Section, Table
+from headtohead.report.summary import MADE_UP, Summary
+from headtohead.report.tables import uncovered_tables, unfinished_table, verdicts_table
+from headtohead.verdicts.wording import describe_correction
+from headtohead.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Page:
+    profile: str
+    summary: Summary
+    verdicts: Table
+    unfinished: Table
+    sections: list[Section]
+    details: list[Details]
+
+    @classmethod
+    def of(cls, workspace: Workspace, summary: Summary) -> Self:
+        sections = study_sections(workspace, summary)
+        if others := uncovered_tables(summary, {key for section in sections for key in section.covers}):
+            intro = "No paper has these methods on these data sets, so there is no published figure."
+            sections.append(Section("other", "In no paper", intro, others))
+        return cls(
+            profile=workspace.experiment.params.profile,
+            summary=summary,
+            verdicts=verdicts_table(summary),
+            unfinished=unfinished_table(summary),
+            sections=sections,
+            details=[found for name in summary.datasets if (found := details(workspace, summary, name))],
+        )
+
+    @property
+    def tables(self) -> list[Table]:
+        studied = [table for section in self.sections for table in section.tables]
+        detailed = [table for dataset in self.details for table in dataset.tables]
+        return [self.verdicts, self.unfinished, *studied, *detailed]
+
+    def html(self) -> str:
+        environment = Environment(
+            loader=PackageLoader("headtohead.report"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.globals["MADE_UP"] = MADE_UP
+        methods = self.summary.methods.values()
+        runs = [one for method in methods for one in method.outcomes]
+        return environment.get_template("page.html").render(
+            page=self,
+            version=__version__,
+            forests=forests(self.summary),
+            tally=Counter(one.comparison.verdict for one in self.summary.pairings if one.comparison),
+            correction=describe_correction(len(self.verdicts.rows)),
+            samples=list(dict.fromkeys(method.dataset for method in methods if method.sample)),
+            runs=len(runs),
+            undone=Counter(one.status for one in runs if not one.result),
+        )

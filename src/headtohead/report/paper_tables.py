@@ -1,0 +1,126 @@
+"""A paper's table, with our scores set above the published ones."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from headtohead.report import cells
+from headtohead.report.parts import Cell, Column, Table
+from headtohead.report.summary import LINEAR, MethodSummary, Summary
+
+NOT_RUN = "not run"
+
+
+@dataclass(frozen=True)
+class PaperRow:
+    method: str
+    """Its name in methods.yaml."""
+    title: str
+    """Its name in the paper's table."""
+    published: Mapping[str, tuple[float, ...]]
+    """By domain, a figure for each of the table's metrics."""
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    name: str
+    title: str
+    metrics: Mapping[str, str]
+    """The paper's heading for each of our metric keys."""
+    rows: list[PaperRow]
+    published_notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Paper:
+    """What a study knows about its paper, beyond the tables."""
+
+    domains: tuple[str, ...]
+    published_note: str
+    encoder_note: Callable[[MethodSummary], str]
+    """For a method with results: what must be said wherever it stands under the paper's name."""
+    differences: Callable[[list[MethodSummary]], list[str]]
+    """For methods with results: how their data and settings differ from the paper's."""
+
+
+def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains: Mapping[str, str]) -> Table:
+    """`domains` gives each real data set's domain. A domain with none shows the published figures alone."""
+    groups: list[tuple[str, str | None]] = []
+    for domain in paper.domains:
+        datasets = [dataset for dataset in domains if domains[dataset] == domain]
+        groups += [(domain, dataset) for dataset in datasets] or [(domain, None)]
+    headings = [
+        domain if dataset in (None, domain) else f"{domain} ({dataset})" for domain, dataset in groups
+    ]
+
+    rows, shown = [], []
+    for row in _with_linear(table, summary):
+        ours = [summary.methods.get((dataset or "", row.method)) for _, dataset in groups]
+        if any(ours):
+            rows.append([_name(paper, row, ours), Cell("ours"), *_our_cells(table, ours)])
+            shown += [method for method in ours if method]
+        if row.published:
+            name = Cell(row.title, note="" if any(ours) else NOT_RUN)
+            figures = (cell for domain, _ in groups for cell in _published_cells(row, domain))
+            rows.append([name, Cell("published", "published"), *figures, Cell()])
+
+    columns = [Column("Method", numeric=False), Column("Source", numeric=False), *_columns(table, headings)]
+    notes = [*_our_notes(shown), paper.published_note, *table.published_notes]
+    differences = paper.differences([method for method in shown if method.results])
+    return Table(table.name, table.title, columns, rows, notes, differences)
+
+
+def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[str]) -> Table:
+    """The table's shape on sample data, where a published figure would invite a comparison."""
+    rows, shown, absent = [], [], []
+    for row in _with_linear(table, summary):
+        ours = [summary.methods.get((dataset, row.method)) for dataset in datasets]
+        if any(ours):
+            rows.append([_name(paper, row, ours), *_our_cells(table, ours)])
+            shown += [method for method in ours if method]
+        elif row.published:
+            absent.append(row.title)
+    notes = [*_our_notes(shown), *([f"Not run: {', '.join(absent)}."] if absent else [])]
+    columns = [Column("Method", numeric=False), *_columns(table, datasets)]
+    return Table(f"{table.name}-sample", table.title, columns, rows, notes)
+
+
+def _with_linear(table: PaperTable, summary: Summary) -> list[PaperRow]:
+    title = next((one.title for one in summary.methods.values() if one.method == LINEAR), LINEAR)
+    return [PaperRow(LINEAR, title, {}), *table.rows]
+
+
+def _columns(table: PaperTable, groups: list[str]) -> Iterator[Column]:
+    for group in groups:
+        yield from (Column(heading, group) for heading in table.metrics.values())
+        yield cells.time_column(group)
+    yield cells.PARAMETERS
+
+
+def _name(paper: Paper, row: PaperRow, ours: list[MethodSummary | None]) -> Cell:
+    if not row.published:
+        return Cell(row.title, note="not in the paper")
+    notes = dict.fromkeys(paper.encoder_note(method) for method in ours if method and method.results)
+    return Cell(row.title, note="; ".join(filter(None, notes)))
+
+
+def _our_cells(table: PaperTable, ours: list[MethodSummary | None]) -> Iterator[Cell]:
+    for method in ours:
+        if method and method.results:
+            yield from (cells.score(method, metric) for metric in table.metrics)
+            yield replace(cells.time(method), note=method.shortfall)
+        else:
+            yield cells.status(method.shortfall if method else NOT_RUN, len(table.metrics) + 1)
+    yield cells.parameters(*filter(None, ours))
+
+
+def _published_cells(row: PaperRow, domain: str) -> Iterator[Cell]:
+    yield from (Cell(f"{value:.2f}", "published", value) for value in row.published[domain])
+    yield Cell()
+
+
+def _our_notes(methods: list[MethodSummary]) -> list[str]:
+    seeds = sorted({len(one.results) for one in methods if one.results and not one.deterministic})
+    if not seeds:
+        return [cells.SPREAD_NOTE]
+    span = str(seeds[0]) if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]}"
+    return [f"{cells.SPREAD_NOTE} Seeds for each trained method: {span}."]

@@ -1,0 +1,85 @@
+"""What a section of the report is made of. Every string is plain text: each output format escapes it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["text", "number", "ours", "sample", "published", "status"]
+"""Our scores, made-up ones and published ones each have a kind, so that they never look alike."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    kind: Kind = "text"
+    value: float | None = None
+    """What a spreadsheet gets in place of the text."""
+    spread: float | None = None
+    note: str = ""
+    span: int = 1
+    bar: float | None = None
+    """From -1 to 1, drawn beside the text on the page."""
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    group: str = ""
+    numeric: bool = True
+    unit: str = ""
+    """Of the cells' values, where their text has its own."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """The stem of its files in `reports/tables/`."""
+    title: str
+    columns: list[Column]
+    rows: list[list[Cell]]
+    notes: list[str] = field(default_factory=list)
+    differences: list[str] = field(default_factory=list)
+    """How our data and settings differ from the paper's."""
+
+    def __post_init__(self) -> None:
+        if self.sample and self.has("published"):
+            raise ValueError(f"The table {self.name} puts made-up scores beside published ones.")
+        if any(sum(cell.span for cell in row) != len(self.columns) for row in self.rows):
+            raise ValueError(f"A row of the table {self.name} doesn't fill its columns.")
+
+    def has(self, kind: Kind) -> bool:
+        return any(cell.kind == kind for row in self.rows for cell in row)
+
+    @property
+    def sample(self) -> bool:
+        return self.has("sample")
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """The upper header: each group's name and its number of columns. Empty if there is none."""
+        groups: list[tuple[str, int]] = []
+        for column in self.columns:
+            width = groups.pop()[1] if groups and groups[-1][0] == column.group else 0
+            groups.append((column.group, width + 1))
+        return groups if any(name for name, _ in groups) else []
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    svg: str
+    """The one string that is markup. It comes from `figures`, which escapes the text in it."""
+    sample: bool
+    legend: dict[str, str] = field(default_factory=dict)
+    """Each series' colour by its name."""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    intro: str
+    tables: list[Table]
+    figures: list[Figure] = field(default_factory=list)
+    covers: frozenset[tuple[str, str]] = frozenset()
+    """The data sets and methods that it shows. Those that no study covers get a table of their own."""

@@ -1,0 +1,92 @@
+"""The files that scripts and DVC read."""
+
+import json
+from collections.abc import Iterator
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from headtohead.report.cells import full_title
+from headtohead.report.curves import dev_curve, loss_curve
+from headtohead.report.exports import csv_text
+from headtohead.report.summary import MethodSummary, Summary
+
+CURVES_TEMPLATE = Path(__file__).parent / "templates" / "curves.vl.json"
+DIGITS = 4
+
+
+def score_files(summary: Summary) -> dict[str, str]:
+    """Each file's text, by its path in `reports/`."""
+    done = [method for method in summary.methods.values() if method.results]
+    return {
+        "scores.csv": _scores(done),
+        "verdicts.csv": _verdicts(summary),
+        "metrics.json": _json(_metrics(done)),
+        "plots/scores.json": _json([_bar(method) for method in done]),
+        "plots/dev.json": _json(list(_points(done, "dev"))),
+        "plots/loss.json": _json(list(_points(done, "loss"))),
+        # DVC's own templates draw one line for a file, and a workspace has any number of runs.
+        f"plots/{CURVES_TEMPLATE.name}": CURVES_TEMPLATE.read_text(encoding="utf-8"),
+    }
+
+
+def _scores(methods: list[MethodSummary]) -> str:
+    rows = (
+        (method.dataset, method.method, one.run.seed, metric, value)
+        for method in methods
+        for one in method.outcomes
+        if one.result
+        for metric, value in one.result.scores.items()
+    )
+    return csv_text(("dataset", "method", "seed", "metric", "value"), rows)
+
+
+def _verdicts(summary: Summary) -> str:
+    keys = ("metric", "difference", "low", "high", "verdict")
+    rows = (
+        (one.dataset, one.baseline, one.candidate, *(getattr(one.comparison, key) for key in keys))
+        for one in summary.pairings
+        if one.comparison
+    )
+    return csv_text(("dataset", "baseline", "candidate", *keys), rows)
+
+
+def _metrics(methods: list[MethodSummary]) -> dict[str, Any]:
+    """Only the main metric, and no format version: `dvc metrics show` makes a column of every number."""
+    content: dict[str, Any] = {}
+    for method in methods:
+        main = next(iter(method.estimates.values()))
+        entry = {main.metric: round(main.mean, DIGITS)} | (
+            {"seeds_done": main.seeds} if method.shortfall else {}
+        )
+        place = content.setdefault("made-up", {}) if method.sample else content
+        place.setdefault(method.dataset, {})[method.method] = entry
+    return content
+
+
+def _bar(method: MethodSummary) -> dict[str, Any]:
+    main = next(iter(method.estimates.values()))
+    return {"method": f"{_dataset(method)}: {full_title(method)}", "score": round(main.mean, DIGITS)}
+
+
+def _points(methods: list[MethodSummary], kind: str) -> Iterator[dict[str, Any]]:
+    curve = {"dev": dev_curve, "loss": loss_curve}[kind]
+    for method in methods:
+        names = {"dataset": _dataset(method), "method": full_title(method)}
+        for one in method.outcomes:
+            if one.result and one.result.trained.record:
+                for epoch, value in zip(*curve(one.result.trained.record), strict=True):
+                    if isfinite(value):
+                        yield names | {
+                            "run": one.name,
+                            "epoch": round(epoch, DIGITS),
+                            kind: round(value, DIGITS),
+                        }
+
+
+def _dataset(method: MethodSummary) -> str:
+    return f"made-up {method.dataset}" if method.sample else method.dataset
+
+
+def _json(content: object) -> str:
+    return json.dumps(content, ensure_ascii=False, indent=1) + "\n"

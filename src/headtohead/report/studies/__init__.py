@@ -1,0 +1,1 @@
+"""A module for each paper: its tables, its figures and what it published."""

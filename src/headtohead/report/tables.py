@@ -1,0 +1,87 @@
+"""The tables that every workspace has, whatever its studies."""
+
+from headtohead.report import cells
+from headtohead.report.parts import Cell, Column, Table
+from headtohead.report.summary import LINEAR, MethodSummary, Summary
+from headtohead.tasks import get_task
+from headtohead.verdicts.wording import describe_correction
+
+
+def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
+    """Methods on one data set, with every metric of their task."""
+    main, *others = get_task(methods[0].task).metrics
+    columns = [
+        Column("Method", numeric=False),
+        Column("Seeds"),
+        *map(Column, (cells.heading(main), "95% low", "95% high", *map(cells.heading, others))),
+        cells.time_column(),
+        cells.PARAMETERS,
+    ]
+
+    def row(method: MethodSummary) -> list[Cell]:
+        if not method.results:
+            return [cells.name(method), cells.status(method.shortfall, len(columns) - 1)]
+        done, estimate = len(method.results), method.estimates[main]
+        note = "; ".join(filter(None, (method.shortfall, "interval over items only" * estimate.items_only)))
+        return [
+            cells.name(method),
+            Cell(str(done), "number", done, note=note),
+            cells.score(method, main),
+            *(cells.points(bound, sample=method.sample) for bound in (estimate.low, estimate.high)),
+            *(cells.score(method, metric) for metric in others),
+            cells.time(method),
+            cells.parameters(method),
+        ]
+
+    interval = f"Low and high bound {cells.heading(main)}, over test items and seeds, with no correction."
+    return Table(name, title, columns, [row(method) for method in methods], [cells.SPREAD_NOTE, interval])
+
+
+def uncovered_tables(summary: Summary, covered: set[tuple[str, str]]) -> list[Table]:
+    """For each data set, the methods that no study shows, with `linear` to measure them by."""
+    tables = []
+    for dataset in summary.datasets:
+        left = {one.method for one in summary.on(dataset) if (dataset, one.method) not in covered}
+        if left:
+            methods = [one for one in summary.on(dataset) if one.method in left | {LINEAR}]
+            tables.append(scores_table(f"other-{dataset}", f"Other methods on {dataset}", methods))
+    return tables
+
+
+def verdicts_table(summary: Summary) -> Table:
+    columns = [
+        *(Column(title, numeric=False) for title in ("Data set", "Candidate", "Baseline", "Metric")),
+        *map(Column, ("Difference", "Low", "High")),
+        Column("Verdict", numeric=False),
+    ]
+    rows = []
+    for pairing in summary.pairings:
+        if comparison := pairing.comparison:
+            sides = [summary.methods[pairing.dataset, side] for side in (pairing.candidate, pairing.baseline)]
+            numbers = (comparison.difference, comparison.low, comparison.high)
+            rows.append(
+                [
+                    Cell(pairing.dataset, note="made-up" * sides[0].sample),
+                    *(Cell(cells.full_title(side)) for side in sides),
+                    Cell(comparison.metric),
+                    *(cells.gain(number, sample=sides[0].sample) for number in numbers),
+                    Cell(comparison.verdict, note="interval over items only" * comparison.items_only),
+                ]
+            )
+    return Table("verdicts", "Verdicts", columns, rows, [describe_correction(len(rows))])
+
+
+def unfinished_table(summary: Summary) -> Table:
+    """Runs with no result. Those of a method that share a reason share a row."""
+    seeds: dict[tuple[str, str, str, str], list[str]] = {}
+    for method in summary.methods.values():
+        for one in method.outcomes:
+            if not one.result:
+                key = (method.dataset, method.title, one.status, one.reason)
+                seeds.setdefault(key, []).append(str(one.run.seed))
+    columns = [Column(title, numeric=False) for title in ("Data set", "Method", "Seeds", "Status", "Reason")]
+    rows = [
+        [Cell(dataset), Cell(title), Cell(", ".join(numbers)), cells.status(status, 1), Cell(reason)]
+        for (dataset, title, status, reason), numbers in seeds.items()
+    ]
+    return Table("unfinished", "Runs with no result", columns, rows)
