@@ -36,21 +36,20 @@ class Server:
 
     def wait(self) -> None:
         deadline = time.monotonic() + START_SECONDS
-        while not _get(self.health):
+        while not _answers(self.health):
             self.check()
             if time.monotonic() > deadline:
                 raise HeadToHeadError(f"{self.name} gave no answer in {START_SECONDS} s. See {self.log}.")
             time.sleep(0.25)
 
 
-def _get(url: str) -> requests.Response | None:
-    """The answer, if there is a good one."""
+def _answers(url: str) -> bool:
     with requests.Session() as session:
         session.trust_env = False  # A proxy can't reach our loopback.
         try:
-            return session.get(url, timeout=10) or None
+            return session.get(url, timeout=10).ok
         except requests.RequestException:
-            return None
+            return False
 
 
 def require_free(port: int, option: str) -> None:
@@ -124,20 +123,10 @@ def flow_server(workspace: Workspace, port: int) -> AbstractContextManager[Serve
         workspace.root,
         settings,
         workspace.state / "logs" / "flows.log",
-        _deployment(port),
+        f"{address(port)}/api/deployments/name/pipeline/{DEPLOYMENT}",
         # A running flow needs its stage's grace, and then a moment to say that it was stopped.
         grace=GRACE_SECONDS + 5,
     )
-
-
-def flow_page(port: int) -> str:
-    """Where Prefect shows the served flow, with the button that runs it."""
-    answer = _get(_deployment(port))
-    return f"{address(port)}/deployments" + (f"/deployment/{answer.json()['id']}" if answer else "")
-
-
-def _deployment(port: int) -> str:
-    return f"{address(port)}/api/deployments/name/pipeline/{DEPLOYMENT}"
 
 
 def _prefect_settings(workspace: Workspace, port: int) -> dict[str, str]:

@@ -9,7 +9,7 @@ from headtohead.errors import HeadToHeadError, UserError
 from headtohead.orchestration import servers
 from headtohead.orchestration.addresses import Ports, address, claimed
 from headtohead.orchestration.processes import terminated_like_ctrl_c
-from headtohead.tracking.links import comparison_links
+from headtohead.tracking.links import links
 from headtohead.tracking.store import opened, own_server, tracking_uri
 from headtohead.workspace import Workspace
 
@@ -46,11 +46,11 @@ def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers
     say(f"Starting the servers. Their logs are in {workspace.state / 'logs'}.")
 
     prefect = stack.enter_context(servers.prefect_server(workspace, ports.prefect))
-    started, mlflow, links = [prefect], theirs or address(ports.mlflow), []
+    started, mlflow, lines = [prefect], theirs or address(ports.mlflow), []
     try:
         # Opening makes the store, which the server would do without the lock.
         with opened(workspace) as store:
-            links = list(comparison_links(store, workspace.experiment, mlflow))
+            lines = list(links(store, workspace.experiment, mlflow))
     except HeadToHeadError as error:
         if not theirs:
             raise
@@ -64,9 +64,9 @@ def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers
         server.wait()
 
     print(f"MLflow:  {mlflow}\nPrefect: {address(ports.prefect)}")
-    print("\n".join(links) or "Nothing to compare yet: no method and its baseline both have a result.")
+    print("\n".join(lines) or "MLflow has no run of this workspace yet.")
     print(
-        f"To run the pipeline, choose Run, then Quick run:\n  {servers.flow_page(ports.prefect)}\n"
+        f"To run the pipeline, in Prefect choose Deployments, {servers.DEPLOYMENT}, Run, Quick run.\n"
         "Ctrl-C stops the servers.",
         flush=True,
     )

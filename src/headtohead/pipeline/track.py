@@ -8,7 +8,7 @@ from headtohead.errors import UserError
 from headtohead.orchestration.addresses import MLFLOW_PORT, address, running
 from headtohead.report.summary import summarise
 from headtohead.tracking.entries import entries
-from headtohead.tracking.links import comparison_links
+from headtohead.tracking.links import links
 from headtohead.tracking.overview import overview
 from headtohead.tracking.store import VARIABLE, opened, own_server
 from headtohead.tracking.sync import sync
@@ -29,10 +29,10 @@ def track(workspace: Workspace) -> None:
             counts = [f"{n} {what}" for what, n in asdict(sync(store, datasets)).items() if n]
             say(f"MLflow runs: {', '.join(counts) or 'up to date'}.")
             server, hint = _server(workspace)
-            links = list(comparison_links(store, workspace.experiment, server))
+            lines = list(links(store, workspace.experiment, server))
     if not datasets:
         raise UserError("No run is done, for the reasons above. Put them right, then run `dvc repro`.")
-    print("\n".join([f"MLflow: {server}{hint}", *links]))
+    print("\n".join([f"MLflow: {server}{hint}", *lines]))
 
 
 def _server(workspace: Workspace) -> tuple[str, str]:

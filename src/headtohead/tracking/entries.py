@@ -1,4 +1,7 @@
-"""What MLflow should hold for a workspace's results, as plain data."""
+"""What MLflow should hold for a workspace's results, as plain data.
+
+MLflow lists metrics by name. Every prefix here comes after `micro_f1`, so that the test scores come first.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -47,6 +50,7 @@ class DatasetEntries:
 
     name: str
     card: DatasetCard
+    metrics: list[str]
     summaries: list[Entry]
 
 
@@ -56,27 +60,29 @@ def entries(workspace: Workspace, summary: Summary) -> Iterator[DatasetEntries]:
         if done := [method for method in summary.on(dataset) if method.results]:
             card = Prepared(workspace.prepared(dataset)).card
             summaries = [_summary(workspace, method, summary.pairings, card) for method in done]
-            yield DatasetEntries(dataset, card, summaries)
+            yield DatasetEntries(dataset, card, list(done[0].estimates), summaries)
 
 
 def _seed(workspace: Workspace, method: MethodSummary, run: str, result: Result, card: DatasetCard) -> Entry:
     trained, plan, record = result.trained, result.trained.plan, result.trained.record
+    decide = workspace.experiment.methods[method.method].decide.model_dump()
     params: dict[str, Any] = {
         "dataset": method.dataset,
         "method": method.method,
         "seed": plan.seed,
         "train": plan.recipe.model_dump(exclude={"overrides"}),
         "training": plan.training.model_dump() if plan.training else None,
-        "decide": workspace.experiment.methods[method.method].decide.model_dump(),
+        # In one piece, since MLflow's plot invents a value for a number that only one side has.
+        "decide": ", ".join([decide.pop("rule"), *(f"{name} {value}" for name, value in decide.items())]),
         "data": card.settings | {"digest": plan.data},
         "code": {"version": trained.version, "digest": plan.code},
     }
     if plan.encoder:
         origin = {"source": trained.encoder_source, "revision": trained.encoder_revision}
         params["encoder"] = plan.encoder.model_dump() | origin
-    metrics = result.scores | {f"dev/{metric}": score for metric, score in result.dev_scores.items()}
+    metrics = result.scores | {f"on_dev/{metric}": score for metric, score in result.dev_scores.items()}
     for code, key in label_keys(card.labels).items():
-        metrics[f"label_f1/{key}"] = result.per_label[code].f1
+        metrics[f"per_label_f1/{key}"] = result.per_label[code].f1
     tags = {"kind": "seed", "run": run, "fingerprint": result.fingerprint}
     curves = {}
     if record:
@@ -103,9 +109,13 @@ def _summary(
     seeds = [_seed(workspace, method, one.name, one.result, card) for one in method.outcomes if one.result]
     metrics = {name: fmean(seed.metrics[name] for seed in seeds) for name in seeds[0].metrics}
     for metric, estimate in method.estimates.items():
-        metrics |= {metric: estimate.mean, f"low/{metric}": estimate.low, f"high/{metric}": estimate.high}
+        metrics |= {
+            metric: estimate.mean,
+            f"stats/{metric}/low": estimate.low,
+            f"stats/{metric}/high": estimate.high,
+        }
         if (spread := method.spread(metric)) is not None:
-            metrics[f"spread/{metric}"] = spread
+            metrics[f"stats/{metric}/sd"] = spread
 
     main = next(iter(method.estimates.values()))
     covers = "test items only" if main.items_only or method.deterministic else "test items and seeds"
@@ -120,10 +130,10 @@ def _summary(
             continue
         paragraphs.append(pairing.finding)
         if comparison := pairing.comparison:
-            against = f"against/{pairing.baseline}"
+            versus = f"versus/{pairing.baseline}"
             bounds = {"difference": comparison.difference, "low": comparison.low, "high": comparison.high}
-            metrics |= {f"{against}/{name}": value for name, value in bounds.items()}
-            tags[against] = comparison.verdict
+            metrics |= {f"{versus}/{name}": value for name, value in bounds.items()}
+            tags[versus] = comparison.verdict
             if pairing.baseline == workspace.experiment.methods[method.method].baseline:
                 tags |= {"baseline": pairing.baseline, "verdict": comparison.verdict}
 

@@ -1,4 +1,4 @@
-"""Links to MLflow's page that shows a method beside its baseline."""
+"""Links to MLflow's pages: a data set's table of runs, and a method beside its baseline."""
 
 import json
 from collections.abc import Iterator
@@ -8,22 +8,39 @@ from headtohead.settings.experiment import Experiment
 from headtohead.tracking.search import our_runs
 from headtohead.tracking.store import Store
 
+VIEW = "scores"
+CLASSIC = "workflowType=machine_learning"
+"""Without it, MLflow's menu is the one for traces of language models."""
 
-def comparison_links(store: Store, experiment: Experiment, server: str) -> Iterator[str]:
-    """Two lines for each pair of which the store has both sides, in the order of params.yaml."""
+
+def view_tag(metrics: list[str]) -> dict[str, str]:
+    """The experiment tag that saves a view of the table of runs. MLflow's own shows no score."""
+    columns = ["tags.`verdict`", "tags.`baseline`", *(f"metrics.`{metric}`" for metric in metrics)]
+    widths = {"attributes.`Run Name`": 320} | dict.fromkeys(columns, 110)
+    view = {"selectedColumns": columns, "columnWidths": widths}
+    return {f"mlflow.sharedViewState.{VIEW}": json.dumps(view)}
+
+
+def links(store: Store, experiment: Experiment, server: str) -> Iterator[str]:
+    """Each with a line that says what it shows, in the order of params.yaml."""
     runs = our_runs(store, "tags.kind = 'summary' AND attributes.status = 'FINISHED'")
-    summaries = {(run.data.params["dataset"], run.data.params["method"]): run for run in runs}
-    for dataset, method in dict.fromkeys(
-        (run.dataset, run.method) for run in experiment.params.runs.values()
-    ):
-        baseline = experiment.methods[method].baseline
-        if baseline and summaries.keys() >= {(dataset, baseline), (dataset, method)}:
-            sides = [summaries[dataset, name].info for name in (baseline, method)]
-            ids, experiments = _listed([side.run_id for side in sides]), _listed([sides[0].experiment_id])
-            yield (
-                f"{experiment.title(baseline)} beside {experiment.title(method)}, on {dataset}:\n"
-                f"  {server}/#/compare-runs?runs={ids}&experiments={experiments}"
-            )
+    for dataset in experiment.params.datasets:
+        stored = {
+            run.data.params["method"]: run.info for run in runs if run.data.params["dataset"] == dataset
+        }
+        if not stored:
+            continue
+        number = next(iter(stored.values())).experiment_id
+        table = f"{server}/#/experiments/{number}/runs?viewStateShareKey={VIEW}&{CLASSIC}"
+        yield f"All runs on {dataset}:\n  {table}"
+        for method in dict.fromkeys(run.method for run in experiment.params.runs.values()):
+            baseline = experiment.methods[method].baseline
+            if baseline and stored.keys() >= {baseline, method}:
+                pair = _listed([stored[baseline].run_id, stored[method].run_id])
+                yield (
+                    f"{experiment.title(baseline)} beside {experiment.title(method)}, on {dataset}:\n"
+                    f"  {server}/#/compare-runs?runs={pair}&experiments={_listed([number])}&{CLASSIC}"
+                )
 
 
 def _listed(ids: list[str]) -> str:

@@ -12,6 +12,7 @@ from headtohead.errors import UserError
 from headtohead.files import FORMAT
 from headtohead.report.summary import MADE_UP
 from headtohead.tracking.entries import DatasetEntries, Entry
+from headtohead.tracking.links import view_tag
 from headtohead.tracking.search import FORMAT_TAG, KEY_TAG, OWNER_TAG, our_runs
 from headtohead.tracking.store import Store
 
@@ -74,13 +75,12 @@ def _experiment(store: Store, dataset: DatasetEntries) -> str:
     from mlflow.exceptions import MlflowException
 
     client = store.client
+    tags = view_tag(dataset.metrics) | {
+        FORMAT_TAG: str(FORMAT),
+        NOTE_TAG: f"{dataset.card.about}. {MADE_UP}" if dataset.card.sample else dataset.card.about,
+        "mlflow.experimentKind": "custom_model_development",
+    }
     if (found := client.get_experiment_by_name(dataset.name)) is None:
-        tags = {
-            FORMAT_TAG: str(FORMAT),
-            NOTE_TAG: f"{MADE_UP} {dataset.card.about}" if dataset.card.sample else dataset.card.about,
-            # Opens on the table of runs, and not on the pages for traces.
-            "mlflow.experimentKind": "custom_model_development",
-        }
         location = (store.artifacts / dataset.name).as_uri() if store.artifacts else None
         try:
             return client.create_experiment(dataset.name, location, tags)
@@ -95,8 +95,8 @@ def _experiment(store: Store, dataset: DatasetEntries) -> str:
                 f"`mlflow experiments restore -x {found.experiment_id}`, or purge it with `mlflow gc`."
             )
         client.restore_experiment(found.experiment_id)
-    if FORMAT_TAG not in found.tags:
-        client.set_experiment_tag(found.experiment_id, FORMAT_TAG, str(FORMAT))
+    for name in tags.keys() - found.tags.keys():
+        client.set_experiment_tag(found.experiment_id, name, tags[name])
     return found.experiment_id
 
 
