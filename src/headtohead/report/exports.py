@@ -50,6 +50,9 @@ def to_csv(table: Table) -> str:
         title = _heading(column) + (f" ({column.unit})" if column.unit else "")
         header += [title, f"{title} sd"] if has_spread else [title]
 
+    # In a column, since lines of prose under the rows would keep a script from reading them.
+    about = ". ".join(filter(None, (table.title, " ".join(_differences(table)))))
+
     def values(row: list[Cell]) -> list[Value]:
         found: list[Value] = []
         notes = [MADE_UP] if any(cell.kind == "sample" for cell in row) else []
@@ -61,7 +64,7 @@ def to_csv(table: Table) -> str:
             notes += [
                 f"{column.group}: {note}" if column.group else note for note in (displaced, cell.note) if note
             ]
-        return [*found, "; ".join(notes), table.title]
+        return [*found, "; ".join(notes), about]
 
     # The mark at the start is how Excel knows that it is UTF-8.
     return "\ufeff" + csv_text([*header, "Notes", "Table"], map(values, rows))
@@ -101,10 +104,10 @@ def to_latex(table: Table) -> str:
 
     groups = [line(spanning(escape(name), width) for name, width in table.groups)] if table.groups else []
     lines = [
-        r"% Needs \usepackage{booktabs,adjustbox}. For Chinese text, also XeLaTeX and \usepackage{xeCJK}.",
+        r"% Needs \usepackage{booktabs,graphicx}. For Chinese text, also XeLaTeX and \usepackage{xeCJK}.",
         r"\begin{table}",
         rf"\caption{{{escape(_title(table))}}}",
-        r"\begin{adjustbox}{max width=\linewidth,center}",
+        r"\centering\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}",
         r"\toprule",
         *groups,
@@ -112,9 +115,8 @@ def to_latex(table: Table) -> str:
         r"\midrule",
         *(line(spanning(_written(c, escape, r"\textit{{{}}}"), c.span) for c in row) for row in table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
-        *(rf"\par{{\footnotesize {escape(note)}\par}}" for note in _notes(table)),
+        r"\end{tabular}}",
+        *(rf"\par{{\footnotesize\raggedright {escape(note)}\par}}" for note in _notes(table)),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
@@ -135,7 +137,11 @@ def _title(table: Table) -> str:
 
 def _notes(table: Table) -> list[str]:
     marks = [f"† {MADE_UP}"] if table.sample else []
-    return [*marks, *table.notes, *(f"Differs from the paper. {line}" for line in table.differences)]
+    return [*marks, *table.notes, *_differences(table)]
+
+
+def _differences(table: Table) -> list[str]:
+    return ["Where ours differs from the paper:", *table.differences] if table.differences else []
 
 
 def _heading(column: Column) -> str:

@@ -78,8 +78,8 @@ def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[st
             rows.append([_name(paper, row, ours), *_our_cells(table, ours)])
             shown += [method for method in ours if method]
         elif row.published:
-            absent.append(row.title)
-    notes = [*_our_notes(shown), *([f"Not run: {', '.join(absent)}."] if absent else [])]
+            absent.append(f"‘{row.title}’")
+    notes = [*_our_notes(shown), *([f"Rows not run: {', '.join(absent)}."] if absent else [])]
     columns = [Column("Method", numeric=False), *_columns(table, datasets)]
     return Table(f"{table.name}-sample", table.title, columns, rows, notes)
 

@@ -1,0 +1,98 @@
+import shutil
+import sys
+from statistics import fmean, stdev
+
+import pytest
+
+from headtohead.pipeline import code
+from headtohead.report.studies import case_factors
+
+NEW_STUDY = """
+from headtohead.report.parts import Cell, Column, Section, Table
+
+
+def section(workspace, summary):
+    table = Table("new", "A new table", [Column("Data set", numeric=False)], [[Cell(summary.datasets[0])]])
+    return Section("new", "A new study", "", [table])
+"""
+
+
+def table(staged, number):
+    return {(row["Method"], row["Source"]): row for row in staged.rows(f"tables/case-factors-{number}.csv")}
+
+
+def test_the_published_figures_agree_with_each_other():
+    encoders, decoders, fusions = ({row.method: row.published for row in t.rows} for t in case_factors.TABLES)
+    for published in (*encoders.values(), *fusions.values()):
+        for micro, macro, average in published.values():
+            # The paper itself is 0.015 off for XLNet on divorce.
+            assert average == pytest.approx((micro + macro) / 2, abs=0.016)
+    assert encoders["bert-lstm"] == fusions["bert-lstm"]
+    for method in ("bert-lstm", "roberta-lstm"):
+        assert [row[2] for row in decoders[method].values()] == [row[1] for row in encoders[method].values()]
+    assert {*encoders, *decoders, *fusions} == set(case_factors.RECIPES)
+
+
+def test_our_scores_stand_under_the_domain_of_their_source(staged):
+    staged.add("labor", "cail2019-small/loan").finish().report()
+    rows = table(staged, 4)
+    ours, scores = (
+        rows["BERT-thre", "ours"],
+        [staged.scores(f"labor-bert-thre-s{s}")["macro_f1"] for s in (1, 2, 3)],
+    )
+    assert float(ours["loan (labor) ma-F"]) == pytest.approx(fmean(scores), abs=1e-4)
+    assert float(ours["loan (labor) ma-F sd"]) == pytest.approx(stdev(scores), abs=1e-4)
+    assert (float(ours["loan (labor) Time (seconds)"]), int(ours["Parameters"])) == (240, 2_500_000)
+    assert ours["labor ma-F"] == "" and "labor: not run" in ours["Notes"]
+    assert rows["BERT-thre", "published"]["loan (labor) ma-F"] == "53.14"
+    assert rows["RoBERTa-thre", "published"]["Notes"] == "not run"
+    assert ("Linear", "ours") in rows and ("Linear", "published") not in rows
+
+
+def test_differences_from_the_paper_follow_the_runs_settings(staged):
+    staged.add().finish().report()
+    text = staged.read("tables/case-factors-5.md")
+    assert "the small release" in text
+    assert "360 / 120 / 120 sentences in train / dev / test (paper: 13,615 / 4,538 / 4,538)" in text
+    assert "BERT-LSTM:" not in text
+    assert "the small release" in table(staged, 5)["3Lattv", "ours"]["Table"]
+
+    staged.params["encoders"]["layers"] = 4
+    staged.params["training"]["case-factors"] |= {"epochs": 2, "batch_size": 8, "accumulation": 2}
+    staged.params["datasets"]["mine"] = {"source": "cail2019/loan", "split_by": "sentence"}
+    staged.methods["bert-lstm"]["train"]["fusion"] = "4Lattv"
+    staged.finish().report()
+    text = staged.read("tables/case-factors-5.md")
+    for words in ("3Lattv (first 4 of 12 layers)", "fusion 4Lattv (paper: 3Lattv)", "epochs 2 (paper: 3)"):
+        assert words in text
+    for words in ("batch", "small release", "by document"):
+        assert words not in text
+
+
+def test_another_encoder_under_the_papers_name_is_called_a_stand_in(staged):
+    staged.catalogue["encoders"]["bert"]["source"] = "someone/other-bert"
+    staged.add().finish().report()
+    assert "stand-in encoder ‘someone/other-bert’" in table(staged, 3)["BERT", "ours"]["Notes"]
+
+
+def test_a_later_method_fills_its_row_and_its_figure(staged):
+    staged.methods["bilstm-lstm"] = staged.methods["bert-lstm"] | {"title": "BiLSTM"}
+    html = staged.add(seeds={"bilstm-lstm": 1, "bert-lstm": 1}).finish().report()
+    assert table(staged, 3)["BiLSTM", "ours"]["loan (mine) Ava"] != ""
+    assert "F1 per label: mine" in html
+
+
+def test_a_new_study_is_one_file_and_reruns_only_the_report(staged, run, tmp_path):
+    package = shutil.copytree(code.PACKAGE, tmp_path / "site" / "headtohead")
+    staged.add().finish()
+    digests = "from headtohead.pipeline import code; print(*map(code.of_stage, ('report', 'evaluate')))"
+
+    def python(script):
+        return run(staged.root, sys.executable, "-c", script, env={"PYTHONPATH": str(package.parent)}).split()
+
+    (package / "report" / "studies" / "new.py").write_text(NEW_STUDY, encoding="utf-8")
+    report, evaluate = python(digests)
+    assert report != code.of_stage("report") and evaluate == code.of_stage("evaluate")
+    python("from headtohead import stages; stages.report()")
+    assert "A new study" in staged.read("index.html")
+    assert staged.rows("tables/new.csv")[0]["Data set"] == "mine"
