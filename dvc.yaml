@@ -130,7 +130,7 @@ stages:
 # For `dvc plots show` and `dvc plots diff`.
 plots:
   - reports/plots/scores.json:
-      {title: Mean test score, template: bar_horizontal, x: score, y: method}
+      {title: Mean test score, template: reports/plots/scores.vl.json, x: score, y: method}
   - reports/plots/dev.json:
       {title: Dev score, template: reports/plots/curves.vl.json, x: epoch, y: dev}
   - reports/plots/loss.json:

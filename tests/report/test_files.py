@@ -84,7 +84,7 @@ def test_runs_with_no_result_give_their_reason_and_no_old_score(staged):
 def test_made_up_scores_are_marked_in_every_file_and_kept_from_published_ones(staged):
     staged.add("toy", "sample-cases").finish().report()
     unmarked = {path.name for path, text in everything(staged).items() if b"made-up" not in text.lower()}
-    scoreless = {"curves.vl.json", "unfinished.csv", "unfinished.md", "unfinished.tex"}
+    scoreless = {"curves.vl.json", "scores.vl.json", "unfinished.csv", "unfinished.md", "unfinished.tex"}
     assert unmarked == {"scores.csv", "verdicts.csv", *scoreless}
     assert 'class="published' not in staged.read("index.html")
 

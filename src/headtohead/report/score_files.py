@@ -11,7 +11,7 @@ from headtohead.report.curves import dev_curve, loss_curve
 from headtohead.report.exports import csv_text
 from headtohead.report.summary import MethodSummary, Summary
 
-CURVES_TEMPLATE = Path(__file__).parent / "templates" / "curves.vl.json"
+TEMPLATES = Path(__file__).parent / "templates"
 DIGITS = 4
 
 
@@ -25,8 +25,8 @@ def score_files(summary: Summary) -> dict[str, str]:
         "plots/scores.json": _json([_bar(method) for method in done]),
         "plots/dev.json": _json(list(_points(done, "dev"))),
         "plots/loss.json": _json(list(_points(done, "loss"))),
-        # DVC's own templates draw one line for a file, and a workspace has any number of runs.
-        f"plots/{CURVES_TEMPLATE.name}": CURVES_TEMPLATE.read_text(encoding="utf-8"),
+        # DVC's own templates draw only one line for a file, and cut off the note on a stand-in encoder.
+        **{f"plots/{path.name}": path.read_text(encoding="utf-8") for path in TEMPLATES.glob("*.vl.json")},
     }
 
 
@@ -66,7 +66,7 @@ def _metrics(methods: list[MethodSummary]) -> dict[str, Any]:
 
 def _bar(method: MethodSummary) -> dict[str, Any]:
     main = next(iter(method.estimates.values()))
-    return {"method": f"{_dataset(method)}: {full_title(method)}", "score": round(main.mean, DIGITS)}
+    return {"dataset": _dataset(method), "method": full_title(method), "score": round(main.mean, DIGITS)}
 
 
 def _points(methods: list[MethodSummary], kind: str) -> Iterator[dict[str, Any]]:
