@@ -15,6 +15,7 @@ from headtohead.files import digest
 from headtohead.pipeline.evaluate import Result
 from headtohead.report.summary import MADE_UP, MethodSummary, Pairing, Summary
 from headtohead.tracking.names import label_keys
+from headtohead.tracking.overview import MAIN_METRICS
 from headtohead.workspace import Workspace
 
 CURVE_POINTS = 500
@@ -50,7 +51,7 @@ class DatasetEntries:
 
     name: str
     card: DatasetCard
-    metrics: list[str]
+    main_metrics: list[str]
     summaries: list[Entry]
 
 
@@ -60,7 +61,7 @@ def entries(workspace: Workspace, summary: Summary) -> Iterator[DatasetEntries]:
         if done := [method for method in summary.on(dataset) if method.results]:
             card = Prepared(workspace.prepared(dataset)).card
             summaries = [_summary(workspace, method, summary.pairings, card) for method in done]
-            yield DatasetEntries(dataset, card, list(done[0].estimates), summaries)
+            yield DatasetEntries(dataset, card, list(done[0].estimates)[:MAIN_METRICS], summaries)
 
 
 def _seed(workspace: Workspace, method: MethodSummary, run: str, result: Result, card: DatasetCard) -> Entry:
@@ -93,7 +94,8 @@ def _seed(workspace: Workspace, method: MethodSummary, run: str, result: Result,
             "train/dev_score": list(enumerate(record.dev_scores, 1)),
         }
     return Entry(
-        name=_marked(f"{method.title} seed {plan.seed}", method),
+        # The seed comes first, since the table of runs cuts names short.
+        name=_marked(f"Seed {plan.seed} of {method.title}", method),
         params=_flat(params),
         metrics=metrics,
         curves={name: curve for name, curve in curves.items() if curve},

@@ -16,9 +16,7 @@ CLASSIC = "workflowType=machine_learning"
 def view_tag(metrics: list[str]) -> dict[str, str]:
     """The experiment tag that saves a view of the table of runs. MLflow's own shows no score."""
     columns = ["tags.`verdict`", "tags.`baseline`", *(f"metrics.`{metric}`" for metric in metrics)]
-    widths = {"attributes.`Run Name`": 320} | dict.fromkeys(columns, 110)
-    view = {"selectedColumns": columns, "columnWidths": widths}
-    return {f"mlflow.sharedViewState.{VIEW}": json.dumps(view)}
+    return {f"mlflow.sharedViewState.{VIEW}": json.dumps({"selectedColumns": columns})}
 
 
 def links(store: Store, experiment: Experiment, server: str) -> Iterator[str]:

@@ -75,7 +75,7 @@ def _experiment(store: Store, dataset: DatasetEntries) -> str:
     from mlflow.exceptions import MlflowException
 
     client = store.client
-    tags = view_tag(dataset.metrics) | {
+    tags = view_tag(dataset.main_metrics) | {
         FORMAT_TAG: str(FORMAT),
         NOTE_TAG: f"{dataset.card.about}. {MADE_UP}" if dataset.card.sample else dataset.card.about,
         "mlflow.experimentKind": "custom_model_development",

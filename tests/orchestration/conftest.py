@@ -1,0 +1,78 @@
+import time
+
+import psutil
+import pytest
+
+from headtohead.scaffold.create import init
+from headtohead.scaffold.grids import Request
+
+# Like a training, it takes a moment to save when it is told to stop. Its child just sleeps.
+SLOW = """\
+import os, pathlib, signal, subprocess, sys, time
+
+def save(*_):
+    time.sleep(0.5)
+    pathlib.Path("saved").touch()
+    sys.exit(143)
+
+signal.signal(signal.SIGTERM, save)
+child = subprocess.Popen(["sleep", "600"])
+pathlib.Path("pids.partial").write_text(f"{os.getpid()} {child.pid}")
+os.rename("pids.partial", "pids")
+print("training now")
+time.sleep(600)
+"""
+
+
+@pytest.fixture(scope="session")
+def until():
+    """`until(condition)` gives the condition's first true value."""
+
+    def until(condition, seconds=180):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "waited in vain"
+            time.sleep(0.2)
+        return value
+
+    return until
+
+
+@pytest.fixture(scope="session")
+def alive():
+    """`alive(processes)` gives those that still run."""
+
+    def runs(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return lambda processes: list(filter(runs, processes))
+
+
+@pytest.fixture
+def slow_stage(until):
+    """`slow_stage(folder)` makes it the only stage, and gives a function that waits for its processes."""
+
+    def install(folder):
+        (folder / "slow.py").write_text(SLOW)
+        (folder / "dvc.yaml").write_text("stages:\n  slow: {cmd: python3 slow.py, always_changed: true}\n")
+        for name in ("pids", "saved"):
+            (folder / name).unlink(missing_ok=True)
+
+        def processes():
+            until((folder / "pids").exists)
+            return [psutil.Process(int(pid)) for pid in (folder / "pids").read_text().split()]
+
+        return processes
+
+    return install
+
+
+@pytest.fixture
+def empty(tmp_path):
+    """A workspace in which nothing has run, at an awkward path."""
+    folder = tmp_path / "我的 work? 100%20"
+    init(folder, "sample", Request(seeds=1))
+    return folder
