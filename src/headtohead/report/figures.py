@@ -51,7 +51,13 @@ STYLE: dict[str, Any] = {
 
 
 def lines(
-    title: str, series: Mapping[str, list[Line]], y: str, sample: bool, note: str = "", *, log: bool = False
+    title: str,
+    series: Mapping[str, Sequence[Line]],
+    y: str,
+    sample: bool,
+    note: str = "",
+    *,
+    log: bool = False,
 ) -> Figure:
     """Curves over epochs, a colour for each series."""
     legend = dict(zip(series, cycle(COLOURS)))
