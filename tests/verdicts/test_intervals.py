@@ -153,3 +153,9 @@ def test_a_methods_interval_covers_items_and_seeds():
 def test_predictions_for_another_test_set_are_refused():
     with pytest.raises(UserError, match=r"bert doesn't match.*Missing ids: '2'"):
         resample(TASK, run([True] * 3), {"bert": trained([True] * 2)})
+
+
+def test_a_gain_beyond_the_scale_is_not_promised():
+    comparison = compared(trained(*coins([0.2, 0.9])), trained(*coins([0.3, 0.8], seed=1)))
+    assert comparison.detectable > 100
+    assert "no gain could be seen" in describe(comparison, "A", "B")

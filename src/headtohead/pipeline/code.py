@@ -61,12 +61,13 @@ def _digest(entry: str) -> str:
 
 
 def _path(module: str) -> Path:
-    return PACKAGE.joinpath(*module.split(".")).with_suffix(".py")
+    path = PACKAGE.joinpath(*module.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
 
 
 def _imports(module: str) -> Iterator[str]:
     if package := DISCOVERED.get(module):
-        yield from (f"{package}.{path.stem}" for path in _path(package).with_suffix("").glob("*.py"))
+        yield from (f"{package}.{path.stem}" for path in _path(package).parent.glob("[!_]*.py"))
     for node in ast.walk(ast.parse(_path(module).read_bytes())):
         if isinstance(node, ast.ImportFrom):
             names = [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]

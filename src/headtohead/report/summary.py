@@ -16,11 +16,7 @@ from headtohead.pipeline.plan import fetched_encoders
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.methods import Neural
 from headtohead.tasks import get_task
-
-# By module, since `pipeline.code` doesn't follow a package's `__init__`.
-from headtohead.verdicts.intervals import Comparison, Estimate, compare, estimate
-from headtohead.verdicts.resampling import Method, Resampled, resample
-from headtohead.verdicts.wording import describe
+from headtohead.verdicts import Comparison, Estimate, Method, Resampled, compare, describe, estimate, resample
 from headtohead.workspace import Workspace
 
 LINEAR = "linear"

@@ -23,6 +23,8 @@ __pycache__/
 /decisions/
 /results/
 /models/
+# The page quotes test sentences, which may not be yours to publish.
+/reports/index.html
 /dvc_plots/
 /mlartifacts/
 /mlflow.db*

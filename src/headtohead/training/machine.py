@@ -100,5 +100,6 @@ class Machine:
             name = "Apple MPS"
         else:
             processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-            name = f"{processor}, {torch.get_num_threads()} threads"
+            threads = torch.get_num_threads()
+            name = f"{processor}, {threads} thread{'s' * (threads > 1)}"
         return name if self.processes == 1 else f"{self.processes} × {name}"

@@ -1,6 +1,6 @@
 """A comparison in plain English."""
 
-from headtohead.verdicts.intervals import ERROR_RATE, POWER, Comparison
+from headtohead.verdicts.intervals import ERROR_RATE, FULL_SCALE, POWER, Comparison
 
 LEVEL = f"{1 - ERROR_RATE:.0%}"
 
@@ -54,6 +54,8 @@ def _why_unclear(comparison: Comparison) -> str:
     if comparison.detectable is None:
         return "Their predictions differ, but not in a way that this metric sees."
     remedy = "More seeds" if comparison.more == "seeds" else "More test data"
+    if comparison.detectable >= FULL_SCALE:
+        return f"With this much noise, no gain could be seen reliably. {remedy} would help most."
     return (
         f"A gain would have to be about {comparison.detectable:.2f} points to be seen {POWER:.0%} of the "
         f"time. {remedy} would help most."
