@@ -9,8 +9,11 @@ from headtohead.errors import HeadToHeadError, UserError
 from headtohead.orchestration import servers
 from headtohead.orchestration.addresses import Ports, address, claimed
 from headtohead.orchestration.processes import terminated_like_ctrl_c
+from headtohead.report.summary import summarise
+from headtohead.tracking.entries import entries
 from headtohead.tracking.links import links
 from headtohead.tracking.store import opened, own_server, tracking_uri
+from headtohead.tracking.sync import sync
 from headtohead.workspace import Workspace
 
 NEEDED = ("params.yaml", "methods.yaml", "dvc.yaml", "flows/pipeline.py")
@@ -46,14 +49,13 @@ def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers
     say(f"Starting the servers. Their logs are in {workspace.state / 'logs'}.")
 
     prefect = stack.enter_context(servers.prefect_server(workspace, ports.prefect))
-    started, mlflow, lines = [prefect], theirs or address(ports.mlflow), []
+    started, mlflow = [prefect], theirs or address(ports.mlflow)
     try:
-        # Opening makes the store, which the server would do without the lock.
-        with opened(workspace) as store:
-            lines = list(links(store, workspace.experiment, mlflow))
+        lines = _sync(workspace, mlflow)
     except HeadToHeadError as error:
         if not theirs:
             raise
+        lines = []
         warn(str(error))
     if not theirs:
         uri = tracking_uri(workspace)
@@ -63,11 +65,21 @@ def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers
     for server in started:
         server.wait()
 
-    print(f"MLflow:  {mlflow}\nPrefect: {address(ports.prefect)}")
-    print("\n".join(lines) or "MLflow has no run of this workspace yet.")
+    print(f"MLflow:  {mlflow}", f"Prefect: {address(ports.prefect)}", *lines, sep="\n")
     print(
         f"To run the pipeline, in Prefect choose Deployments, {servers.DEPLOYMENT}, Run, Quick run.\n"
         "Ctrl-C stops the servers.",
         flush=True,
     )
     return started
+
+
+def _sync(workspace: Workspace, mlflow: str) -> list[str]:
+    """Gives the links. After a `dvc repro` that stopped before `track`, stale runs would look current."""
+    summary = summarise(workspace)
+    runs = [one for method in summary.methods.values() for one in method.outcomes]
+    if undone := sum(not one.result for one in runs):
+        say(f"{undone} of {len(runs)} runs have no current result, so MLflow leaves them out.")
+    with opened(workspace) as store:
+        sync(store, list(entries(workspace, summary)))
+        return list(links(store, workspace.experiment, mlflow))

@@ -68,7 +68,7 @@ def opened(workspace: Workspace) -> Iterator[Store]:
                 _create(path, workspace.state)
             artifacts = None if named else workspace.root / "mlartifacts"
             yield Store(MlflowClient(tracking_uri(workspace)), _owner(workspace), artifacts)
-        except (MlflowException, SQLAlchemyError) as error:
+        except (MlflowException, SQLAlchemyError, ModuleNotFoundError) as error:  # The last: a driver.
             cause = str(error).partition("\n")[0].replace(named or "", _printable(named or ""))
             cure = f"Check {VARIABLE}" if named else "If the file is damaged, delete it"
             raise HeadToHeadError(
