@@ -104,11 +104,11 @@ def test_made_up_scores_are_marked(finished):
 
 
 def test_a_second_sync_adds_nothing_and_prints_the_results(workspace):
-    before = ids(workspace)
+    before, count = ids(workspace), len(stored(workspace))
     code = "import sys; from headtohead import stages; stages.track(); assert 'torch' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code], cwd=workspace, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "MLflow runs: up to date.\n")
-    assert len(stored(workspace)) == len(before)
+    assert len(stored(workspace)) == count
     mean = fmean(result_of(workspace, name)["scores"]["average"] for name in LSTM)
     assert f"{mean:.2f} ±" in next(
         line for line in done.stdout.splitlines() if line.startswith("  BERT-LSTM")
