@@ -22,7 +22,7 @@ run: .venv/installed
 	@echo "    headtohead ui $(WORKSPACE)    # MLflow and Prefect"
 
 test: .venv/installed-dev
-	$(ACTIVE) ruff check . && ruff format --check . && mypy && pytest
+	$(ACTIVE) ruff check . && ruff format --check . && mypy && pytest --numprocesses 2 --dist loadfile
 
 .venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "headtohead needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

@@ -23,7 +23,7 @@ keep_weights: first  # the first seed of each method, or all
 # Verdicts beyond each method against its baseline and against linear, as {baseline: A, candidate: B}.
 comparisons: []
 
-# The data sets, then a line per run. `headtohead add` writes both.
+# The data sets, then a line per run. `headtohead add` writes both; a run needs all four keys.
 datasets:
   sample-cases: {source: sample-cases, split_by: document, split_seed: 0}
 runs:

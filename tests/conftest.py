@@ -14,6 +14,8 @@ from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
 
 telemetry.switch_off()
+# The models are tiny, and test processes run side by side.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Stages find their Python through PATH, and no test may write to a developer's own servers.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_API_KEY"):

@@ -71,7 +71,9 @@ def loop(network, folder=None, *, seed=1, rows=21, fingerprint="a", dev_score=No
         **{"batch_size": 4, "epochs": 2, "learning_rate": 3e-3, "precision": "fp32"} | settings
     )
     machine = Machine.start("cpu", settings.precision)
-    job = replace(job_for("tiny", network, *data(rows), settings, machine), dev_score=dev_score)
+    texts, marks = data(rows)
+    network.encoder.prepare_training(texts, gradient_checkpointing=settings.gradient_checkpointing)
+    job = replace(job_for("tiny", network, texts, marks, machine), dev_score=dev_score)
     return Loop(job, settings, machine, seed, folder and Checkpoints(folder, fingerprint, machine, minutes))
 
 

@@ -64,6 +64,14 @@ def test_add_extends_what_is_there_and_keeps_the_users_edits(tmp_path, edit):
     ]
 
 
+def test_add_works_after_every_run_was_deleted(tmp_path):
+    init(tmp_path, "laptop", ONE_DIVORCE_SEED)
+    lines = (tmp_path / "params.yaml").read_text().splitlines(keepends=True)
+    (tmp_path / "params.yaml").write_text("".join(line for line in lines if "needs:" not in line))
+    assert add(tmp_path, Request(datasets=["loan"], methods=["linear"])) == ["loan-linear-s1"]
+    assert list(Experiment.read(tmp_path).params.runs) == ["loan-linear-s1"]
+
+
 def test_a_refused_add_changes_nothing(tmp_path):
     init(tmp_path, "laptop", ONE_DIVORCE_SEED)
     before = (tmp_path / "params.yaml").read_bytes()

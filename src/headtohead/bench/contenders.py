@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,14 +11,15 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from headtohead.bench.workloads import LABELS, LONG_LIMIT, Workload
+from headtohead.bench.workloads import LABELS, Workload
 from headtohead.encoders import transformer
 from headtohead.multilabel.model import MultilabelModel
-from headtohead.multilabel.neural import job_for, outputs_of
+from headtohead.multilabel.neural import job_for
 from headtohead.settings.methods import Neural
 from headtohead.settings.training import Device, Precision, Training
-from headtohead.training.loop import Loop
+from headtohead.training.loop import History, Loop
 from headtohead.training.machine import Machine, pick_device, pick_precision
+from headtohead.training.predict import predict
 
 THRE = Neural(model="neural", encoder="any", decoder="thre", training="any")
 LSTM = Neural(model="neural", encoder="any", decoder="lstm", fusion="3Lattv", training="any")
@@ -47,21 +49,27 @@ def now() -> float:
 class Ours:
     def __init__(self, setup: Setup, work: Workload, recipe: Neural) -> None:
         self.work = work
-        self.machine = Machine.start(setup.device, setup.precision)
-        self.settings = Training(epochs=1, batch_size=work.batch_size, max_length=LONG_LIMIT)
+        # The Trainer doesn't ask CUDA for deterministic kernels either.
+        self.machine = Machine.start(setup.device, setup.precision, deterministic=False)
+        settings = Training(epochs=1, batch_size=work.batch_size)
         encoder = transformer.load_encoder(setup.encoder, self.machine.device, layers=setup.layers)
+        # For the whole data set, so that the optimizer has as many embeddings to visit as in a real run.
+        encoder.prepare_training(work.corpus, gradient_checkpointing=False)
         self.model = MultilabelModel(encoder, recipe, torch.full((LABELS,), 0.04), None)
-        self.job = job_for("bench", self.model, work.texts, work.marks, self.settings, self.machine)
+        job = job_for("bench", self.model, work.texts, work.marks, self.machine)
+        self.loop = Loop(job, settings, self.machine, seed=0, quiet=True)
 
     def train(self) -> float:
-        loop = Loop(self.job, self.settings, self.machine, seed=0, quiet=True)
+        self.loop.history = History()
         started = now()
-        loop.fit()
+        self.loop.fit()
         return now() - started
 
     def predict(self) -> float:
+        texts, model = self.work.texts, self.model.eval()
+        plan = list(np.arange(len(texts)).reshape(-1, self.work.batch_size))
         started = now()
-        outputs_of(self.model.eval(), self.work.texts, self.settings, self.machine)
+        predict(lambda rows: model.predict(texts.pack(rows, self.machine.device)), plan, self.machine)
         return now() - started
 
 
@@ -72,7 +80,12 @@ class Theirs:
     """
 
     def __init__(self, setup: Setup, work: Workload, *, tuned: bool) -> None:
-        from transformers import AutoModelForSequenceClassification, TrainingArguments
+        from transformers import (
+            AutoModelForSequenceClassification,
+            PrinterCallback,
+            Trainer,
+            TrainingArguments,
+        )
         from transformers.utils import logging
 
         logging.set_verbosity_error()
@@ -97,7 +110,7 @@ class Theirs:
             "fp16": precision == "fp16",
         }
         self.scratch = tempfile.TemporaryDirectory()
-        self.arguments = TrainingArguments(
+        arguments = TrainingArguments(
             self.scratch.name,
             per_device_train_batch_size=work.batch_size,
             per_device_eval_batch_size=work.batch_size,
@@ -109,38 +122,32 @@ class Theirs:
             disable_tqdm=True,
             **(tuning if tuned else {}),
         )
+        # One for all rounds, so that only the warm-up pays for the optimizer's memory.
+        self.trainer = Trainer(self.model, arguments, data_collator=self._collate, train_dataset=self.rows)
+        self.trainer.remove_callback(PrinterCallback)
+        self.started: float | None = None
 
     def train(self) -> float:
-        return self._time(lambda trainer: trainer.train())
+        return self._time(self.trainer.train)
 
     def predict(self) -> float:
-        return self._time(lambda trainer: trainer.predict(self.rows))
+        return self._time(lambda: self.trainer.predict(self.rows))  # type: ignore[arg-type]
 
-    def _time(self, action: Any) -> float:
-        from transformers import PrinterCallback, Trainer
+    def _time(self, action: Callable[[], object]) -> float:
+        self.started = None
+        action()
+        assert self.started is not None
+        return now() - self.started
 
-        started: list[float] = []
-
-        def collate(rows: list[Any]) -> dict[str, torch.Tensor]:
-            # The clock starts at the first batch, so that the Trainer's set-up doesn't count against it.
-            started.append(time.perf_counter())
-            ids, marks = zip(*rows, strict=True)
-            return {
-                "input_ids": pad_sequence(
-                    list(ids), batch_first=True, padding_value=self.model.config.pad_token_id
-                ),
-                "attention_mask": pad_sequence([torch.ones_like(row) for row in ids], batch_first=True),
-                "labels": torch.stack(marks),
-            }
-
-        trainer = Trainer(self.model, self.arguments, data_collator=collate, train_dataset=self.rows)
-        trainer.remove_callback(PrinterCallback)
-        action(trainer)
-        seconds = now() - started[0]
-        # Or its optimizer would outlive it, and count twice in the next round's memory.
-        trainer.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
-        trainer.accelerator.free_memory()
-        return seconds
+    def _collate(self, rows: list[Any]) -> dict[str, torch.Tensor]:
+        # The clock starts at the first batch, so that the Trainer's set-up doesn't count against it.
+        self.started = self.started or now()
+        ids, marks = zip(*rows, strict=True)
+        return {
+            "input_ids": pad_sequence(list(ids), True, self.model.config.pad_token_id),
+            "attention_mask": pad_sequence([torch.ones_like(row) for row in ids], True),
+            "labels": torch.stack(marks),
+        }
 
 
 def make(name: str, setup: Setup, work: Workload) -> Contender:

@@ -41,7 +41,8 @@ def _one_epoch(folder: Path, rows: int, device: Device, precision: Precision) ->
     started = now()
     sentences = (str(sample.sentence(draw)["sentence"]) for _ in range(rows))
     texts = Tokenized.from_texts(sentences, tokenizer, settings.max_length)
-    job = job_for("bench", model, texts, np.zeros((rows, LABELS), dtype=bool), settings, machine)
+    encoder.prepare_training(texts, gradient_checkpointing=False)
+    job = job_for("bench", model, texts, np.zeros((rows, LABELS), dtype=bool), machine)
     Loop(job, settings, machine, seed=0, quiet=True).fit()
     return {
         "rows": rows,

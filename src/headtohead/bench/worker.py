@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import os
 import re
 import resource
 from concurrent.futures import ProcessPoolExecutor
@@ -21,6 +22,8 @@ def new_process() -> ProcessPoolExecutor:
 
 def load(name: str, setup: contenders.Setup, work: Workload) -> None:
     global _contender
+    # With several GPUs in sight, the Trainer would use them all, and multiply its batch.
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
     _contender = contenders.make(name, setup, work)
 
 

@@ -30,6 +30,8 @@ class Workload:
 
     texts: Tokenized
     batch_size: int
+    corpus: Tokenized
+    """The data set that the rows come from."""
 
     @property
     def marks(self) -> np.ndarray[Any, Any]:
@@ -83,12 +85,13 @@ def short_sentences(sentences: Tokenized, batch_size: int, steps: int) -> Worklo
     random = np.random.default_rng(0)
     draws = [random.choice(len(batches), steps, replace=steps > len(batches)) for _ in range(DRAWS)]
     typical = min(draws, key=lambda draw: np.abs(sizes[draw].mean(axis=0) / sizes.mean(axis=0) - 1).max())
-    return Workload(_join([sentences[row] for row in batches[typical].flat]), batch_size)
+    return Workload(_join([sentences[row] for row in batches[typical].flat]), batch_size, sentences)
 
 
 def long_passages(sentences: Tokenized, batch_size: int, steps: int) -> Workload:
     """Running text in pieces of exactly 512 tokens. There is no padding for us to save."""
-    return Workload(_join(list(np.resize(sentences.ids, (batch_size * steps, LONG_LIMIT)))), batch_size)
+    passages = np.resize(sentences.ids, (batch_size * steps, LONG_LIMIT))
+    return Workload(_join(list(passages)), batch_size, sentences)
 
 
 def _join(rows: list[Any]) -> Tokenized:

@@ -18,23 +18,18 @@ from headtohead.training.checkpoints import Checkpoints
 from headtohead.training.failures import memory_explained
 from headtohead.training.loop import Job, Loop
 from headtohead.training.machine import Machine
-from headtohead.training.predict import predict
+from headtohead.training.predict import plan_batches, predict
 
 
 def outputs_of(
     model: MultilabelModel, texts: Tokenized, settings: Training, machine: Machine
 ) -> dict[str, NDArray[Any]]:
     # What a training batch can hold, a prediction batch can too.
-    tokens = settings.batch_size * settings.max_length
-    return predict(
-        lambda rows: model.predict(texts.pack(rows, machine.device)), texts.lengths, machine, tokens
-    )
+    plan = plan_batches(texts.lengths, settings.batch_size * settings.max_length, machine)
+    return predict(lambda rows: model.predict(texts.pack(rows, machine.device)), plan, machine)
 
 
-def job_for(
-    name: str, model: MultilabelModel, texts: Tokenized, marks: Marks, settings: Training, machine: Machine
-) -> Job:
-    model.encoder.prepare_training(texts, gradient_checkpointing=settings.gradient_checkpointing)
+def job_for(name: str, model: MultilabelModel, texts: Tokenized, marks: Marks, machine: Machine) -> Job:
     with memory_explained("while loading the model"):
         model.to(machine.device)
 
@@ -46,10 +41,10 @@ def job_for(
 
 def train(order: Order) -> Trained | None:
     """Returns nothing in all but the first of several processes."""
-    plan, data = order.plan, order.data
+    plan, data, hardware = order.plan, order.data, order.hardware
     recipe, settings, size = plan.recipe, plan.training, plan.encoder
     assert isinstance(recipe, Neural) and settings and size and order.encoder_folder
-    machine = Machine.start(order.hardware.device, settings.precision)
+    machine = Machine.start(hardware.device, settings.precision, deterministic=hardware.deterministic)
     torch.manual_seed(plan.seed)
     folder = order.encoder_folder
     encoder = transformer.load_encoder(folder, machine.device, layers=size.layers, dropout=settings.dropout)
@@ -59,6 +54,7 @@ def train(order: Order) -> Trained | None:
         for split in data.card.splits
     }
     marks, dev_marks = data.marks("train"), data.marks("dev")
+    encoder.prepare_training(texts["train"], gradient_checkpointing=settings.gradient_checkpointing)
     model = MultilabelModel(encoder, recipe, torch.from_numpy(marks.mean(axis=0)), settings.dropout)
 
     def dev_score() -> float:
@@ -66,8 +62,8 @@ def train(order: Order) -> Trained | None:
         outputs = outputs_of(model, texts["dev"], settings, machine)
         return score(dev_marks, outputs.get("generated", outputs["scores"] > 0.5))["average"]
 
-    job = replace(job_for(order.name, model, texts["train"], marks, settings, machine), dev_score=dev_score)
-    checkpoints = Checkpoints(order.checkpoints, plan.fingerprint, machine, order.hardware.checkpoint_minutes)
+    job = replace(job_for(order.name, model, texts["train"], marks, machine), dev_score=dev_score)
+    checkpoints = Checkpoints(order.checkpoints, plan.fingerprint, machine, hardware.checkpoint_minutes)
     history = Loop(job, settings, machine, plan.seed, checkpoints).fit()
     outputs = {split: outputs_of(model, texts[split], settings, machine) for split in ("dev", "test")}
     record = TrainingRecord(

@@ -31,7 +31,7 @@ __pycache__/
 """
 
 EMPTY_LISTS = """
-# The data sets, then a line per run. `headtohead add` writes both.
+# The data sets, then a line per run. `headtohead add` writes both; a run needs all four keys.
 datasets: {}
 runs: {}
 """

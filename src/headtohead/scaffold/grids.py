@@ -51,6 +51,9 @@ def extend(text: str, experiment: Experiment, profile: Profile, grids: list[Grid
         type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null")
     )
     params = yaml.load(text)
+    for section in ("datasets", "runs"):
+        if params[section] is None:
+            params[section] = CommentedMap()
     names = {(run.dataset, run.method, run.seed): name for name, run in experiment.params.runs.items()}
     added = []
     for grid in grids:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from headtohead.settings.base import Name, Strict
 from headtohead.settings.training import Hardware, Training
@@ -41,3 +41,9 @@ class Params(Strict):
     comparisons: list[Pair] = Field(default_factory=list)
     datasets: dict[Name, Dataset]
     runs: dict[Name, Run]
+
+    @field_validator("datasets", "runs", mode="before")
+    @classmethod
+    def _emptied(cls, given: object) -> object:
+        """Deleting a section's last line leaves null."""
+        return {} if given is None else given

@@ -33,4 +33,5 @@ class Hardware(Strict):
 
     device: Device = "auto"
     processes: int = Field(default=1, ge=1)
+    deterministic: bool = True
     checkpoint_minutes: float = Field(default=3.0, ge=0)

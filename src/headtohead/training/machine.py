@@ -49,12 +49,15 @@ class Machine:
     precision: str
 
     @classmethod
-    def start(cls, device: Device = "auto", precision: Precision = "auto") -> Self:
+    def start(
+        cls, device: Device = "auto", precision: Precision = "auto", *, deterministic: bool = True
+    ) -> Self:
         kind = pick_device(device)
         _check_enough_devices(kind, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
-        if kind == "cuda":
+        if kind == "cuda" and deterministic:
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True, warn_only=True)
+            # Not `warn_only`, under which fused attention keeps its non-deterministic backward pass.
+            torch.use_deterministic_algorithms(True)
         if RENDEZVOUS in os.environ and not torch.distributed.is_initialized():
             torch.distributed.init_process_group(
                 "nccl" if kind == "cuda" else "gloo",

@@ -18,13 +18,16 @@ CPU_TOKENS = 1024
 """Enough rows for full-speed matrix products, and few enough that the states stay in the cache."""
 
 
-def predict(
-    outputs: Callable[[Rows], dict[str, Tensor]], lengths: Rows, machine: Machine, tokens: int
-) -> dict[str, NDArray[Any]]:
-    """`outputs(rows)` for all rows, in their order and on every process, with at most `tokens` a batch."""
-    plan = batches.for_prediction(
+def plan_batches(lengths: Rows, tokens: int, machine: Machine) -> list[Rows]:
+    return batches.for_prediction(
         lengths, min(tokens, CPU_TOKENS) if machine.device.type == "cpu" else tokens
     )
+
+
+def predict(
+    outputs: Callable[[Rows], dict[str, Tensor]], plan: list[Rows], machine: Machine
+) -> dict[str, NDArray[Any]]:
+    """`outputs(rows)` for all the batches of `plan`, put back in row order, on every process."""
     parts = []
     with torch.no_grad(), machine.autocast(), memory_explained("while predicting"):
         for rows in plan[machine.rank :: machine.processes]:
