@@ -45,5 +45,9 @@ class Workspace:
     def checkpoints(self, run: str) -> Path:
         return self.state / "checkpoints" / run
 
+    def finished(self, run: str) -> Path:
+        """Links to a training's outputs, kept until DVC has recorded them."""
+        return self.state / "finished" / run
+
     def failure(self, run: str) -> Path:
         return self.state / "failures" / f"{run}.json"

@@ -79,7 +79,9 @@ def test_weights_are_stored_once_and_for_one_seed_and_checkpoints_are_gone(finis
         finished / place / "encoder/model.safetensors"
         for place in ("models/sample-cases-bert-thre-s1", "trained/sample-cases-bert-thre-s1/model")
     ]
-    assert paths[0].read_bytes() == paths[1].read_bytes()
+    assert paths[0].samefile(paths[1])
+    assert any(path.samefile(paths[0]) for path in (finished / ".dvc/cache").rglob("*"))
+    assert not list((finished / ".headtohead/finished").iterdir())
     assert not list((finished / "models/sample-cases-bert-thre-s2").rglob("*.safetensors"))
     assert not list((finished / ".headtohead").rglob("*.pt"))
     workspace = Workspace(finished)

@@ -94,6 +94,17 @@ def test_a_method_that_only_decides_differently_shares_a_training(workspace, run
     )
 
 
+def test_a_training_that_dvc_never_recorded_is_not_done_again(workspace, run, edit):
+    name = "sample-cases-linear-s1"
+    edit(workspace / "methods.yaml", "c: [0.03, 0.1, 0.3, 1, 3, 10]", "c: [0.01]")
+    run(workspace, "dvc", "repro", "plan")
+    run(workspace, "python3", "stages/train.py", name)
+    card = (workspace / "trained" / name / "training.json").read_bytes()
+    assert "finished earlier" in run(workspace, "dvc", "repro", f"evaluate@{name}")
+    assert (workspace / "trained" / name / "training.json").read_bytes() == card
+    assert statuses(workspace)["linear-s1"] == "done"
+
+
 def test_a_bad_setting_stops_the_pipeline_at_its_first_stage(workspace, run, edit):
     edit(workspace / "params.yaml", "warmup:", "warm_up:")
     output = run(workspace, "dvc", "repro", ok=False)

@@ -1,5 +1,7 @@
 """The thresholds stage: settle how a run decides, from its dev outputs alone."""
 
+import shutil
+
 from headtohead.data.prepared import Prepared
 from headtohead.files import write_json
 from headtohead.multilabel.decision import decide
@@ -18,3 +20,4 @@ def settle(workspace: Workspace, name: str) -> None:
         decision = decide(rule, outputs, data.marks("dev"), data.labels).model_dump()
     fingerprint = decision_fingerprint(workspace, name, card.fingerprint)
     write_json(workspace.decision(name), {"fingerprint": fingerprint, "decision": decision})
+    shutil.rmtree(workspace.finished(name), ignore_errors=True)

@@ -14,7 +14,7 @@ from headtohead.errors import UserError
 from headtohead.files import link_tree, read_json, replacing_folder, write_json
 from headtohead.pipeline import code
 from headtohead.pipeline.plan import Plan, fetched_encoders, make_plan
-from headtohead.pipeline.trained import Order, Trained, TrainedCard
+from headtohead.pipeline.trained import Order, Trained, TrainedCard, read_card
 from headtohead.training.launch import launch, launched
 from headtohead.workspace import Workspace
 
@@ -26,21 +26,34 @@ def train(workspace: Workspace, name: str) -> None:
     if plan.model_dump() != read_json(workspace.plan(name)):
         raise UserError(f"The settings or code of {name} changed after it was planned. Run `dvc repro`.")
     card = TrainedCard(fingerprint=plan.fingerprint, plan=plan, version=__version__)
-    processes = experiment.params.hardware.processes
+    processes, finished = experiment.params.hardware.processes, workspace.finished(name)
 
     if plan.not_run:
         say(f"{name}: not run.")
         write_json(workspace.trained(name) / "training.json", card.model_dump())
     elif (parent := experiment.trained_by(name)) != name:
         say(f"{name}: shares the training of {parent}.")
-        with replacing_folder(workspace.trained(name)) as folder:
-            link_tree(workspace.trained(parent), folder)
+        _link(workspace.trained(parent), workspace.trained(name))
+    elif not launched() and (finished / "training.json").exists() and read_card(finished).plan == plan:
+        say(f"{name}: finished earlier, but DVC was stopped before it recorded that.")
+        _hand_over(workspace, name)
     elif plan.training and processes > 1 and not launched():
         if failure := launch([sys.executable, *sys.argv], processes):
             raise SystemExit(failure)
     elif trained := _run_trainer(workspace, name, card):
-        _store(trained, card, workspace.trained(name))
-        shutil.rmtree(workspace.checkpoints(name), ignore_errors=True)
+        _store(trained, card, finished)
+        _hand_over(workspace, name)
+
+
+def _hand_over(workspace: Workspace, name: str) -> None:
+    """DVC deletes outputs that it hasn't recorded, so `finished` stays until the next stage shows it has."""
+    _link(workspace.finished(name), workspace.trained(name))
+    shutil.rmtree(workspace.checkpoints(name), ignore_errors=True)
+
+
+def _link(source: Path, target: Path) -> None:
+    with replacing_folder(target) as folder:
+        link_tree(source, folder)
 
 
 def _run_trainer(workspace: Workspace, name: str, card: TrainedCard) -> Trained | None:
