@@ -44,14 +44,10 @@ stages:
   plan:
     desc: Resolve each run's settings, data, encoder and code into a file. Say what won't run, and the disk needed.
     cmd: python3 stages/plan.py
+    always_changed: true
     deps:
-      - stages/plan.py
-      - .headtohead/code/train.json
       - data/prepared
       - encoders/encoders.json
-    params:
-      - params.yaml:
-      - methods.yaml:
     outs:
       - .headtohead/plan: {cache: false}
 
@@ -107,6 +103,7 @@ stages:
     deps:
       - stages/report.py
       - .headtohead/code  # every stage's, since a change to any makes results stale
+      - .headtohead/plan
       - results
     params:
       - params.yaml:

@@ -114,7 +114,7 @@ def test_in_a_browser_the_comparison_opens_and_the_flow_runs(served, page, until
 
     until(lambda: tasks().get("track") == "Completed")
     ran = {name for name, state in tasks().items() if state != "Unchanged"}
-    assert ran == {"check", "download@sample-cases", "encoders", "track"}
+    assert ran == {"check", "download@sample-cases", "encoders", "plan", "track"}
     assert tasks()["train@sample-cases-bert-lstm-s2"] == "Unchanged"
     link = f"{address(served.mlflow)}/#/compare-runs"
     until(lambda: any(link in log["message"] for log in served.api("/logs/filter", {})))

@@ -57,9 +57,13 @@ def test_changing_the_search_or_the_report_or_a_comment_trains_nothing(workspace
     assert "Running stage 'report'" in output
 
 
-def test_changing_model_code_retrains_the_runs_that_use_it(workspace, run, edit, package):
+@pytest.mark.parametrize(
+    ("module", "old", "new"),
+    [("encoders/dropout.py", "2**16", "65536"), ("settings/training.py", "default=0.01", "default=0.02")],
+)
+def test_changing_model_code_retrains_the_runs_that_use_it(workspace, run, edit, package, module, old, new):
     code, env = package
-    edit(code / "encoders/dropout.py", "LEVELS = 2**16", "LEVELS = 65536")
+    edit(code / module, old, new)
     run(workspace, "dvc", "repro", "plan", env=env)
     stale = {
         stage for stage in json.loads(run(workspace, "dvc", "status", "--json")) if stage.startswith("train@")

@@ -11,5 +11,3 @@ def check(workspace: Workspace) -> None:
         raise UserError("params.yaml lists no runs. Add some with `headtohead add --study case-factors`.")
     for stage in code.STAGES:
         write_json(workspace.code(stage), {"digest": code.of_stage(stage)})
-    # Planning needs the trainers' digests, and it is this folder that it depends on.
-    write_json(workspace.code("train"), {"/".join(key): code.of_training(*key) for key in code.TRAINERS})

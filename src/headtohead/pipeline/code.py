@@ -27,7 +27,7 @@ TRAINERS = {
 """By task and kind of model, the module whose `train` does the work."""
 
 PLUMBING = ("console", "errors", "files", "workspace", "settings", "pipeline.code", "pipeline.plan")
-"""What reaches a result only through values that are tracked themselves. A new setting retrains nothing."""
+"""What reaches a result only through values that are tracked themselves."""
 
 DISCOVERED = {"report.discovery": "report.studies"}
 """A module that imports every module of a package by name, which no import statement shows."""

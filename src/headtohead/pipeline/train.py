@@ -18,6 +18,9 @@ from headtohead.pipeline.trained import Order, Trained, TrainedCard, read_card
 from headtohead.training.launch import launch, launched
 from headtohead.workspace import Workspace
 
+SIGNALLED = 128
+"""Exit codes from here on mean that a run was asked to stop, which is no failure."""
+
 
 def train(workspace: Workspace, name: str) -> None:
     experiment = workspace.experiment
@@ -69,13 +72,15 @@ def _run_trainer(workspace: Workspace, name: str, card: TrainedCard) -> Trained 
     try:
         return import_module(f"headtohead.{code.TRAINERS[plan.task, plan.recipe.model]}").train(order)
     except Exception as error:
-        _note_failure(workspace.failure(name), plan, error)
+        if getattr(error, "exit_code", 1) < SIGNALLED:
+            _note_failure(workspace.failure(name), plan, error)
         raise
 
 
 def _note_failure(path: Path, plan: Plan, error: Exception) -> None:
     """DVC keeps nothing from a stage that fails, and the report should say why it did."""
     write_json(path, {"fingerprint": plan.fingerprint, "reason": str(error) or type(error).__name__})
+    say("Until this run is mended, reports/ is out of date. `dvc repro -sf report` shows it as failed.")
 
 
 def _store(trained: Trained, card: TrainedCard, target: Path) -> None:

@@ -66,7 +66,7 @@ class Machine:
                 world_size=int(os.environ["WORLD_SIZE"]),
             )
         # An encoder's own pooler goes unused. Precision stays with us: Accelerate fixes it per process.
-        ddp = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+        ddp = DistributedDataParallelKwargs(find_unused_parameters=True)
         accelerator = Accelerator(cpu=kind == "cpu", mixed_precision="no", kwargs_handlers=[ddp])
         place = torch.device("cpu") if kind == "cpu" else accelerator.device
         return cls(accelerator, place, pick_precision(precision, kind))
