@@ -6,15 +6,21 @@ resampling needs, so a new entry in `TASKS` gets `score` and `verdict` with no m
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from headtohead.classify import metrics as classify
-from headtohead.data.records import LABEL_LIST, ONE_LABEL, Answer, Record, match
+from headtohead.data.records import LABEL_LIST, ONE_LABEL, Answer, Record, match, read_records
 from headtohead.errors import UserError, suggest
 from headtohead.multilabel import metrics as multilabel
 from headtohead.multilabel.metrics import Floats
+from headtohead.qa import files as qa_files
+from headtohead.qa import metrics as qa
+
+Reader = Callable[[Path, Sequence[str] | None], list[Record]]
+"""A user's file, and the labels that it may use if they are listed -> its records."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,14 @@ class Task:
     metrics: tuple[str, ...]
     """The metric keys, the main one first."""
     answer: Answer
+    """Where a prediction keeps its answer. With labels, the gold keeps its own there too."""
     count: Callable[[Sequence[Record], Sequence[Record], Sequence[str]], csr_array]
     """Gold, predictions in the same order and the label set -> counts [items, columns]."""
     from_counts: Callable[[Floats], dict[str, Floats]]
     """Summed counts [..., columns] -> every metric, each [...]."""
+    read_gold: Reader
+    read_predictions: Reader
+    has_labels: bool = True
 
     def metric(self, name: str | None = None) -> str:
         """The named metric if the task has it, or the main one."""
@@ -38,6 +48,8 @@ class Task:
 
     def labels_in(self, *record_lists: Iterable[Record]) -> list[str]:
         """Every label that the records use, sorted."""
+        if not self.has_labels:
+            return []
         answers = (record[self.answer.key] for records in record_lists for record in records)
         return sorted({label for answer in answers for label in self.answer.labels_in(answer)})
 
@@ -74,7 +86,13 @@ def _label_task(
         content = (np.ones(len(columns)), np.array(columns, dtype=np.int64), row_starts)
         return csr_array(content, shape=(len(gold), 3 * width))
 
-    return Task(name, metrics, answer, count, lambda sums: from_counts(sums.reshape(*sums.shape[:-1], 3, -1)))
+    def from_sums(sums: Floats) -> dict[str, Floats]:
+        return from_counts(sums.reshape(*sums.shape[:-1], 3, -1))
+
+    def read(path: Path, labels: Sequence[str] | None) -> list[Record]:
+        return read_records(path, answer, labels)
+
+    return Task(name, metrics, answer, count, from_sums, read_gold=read, read_predictions=read)
 
 
 TASKS = {
@@ -82,14 +100,21 @@ TASKS = {
     for task in (
         _label_task("multilabel", multilabel.METRICS, LABEL_LIST, multilabel.from_counts),
         _label_task("classify", classify.METRICS, ONE_LABEL, classify.from_counts),
+        Task(
+            "qa",
+            qa.METRICS,
+            qa_files.ONE_ANSWER,
+            count=lambda gold, predictions, labels: qa.count(gold, predictions),
+            from_counts=qa.from_counts,
+            read_gold=lambda path, labels: qa_files.read_gold(path),
+            read_predictions=lambda path, labels: qa_files.read_predictions(path),
+            has_labels=False,
+        ),
     )
 }
-PLANNED = ("qa",)
 
 
 def get_task(name: str) -> Task:
     if name in TASKS:
         return TASKS[name]
-    if name in PLANNED:
-        raise UserError(f"The task '{name}' is not available yet. Choose from: {', '.join(TASKS)}.")
     raise UserError(f"There is no task '{name}'. {suggest(name, TASKS)}")

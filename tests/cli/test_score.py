@@ -61,7 +61,7 @@ def test_a_label_that_is_only_predicted_gets_a_warning(run, files):
 
 @pytest.mark.parametrize(
     ("task", "message"),
-    [("qa", "not available yet"), ("clasify", "Did you mean 'classify'"), ("multilabel", "check --task")],
+    [("qa", 'no "answers"'), ("clasify", "Did you mean 'classify'"), ("multilabel", "check --task")],
 )
 def test_the_wrong_task_is_one_message(run, files, task, message):
     code, out, err = run("--task", task, *files)
@@ -77,3 +77,12 @@ def test_matches_the_cail2019_judge(run):
     scores = json.loads(out)
     official = {"cail_score": 75.023, "micro_f1": 80.196, "macro_f1": 54.849}
     assert {metric: round(scores[metric], 3) for metric in official} == official
+
+
+def test_qa_has_its_metrics_and_no_labels(run, files):
+    write_jsonl(files[0], [{"id": "q", "answers": [{"text": "浙江杭州", "start": 0}]}])
+    write_jsonl(files[1], [{"q": "杭州"}])
+    code, out, err = run("--task", "qa", *files)
+    assert (code, out.split(), err) == (0, ["average", "33.333", "f1", "66.667", "em", "0.000"], "")
+    code, _, err = run("--task", "qa", *files, "--labels", files[0])
+    assert code == 2 and "Leave out --labels" in err

@@ -96,3 +96,20 @@ def test_imports_stay_light():
         "import headtohead.verdicts; print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "False"]
+
+
+def test_qa_resamples_whole_passages(run, tmp_path):
+    def paragraph(passage):
+        ids = (f"{passage}-{number}" for number in range(3))
+        qas = [{"id": id_, "question": "哪里？", "answers": [{"text": "杭州"}]} for id_ in ids]
+        return {"context": f"第{passage}站是杭州。", "qas": qas}
+
+    paragraphs = [paragraph(passage) for passage in range(40)]
+    (tmp_path / "squad").write_text(json.dumps({"data": [{"paragraphs": paragraphs}]}))
+    ids = [question["id"] for passage in paragraphs for question in passage["qas"]]
+    (tmp_path / "old").write_text(json.dumps({id_: "杭州" if id_ < "2" else "上海" for id_ in ids}))
+    write_jsonl(tmp_path / "new", ({"id": id_, "answer": "杭州"} for id_ in ids))
+    sides = ["--baseline=old", "--candidate=new", "--deterministic=both"]
+    result = json.loads(run("--task=qa", "squad", *sides, "--json")[1])
+    assert (result["items"], result["groups"], result["verdict"]) == (120, 40, "better")
+    assert result["difference"] == pytest.approx(70)

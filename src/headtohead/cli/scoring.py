@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from headtohead.console import warn
-from headtohead.data.records import Record, match, name_some, read_labels, read_records
+from headtohead.data.records import Record, match, name_some, read_labels
+from headtohead.errors import UserError
 
 if TYPE_CHECKING:
     from headtohead.tasks import Task
 
-GoldArgument = Annotated[Path, typer.Argument(metavar="GOLD", help="The right answers, as JSON Lines.")]
-TaskOption = Annotated[str, typer.Option("--task", metavar="TASK", help="multilabel or classify.")]
+GoldArgument = Annotated[
+    Path, typer.Argument(metavar="GOLD", help="The right answers, as JSON Lines or, for qa, a SQuAD file.")
+]
+TaskOption = Annotated[str, typer.Option("--task", metavar="TASK", help="multilabel, classify or qa.")]
 LabelsOption = Annotated[
     Path | None,
     typer.Option(
@@ -42,10 +45,12 @@ def read_inputs(
     task: "Task", gold_file: Path, prediction_files: Sequence[Path], labels_file: Path | None
 ) -> tuple[list[Record], dict[Path, list[Record]], list[str]]:
     """The gold records, each file's predictions in the gold's order, and the label set."""
+    if labels_file is not None and not task.has_labels:
+        raise UserError(f"The task {task.name} has no labels. Leave out --labels.")
     listed = None if labels_file is None else read_labels(labels_file)
-    gold = read_records(gold_file, task.answer, listed)
+    gold = task.read_gold(gold_file, listed)
     predictions = {
-        path: match(gold, read_records(path, task.answer, listed), path)
+        path: match(gold, task.read_predictions(path, listed), path)
         for path in dict.fromkeys(prediction_files)
     }
     used = task.labels_in(gold, *predictions.values())

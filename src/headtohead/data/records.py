@@ -14,13 +14,13 @@ from headtohead.data.text import read_text
 from headtohead.errors import UserError, suggest
 
 Record = Mapping[str, Any]
-"""`id`, the task's answer (`labels` or `label`) and, in gold, perhaps `group`."""
+"""`id`, the task's answer (such as `labels` or `label`) and, in gold, perhaps `group`."""
 
 NAMED_AT_MOST = 5
 SHOWN_CHARACTERS = 60
 
 
-class _BadRecord(Exception):
+class BadRecord(Exception):
     """What is wrong with one record, and the cure. The reader adds the file and the line."""
 
 
@@ -33,7 +33,7 @@ class Answer:
     labels_in: Callable[[Any], Iterable[str]]
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     if isinstance(value, dict | list):
         return "an object" if isinstance(value, dict) else "a list"
     text = json.dumps(value, ensure_ascii=False)
@@ -45,9 +45,9 @@ def _name(value: object, what: str) -> str:
     if type(value) is int:
         return str(value)
     if not isinstance(value, str):
-        raise _BadRecord(f"{what} is {_shown(value)}. Write one string or whole number.")
+        raise BadRecord(f"{what} is {shown(value)}. Write one string or whole number.")
     if not value.strip():
-        raise _BadRecord(f"{what} is blank. Fill it in.")
+        raise BadRecord(f"{what} is blank. Fill it in.")
     return value
 
 
@@ -63,10 +63,10 @@ def _one_label(value: object) -> str:
 
 def _label_list(value: object) -> list[str]:
     if not isinstance(value, list):
-        raise _BadRecord(f'"labels" is {_shown(value)}. Write a list, such as ["a", "b"], or [] for none.')
+        raise BadRecord(f'"labels" is {shown(value)}. Write a list, such as ["a", "b"], or [] for none.')
     labels = sorted(set(map(_one_label, value)))
     if len(labels) < len(value) and set(labels) <= {"0", "1"}:
-        raise _BadRecord('"labels" looks like a row of 0/1 marks. List the labels that apply instead.')
+        raise BadRecord('"labels" looks like a row of 0/1 marks. List the labels that apply instead.')
     return labels
 
 
@@ -76,14 +76,21 @@ LABEL_LIST = Answer("labels", _label_list, lambda labels: labels)
 
 def read_records(path: Path, answer: Answer, labels: Collection[str] | None = None) -> list[Record]:
     """The records of a file, with only their id, answer and group. `labels` is all that they may use."""
+    return records_from(read_values(path), path, answer, labels)
+
+
+def records_from(
+    values: Iterable[tuple[int, object]], path: Path, answer: Answer, labels: Collection[str] | None = None
+) -> list[Record]:
+    """`read_records`, for a file whose JSON values are already read, each with its line."""
     allowed = None if labels is None else frozenset(labels)
     records: list[Record] = []
     first_line: dict[str, int] = {}
     repeats: list[tuple[int, str]] = []
-    for line, value in read_values(path):
+    for line, value in values:
         try:
             record = _record(value, answer, allowed)
-        except _BadRecord as error:
+        except BadRecord as error:
             raise UserError(f"{path}, line {line}: {error}") from None
         if record["id"] in first_line:
             repeats.append((line, record["id"]))
@@ -102,11 +109,11 @@ def read_records(path: Path, answer: Answer, labels: Collection[str] | None = No
 
 def _record(value: object, answer: Answer, allowed: frozenset[str] | None) -> Record:
     if not isinstance(value, dict):
-        raise _BadRecord(f'this is {_shown(value)}. Write an object with "id" and "{answer.key}".')
+        raise BadRecord(f'this is {shown(value)}. Write an object with "id" and "{answer.key}".')
     for key in ("id", answer.key):
         if key not in value:
             cure = "Add it." if key == "id" else "Add it, or check --task."
-            raise _BadRecord(f'there is no "{key}" among the keys ({name_some(value) or "none"}). {cure}')
+            raise BadRecord(f'there is no "{key}" among the keys ({name_some(value) or "none"}). {cure}')
     record = {"id": _name(value["id"], '"id"'), answer.key: answer.parse(value[answer.key])}
     # Tables export an empty cell as null or "". Either way the row belongs to no group.
     if value.get("group") not in (None, ""):
@@ -114,7 +121,7 @@ def _record(value: object, answer: Answer, allowed: frozenset[str] | None) -> Re
     if allowed is not None:
         for label in answer.labels_in(record[answer.key]):
             if label not in allowed:
-                raise _BadRecord(
+                raise BadRecord(
                     f"the label {label!r} isn't in the --labels file. Add it there, or correct it. "
                     f"{suggest(label, allowed)}"
                 )

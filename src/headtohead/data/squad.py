@@ -26,8 +26,10 @@ class Squad:
 
 
 def is_squad(content: object) -> bool:
-    """Whether parsed JSON is meant as a SQuAD file, rather than as one record."""
-    return isinstance(content, dict) and "data" in content and not {"answers", "question"} & content.keys()
+    """Whether parsed JSON is meant as a SQuAD file, rather than as one record or `{id: answer}`."""
+    if not isinstance(content, dict) or "answers" in content:
+        return False
+    return isinstance(content.get("data"), list | dict)
 
 
 def passage_group(context: str) -> str:
