@@ -1,0 +1,151 @@
+"""Find the header in a grid of cells, below any title, or find that there is none."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import median
+
+from headtohead.errors import UserError
+from headtohead.intake import limits, names
+from headtohead.intake.options import ReadOptions
+from headtohead.intake.table import Table, numbered, shown
+
+GridRow = tuple[int, list[str]]
+
+TITLE_ROWS = 30
+_NAME_CHARACTERS = 40
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
+_PARTS = re.compile(r"""[,;|，；、\[\]'"]""")
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def wanted_names(options: ReadOptions) -> frozenset[str]:
+    """The names that show a row to be the header."""
+    labels = options.label if isinstance(options.label, list) else [options.label]
+    given = (options.text, options.question, options.id, options.group, *labels)
+    return names.KNOWN | {names.fold(name) for name in given if name and not name.isdecimal()} - {"none"}
+
+
+def count_names(cells: Sequence[str], wanted: frozenset[str]) -> int:
+    return len(wanted & {names.fold(cell) for cell in cells if 0 < len(cell) <= 2 * _NAME_CHARACTERS})
+
+
+def take_header(table: Table, head: list[GridRow], options: ReadOptions, width: int) -> list[str] | None:
+    """Name the table's columns, and remove the header and all above it from `head`. Gives the header."""
+    if not head:
+        raise UserError(f"{table.path} is empty. It needs a row for each text.")
+    if max(len(cells) for _, cells in head) > limits.COLUMNS:
+        raise table.error(max(head, key=lambda row: len(row[1]))[0], limits.TOO_WIDE)
+    if options.header is None:
+        place = _find(table, head, wanted_names(options))
+    elif options.header:
+        place = next((at for at, (number, _) in enumerate(head) if number == options.header), None)
+        if place is None:
+            raise table.error(options.header, "there are no column names here. Correct --header.")
+    else:
+        place = None
+    if place is None:
+        table.layout["header"] = 0
+        table.columns = [str(column + 1) for column in range(width)]
+        return None
+    table.layout["header"], header = head[place]
+    if place:
+        above = numbered(table.unit, [number for number, _ in head[:place]])
+        table.notes.append(f"Left out as a title above the header: {above}.")
+    table.columns = [names.tidy(name) or str(column + 1) for column, name in enumerate(header)]
+    del head[: place + 1]
+    return header
+
+
+def without_repeats(table: Table, rows: Iterable[GridRow], header: list[str] | None) -> Iterator[GridRow]:
+    """Joined exports have their header again where each one began."""
+    repeats = []
+    for row in rows:
+        if row[1] == header and len(header) > 1:
+            repeats.append(row[0])
+        else:
+            yield row
+    if repeats:
+        table.notes.append(f"Left out as repeats of the header: {numbered(table.unit, repeats)}.")
+
+
+def _find(table: Table, head: list[GridRow], wanted: frozenset[str]) -> int | None:
+    grid = [cells for _, cells in head]
+    counts = Counter(map(filled, grid))
+    usual = max(counts, key=lambda count: (counts[count], count))
+    top = range(min(len(grid), TITLE_ROWS))
+    first = next((at for at in top if filled(grid[at]) >= max(usual, min(max(counts), 2))), 0)
+    known = [count_names(grid[at], wanted) for at in top]
+    best = known.index(max(known))
+    # "question" and "review" are also labels, so one known name isn't enough.
+    if known[best] >= 2:
+        return best
+    if known[best] and best <= first and filled(grid[best]) >= min(usual, 2):
+        named = [column for column, cell in enumerate(grid[best]) if names.fold(cell) in wanted]
+        if not any(_recurs(grid, best, column) for column in named) and not _has_prose(grid[best]):
+            return best
+    if max(counts) == 1:
+        return None
+    for at in range(first, len(top)):
+        # A header has no gaps, which sets it apart from lines such as "Exported by:,Ann" above it.
+        if known[at] and filled(grid[at]) > max(map(filled, grid[:at]), default=0) and _is_header(grid, at):
+            return at
+    verdict = _is_header(grid, first)
+    if verdict is None:
+        number, cells = head[first]
+        raise table.error(
+            number,
+            f"{', '.join(map(shown, cells[:4]))} could be column names or a first row. "
+            f"Pass --header {number} if they are names, or --no-header.",
+        )
+    return first if verdict else None
+
+
+def _is_header(grid: list[list[str]], at: int) -> bool | None:
+    cells = [cell.strip() for cell in grid[at]]
+    if cells == [str(column) for column in range(len(cells))]:
+        return True  # What pandas writes for columns with no names.
+    below = {
+        column: values
+        for column, cell in enumerate(cells)
+        if cell and (values := [value for value in _below(grid, at, column) if value])
+    }
+    numeric = [column for column, values in below.items() if all(map(_NUMBER.fullmatch, values))]
+    if any(_recurs(grid, at, column) for column in below):
+        return False
+    if numeric:
+        return not any(_NUMBER.fullmatch(cells[column]) for column in numeric)
+    if _has_prose(cells):
+        return False
+    longest = max(below, key=lambda column: median(map(len, below[column])), default=None)
+    if longest is None or len(cells[longest].split()) > 2:
+        return None
+    shorter = sum(len(value) <= len(cells[longest]) for value in below[longest])
+    return True if len(below[longest]) >= 3 and shorter <= len(below[longest]) / 50 else None
+
+
+def _below(grid: list[list[str]], at: int, column: int) -> Iterator[str]:
+    return (row[column].strip() for row in grid[at + 1 :] if column < len(row) and row != grid[at])
+
+
+def _recurs(grid: list[list[str]], at: int, column: int) -> bool:
+    """Whether the cell, or each label that it lists, is also further down its column."""
+
+    def parts(cell: str) -> set[str]:
+        return {part.strip() for part in _PARTS.split(cell)} - {""}
+
+    own = parts(grid[at][column])
+    return bool(own) and own <= {part for value in _below(grid, at, column) for part in parts(value)}
+
+
+def _has_prose(cells: Sequence[str]) -> bool:
+    """A survey's header may be a question, so a question mark alone proves nothing."""
+    return any(
+        len(cell.encode(errors="replace")) > _NAME_CHARACTERS
+        or (cell.rstrip().endswith(("。", "！", "!", ".")) and len(cell) > 8)
+        for cell in cells
+        if not cell.rstrip().endswith(("?", "？"))
+    )

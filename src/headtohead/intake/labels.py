@@ -1,0 +1,183 @@
+"""Read the labels of every row, and tell from them whether the task is `multilabel` or `classify`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from headtohead.errors import UserError
+from headtohead.intake import limits, names, spellings
+from headtohead.intake.options import NONE, ReadOptions, TaskName
+from headtohead.intake.table import MISSING, BadCell, Row, Table, cell_at, numbered, shown, string
+
+_Written = str | tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Labels:
+    task: TaskName
+    of_rows: list[tuple[str, ...]]
+    """Each row's labels, sorted. For `classify`, one or none."""
+    separator: str | None = None
+
+
+@contextmanager
+def _at(table: Table, number: int) -> Iterator[None]:
+    try:
+        yield
+    except BadCell as error:
+        raise table.error(number, error) from None
+
+
+def from_marks(table: Table, rows: Sequence[Row], columns: list[int], options: ReadOptions) -> Labels:
+    """Labels from one 0/1 column each."""
+    with _at(table, table.layout.get("header") or rows[0][0]):
+        named = sorted((spellings.label(table.columns[column]), column) for column in columns)
+        if len(dict(named)) < len(named):
+            raise BadCell("two label columns have the same name. Rename one.")
+    if len(named) > limits.LABELS:
+        raise _too_many(table)
+    shared: dict[tuple[str, ...], tuple[str, ...]] = {}
+    of_rows = []
+    for number, cells in rows:
+        found = []
+        for name, column in named:
+            if (is_set := spellings.mark(cell := cell_at(cells, column))) is None:
+                with _at(table, number):
+                    raise BadCell(f"{shown(name)} is {shown(string(cell, shown(name)))}. Write 0 or 1.")
+            if is_set:
+                found.append(name)
+        of_rows.append(shared.setdefault(tuple(found), tuple(found)))
+    if options.task is None and all(len(labels) == 1 for labels in shared):
+        table.notes.append("Every row has exactly one label. If that is the rule, pass --task classify.")
+    return _checked(table, rows, Labels(options.task or "multilabel", of_rows))
+
+
+def from_column(table: Table, rows: Sequence[Row], column: int, options: ReadOptions) -> Labels:
+    written: list[_Written] = []
+    first: dict[_Written, int] = {}
+    lacking = []
+    try:
+        for number, cells in rows:
+            cell = cell_at(cells, column)
+            if cell is MISSING:
+                lacking.append(number)
+            if isinstance(cell, list):
+                written.append(tuple(string(item, "a label") for item in cell))
+            else:
+                written.append(string(cell, "the label"))
+            first.setdefault(written[-1], number)
+    except BadCell as error:
+        raise table.error(number, error) from None
+
+    lists = _lists(table, first, options.label_separator)
+    plain = {cell: cell.strip() for cell in first if isinstance(cell, str) and cell not in lists}
+    many = (
+        options.task == "multilabel" or bool(lists) or names.fold(table.columns[column]) in names.MANY_LABELS
+    )
+    separator = options.label_separator or _separator(table, plain, first, options.task, many)
+    parsed: dict[_Written, tuple[str, ...]] = {}
+    known: set[str] = set()
+    for cell, number in first.items():
+        parts = spellings.split(plain[cell], separator or "") if cell in plain else lists[cell]  # type: ignore[index]
+        with _at(table, number):
+            parsed[cell] = _label_set(parts)
+        known.update(parsed[cell])
+        if len(known) > limits.LABELS:
+            raise _too_many(table)
+
+    task = options.task or ("multilabel" if lists or max(map(len, parsed.values())) > 1 else None)
+    if task is None and known and (empty := [first[cell] for cell in first if not parsed[cell]]):
+        if not many:
+            raise table.error(
+                min(empty),
+                "there is no label, and no row has more than one. Fill it in, or pass --task multilabel if "
+                "a row may have none, or --task classify to leave out such rows.",
+            )
+        task = "multilabel"
+    if lacking and known and task == "multilabel":
+        table.notes.append(
+            f"Read as having no label, as the cell is absent: {numbered(table.unit, lacking)}."
+        )
+    if options.label_separator is None and (odd := spellings.unusual_separator(known)):
+        table.notes.append(
+            f"{shown(odd[1])} is read as one label. If it is several, pass --label-separator '{odd[0]}'."
+        )
+    return _checked(table, rows, Labels(task or "classify", [parsed[cell] for cell in written], separator))
+
+
+def _lists(table: Table, first: dict[_Written, int], separator: str | None) -> dict[_Written, Sequence[str]]:
+    """The items of each cell that is a list, or is printed like one."""
+    lists: dict[_Written, Sequence[str]] = {}
+    printed = any(isinstance(cell, str) and spellings.is_list(cell.strip()) for cell in first)
+    for cell, number in first.items():
+        with _at(table, number):
+            if isinstance(cell, tuple):
+                lists[cell] = cell
+            elif separator != NONE and spellings.is_list(cell.strip()):
+                lists[cell] = spellings.list_items(cell.strip())
+            elif separator != NONE and printed and cell.strip().startswith(("['", '["')):
+                raise BadCell(f"the list {shown(cell)} isn't closed. Complete it.")
+    return lists
+
+
+def _separator(
+    table: Table, plain: dict[str, str], first: dict[_Written, int], task: TaskName | None, many: bool
+) -> str | None:
+    if not (signs := spellings.signs_in(plain.values())):
+        return None
+
+    def example(among: str) -> tuple[int, str]:
+        return next((first[cell], shown(text)) for cell, text in plain.items() if set(among) & set(text))
+
+    proven = spellings.proven_separators(set(plain.values()))
+    if task == "classify":
+        if proven:
+            table.notes.append(
+                f"{example(proven)[1]} is read as one class. If it is several, pass --task multilabel."
+            )
+        return None
+    if not proven and many and len(signs) == 1:
+        return signs
+    if not proven:
+        number, text = example(signs)
+        raise table.error(
+            number,
+            f"{text} may be one label or several. Pass --label-separator {signs[0]!r} if that sign "
+            f"separates labels, or --label-separator {NONE}.",
+        )
+    if kept := "".join(sign for sign in signs if sign not in proven):
+        table.notes.append(
+            f"In {example(kept)[1]}, {kept!r} is read as part of a label. "
+            f"If it separates labels, pass --label-separator {signs!r}."
+        )
+    return proven
+
+
+def _label_set(parts: Sequence[Any]) -> tuple[str, ...]:
+    labels = [name for part in parts if (name := spellings.label(part))]
+    distinct = set(labels)
+    if len(distinct) < len(labels) and distinct <= {"0", "1", "0.", "1.", "0.0", "1.0", "true", "false"}:
+        raise BadCell(
+            "the labels look like a row of 0/1 marks. Name those that apply, or give each a column."
+        )
+    return tuple(sorted(distinct))
+
+
+def _checked(table: Table, rows: Sequence[Row], labels: Labels) -> Labels:
+    if not any(labels.of_rows):
+        raise UserError(f"{table.path}: no row has a label. Fill them in, or choose a column with --label.")
+    if labels.task == "classify":
+        for (number, _), found in zip(rows, labels.of_rows, strict=True):
+            if len(found) > 1:
+                raise table.error(
+                    number, f"there are {len(found)} labels. Keep one, or pass --task multilabel."
+                )
+    return labels
+
+
+def _too_many(table: Table) -> UserError:
+    return UserError(
+        f"{table.path} has more than the limit of {limits.LABELS:,} labels. "
+        "Check that --label is the right column, or merge the rare ones."
+    )

@@ -1,0 +1,41 @@
+"""What people call their columns."""
+
+import re
+import unicodedata
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TEXT = _words("text texts sentence 文本 句子 テキスト")
+LIKELY_TEXT = _words(
+    "content body review comment message description tweet utterance document abstract input text_a "
+    "review_body review_text comment_text texte texto 内容 內容 正文 评论 評論 描述 本文 文章"
+)
+LABEL = _words("label labels 标签 標籤 ラベル")
+LIKELY_LABEL = _words(
+    "class classes category categories tag tags target targets sentiment intent topic topics stars rating "
+    "polarity emotion kategorie catégorie categoría etiqueta 类别 類別 分类 分類 情感 カテゴリ"
+)
+MANY_LABELS = _words("labels tags categories classes topics targets")
+ID = _words("id _id uid uuid guid idx qid 编号 編號 序号 序號")
+GROUP = _words("group group_id")
+CONTEXT = _words("context passage paragraph 上下文 段落")
+QUESTION = _words("question 问题 問題 質問")
+ANSWER = _words("answer answers answer_text answers.text 答案 回答")
+START = _words("start answer_start answers.answer_start answers.start")
+
+KNOWN = TEXT | LIKELY_TEXT | LABEL | LIKELY_LABEL | ID | GROUP | CONTEXT | QUESTION | ANSWER
+
+_INVISIBLE = "\ufeff\u200b"
+
+
+def tidy(name: str) -> str:
+    """Names that look the same are the same, whatever surrounds them or how their accents are stored."""
+    return unicodedata.normalize("NFC", name.strip().strip(_INVISIBLE).strip())
+
+
+def fold(name: str) -> str:
+    """What is left of a name without its case, width and spacing."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", tidy(name)).casefold())

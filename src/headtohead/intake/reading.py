@@ -1,0 +1,218 @@
+"""Turn a user's file into records."""
+
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from headtohead.data.squad import passage_group
+from headtohead.errors import UserError
+from headtohead.intake import labels, names
+from headtohead.intake.answers import read_answers
+from headtohead.intake.columns import Chooser, Columns
+from headtohead.intake.formats import open_table
+from headtohead.intake.options import NONE, ReadOptions
+from headtohead.intake.table import HEAD_ROWS, BadCell, Row, Table, cell_at, counted, numbered, shown, string
+
+Record = dict[str, Any]
+
+_TOTALS = frozenset(("total", "totals", "grand_total", "sum", "合计", "总计", "合計", "總計"))
+
+
+@dataclass(frozen=True)
+class Reading:
+    path: Path
+    kind: str
+    """The format, in words."""
+    options: ReadOptions
+    """Fully resolved: with these, the file is read the same way and nothing is guessed."""
+    records: list[Record]
+    numbers: list[int]
+    """Where each record is in the file, counted in `unit`."""
+    unit: str
+    unused: list[str]
+    """The columns that aren't read."""
+    notes: list[str]
+    """Guesses made and rows passed over, which the user should be told of."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A `Reading` whose records have no labels, and come one at a time."""
+
+    path: Path
+    kind: str
+    unit: str
+    options: ReadOptions
+    records: Iterator[Record]
+    notes: list[str]
+    """Complete once the records are exhausted."""
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and searching millions of them for some would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@collector_paused()
+def read_file(path: Path, options: ReadOptions, like: ReadOptions | None = None) -> Reading:
+    """A file's labelled records. `like` is how a sister file was read, and settles what it can."""
+    table = open_table(path, options)
+    rows = list(table.rows)
+    options = _following(table, options, like)
+    if rows and _is_total(rows[-1]):
+        table.notes.append(f"Left out as a row of totals: {table.unit} {rows.pop()[0]}.")
+    columns = _choose(table, rows, options)
+    if columns.label is None:
+        raise UserError(f"{path}: labels are needed here, so --label can't be {NONE}. Name their column.")
+    records = list(_items(table, rows, columns))
+    numbers = [number for number, _ in rows]
+    if columns.id is not None:
+        _check_ids(table, records, numbers)
+    settled = {**table.layout, **columns.as_options(table)}
+    if columns.question is not None:
+        settled["task"] = "qa"
+        _add_answers(table, rows, columns, records)
+    else:
+        if isinstance(columns.label, list):
+            found = labels.from_marks(table, rows, columns.label, options)
+        else:
+            found = labels.from_column(table, rows, columns.label, options)
+        settled.update(task=found.task, label_separator=found.separator)
+        records, numbers = _with_labels(table, records, numbers, found)
+    used = columns.used
+    unused = [
+        name
+        for column, name in enumerate(table.columns)
+        if column not in used and any(cell_at(cells, column) for _, cells in rows[:HEAD_ROWS])
+    ]
+    return Reading(
+        path, table.kind, options.updated(**settled), records, numbers, table.unit, unused, table.notes
+    )
+
+
+def stream_texts(path: Path, options: ReadOptions, like: ReadOptions | None = None) -> Stream:
+    """A file's records without labels, whether or not it has any, in order and one at a time.
+
+    Their ids are those of `read_file`, but are not checked for repeats. Only a JSON file that is one value
+    is held in memory whole. `like` is how the model's own data was read.
+    """
+    table = open_table(path, options)
+    head = list(islice(table.rows, HEAD_ROWS))
+    options = _following(table, options.updated(label=NONE), like)
+    is_prose = path.suffix.lower() != ".csv" and table.layout.get("delimiter") not in (None, "tab", NONE)
+    if is_prose and options.delimiter is None and options.text is None and not table.layout["header"]:
+        raise UserError(
+            f"{path}: each line may be one text, or several cells. "
+            f"Pass --delimiter {NONE} or --delimiter {table.layout['delimiter']}."
+        )
+    columns = _choose(table, head, options)
+    task = options.task if columns.question is None else "qa"
+    resolved = options.updated(**table.layout, **columns.as_options(table), task=task)
+    return Stream(
+        path, table.kind, table.unit, resolved, _items(table, chain(head, table.rows), columns), table.notes
+    )
+
+
+def _following(table: Table, options: ReadOptions, like: ReadOptions | None) -> ReadOptions:
+    if like is None:
+        return options
+    present = {names.fold(name) for name in table.columns if not name.isdecimal()}
+    taken: dict[str, Any] = {"task": like.task, "label_separator": like.label_separator}
+    for role in ("text", "label", "question", "id", "group"):
+        given = getattr(like, role)
+        if given and all(
+            names.fold(name) in present for name in (given if isinstance(given, list) else [given])
+        ):
+            taken[role] = given
+    return options.updated(**{key: value for key, value in taken.items() if getattr(options, key) is None})
+
+
+def _choose(table: Table, rows: Sequence[Row], options: ReadOptions) -> Columns:
+    if not rows:
+        raise UserError(f"{table.path} has no rows of data. It needs a row for each text.")
+    return Chooser(table, rows, options).choose()
+
+
+def _is_total(row: Row) -> bool:
+    """A last row of the word "Total" and sums. One sum alone could be the label of that word."""
+    cells = [cell.strip() for cell in row[1] if isinstance(cell, str) and cell.strip()]
+    if not cells or names.fold(cells[0].rstrip(":：")) not in _TOTALS:
+        return False
+    return len(cells) != 2 and all(cell.replace(".", "").replace(",", "").isdecimal() for cell in cells[1:])
+
+
+def _items(table: Table, rows: Iterable[Row], columns: Columns) -> Iterator[Record]:
+    for position, (number, cells) in enumerate(rows, start=1):
+        try:
+            id_ = (
+                str(position) if columns.id is None else string(cell_at(cells, columns.id), "the id").strip()
+            )
+            if not id_:
+                raise BadCell(f"the id is blank. Fill it in, or pass --id {NONE} to number the rows.")
+            text = string(cell_at(cells, columns.text), "the text")
+            group = "" if columns.group is None else string(cell_at(cells, columns.group), "the group")
+            if columns.question is None:
+                record = {"id": id_, "text": text}
+            else:
+                question = string(cell_at(cells, columns.question), "the question")
+                record = {"id": id_, "context": text, "question": question}
+                group = group or passage_group(text)
+        except BadCell as error:
+            raise table.error(number, error) from None
+        if group and (group := names.tidy(group)):
+            record["group"] = group
+        yield record
+
+
+def _check_ids(table: Table, records: list[Record], numbers: list[int]) -> None:
+    first: dict[str, int] = {}
+    for record, number in zip(records, numbers, strict=True):
+        if (id_ := record["id"]) in first:
+            raise table.error(
+                number,
+                f"the id {shown(id_)} is also on {table.unit} {first[id_]}. "
+                f"Give each row its own, or pass --id {NONE} to number the rows.",
+            )
+        first[id_] = number
+
+
+def _add_answers(table: Table, rows: list[Row], columns: Columns, records: list[Record]) -> None:
+    if not isinstance(columns.label, int):
+        raise UserError(f"{table.path}: for qa, --label is the one column of answers.")
+    moved = 0
+    for (number, cells), record in zip(rows, records, strict=True):
+        starts = "" if columns.start is None else cell_at(cells, columns.start)
+        try:
+            record["answers"], count = read_answers(cell_at(cells, columns.label), starts, record["context"])
+        except BadCell as error:
+            raise table.error(number, error) from None
+        moved += count
+    if moved:
+        table.notes.append(f"Moved the start of {counted(moved, 'answer')} to where the text is.")
+
+
+def _with_labels(
+    table: Table, records: list[Record], numbers: list[int], found: labels.Labels
+) -> tuple[list[Record], list[int]]:
+    for record, own in zip(records, found.of_rows, strict=True):
+        if found.task == "multilabel":
+            record["labels"] = list(own)
+        elif own:
+            record["label"] = own[0]
+    if found.task == "multilabel" or all(found.of_rows):
+        return records, numbers
+    lacking = [number for number, own in zip(numbers, found.of_rows, strict=True) if not own]
+    table.notes.append(f"Left out for having no label: {numbered(table.unit, lacking)}.")
+    kept = [at for at, own in enumerate(found.of_rows) if own]
+    return [records[at] for at in kept], [numbers[at] for at in kept]

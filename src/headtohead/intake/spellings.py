@@ -1,0 +1,127 @@
+"""The ways that labels are written in a cell: `a,b`, `['a', 'b']`, or a 0/1 mark."""
+
+import ast
+import json
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import pairwise
+
+from headtohead.intake import limits, names
+from headtohead.intake.options import NONE
+from headtohead.intake.table import BadCell, shown, string
+
+SEPARATORS = ",;|，；、\n"
+SPACE = "space"
+
+MARKS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "x", "✓", "是"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "", "否"), False),
+}
+
+_ITEM = re.compile(
+    r"""\s*(?:('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*,?|([^,'"\[\]]++)(?:,|\Z))""", re.DOTALL
+)
+_SIGN = re.compile(f"([{SEPARATORS}])")
+
+
+def mark(cell: object) -> bool | None:
+    """Whether the cell of a 0/1 column is set, or None if it is no such mark."""
+    return MARKS.get(cell.strip().lower()) if isinstance(cell, str) else None
+
+
+def label(cell: object) -> str:
+    name = names.tidy(string(cell, "a label"))
+    if len(name) > limits.LABEL_CHARACTERS:
+        raise BadCell(
+            f"the label {shown(name)} is over the limit of {limits.LABEL_CHARACTERS} characters. "
+            "Shorten it, or choose another column with --label."
+        )
+    return name
+
+
+def is_list(cell: str) -> bool:
+    """Whether the cell is a list, tuple or set as Python, NumPy or JSON prints it."""
+    ends = cell[:1] + cell[-1:]
+    return ends == "[]" or (ends in ("()", "{}") and (len(cell) == 2 or cell[1] in "'\""))
+
+
+def list_items(cell: str) -> list[str]:
+    """Not `literal_eval` of the whole, which would refuse [01] and join NumPy's ['a' 'b'] into one."""
+    inner, at, items = cell[1:-1].strip(), 0, []
+    while at < len(inner):
+        if not (match := _ITEM.match(inner, at)):
+            raise BadCell(
+                f"{shown(cell)} isn't a list like ['a', 'b']. Correct it, "
+                f"or pass --label-separator {NONE} if it is one label."
+            )
+        items += [_unquoted(match[1])] if match[1] else match[2].split() if _is_vector(inner) else [match[2]]
+        at = match.end()
+    return items
+
+
+def _is_vector(inner: str) -> bool:
+    return re.fullmatch(r"[-\d.\s]+", inner) is not None
+
+
+def _unquoted(item: str) -> str:
+    if "\\" not in item:
+        return item[1:-1]
+    try:
+        with warnings.catch_warnings(action="error"):
+            return str(json.loads(item) if item[0] == '"' and "\\x" not in item else ast.literal_eval(item))
+    except (ValueError, SyntaxError):
+        raise BadCell(f"the label {shown(item)} has a stray backslash. Write it twice.") from None
+
+
+def split(cell: str, separators: str) -> list[str]:
+    if separators == SPACE:
+        return cell.split()
+    return re.split(f"[{re.escape(separators)}]", cell) if separators and separators != NONE else [cell]
+
+
+def signs_in(cells: Iterable[str]) -> str:
+    found = {sign for cell in cells for sign in _SIGN.findall(cell)}
+    return "".join(sign for sign in SEPARATORS if sign in found)
+
+
+def proven_separators(cells: Collection[str]) -> str:
+    """The signs that stand between labels, as shown by those labels turning up in other company.
+
+    The comma of a class called "Billing, refunds" doesn't: its two sides are never seen apart.
+    """
+    after: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+    before: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+    pairs: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+    places: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)
+    for cell in cells:
+        pieces = _SIGN.split(cell)
+        signs, parts = pieces[1::2], [part.strip() for part in pieces[::2]]
+        before[parts[0]].add(("", ""))
+        after[parts[-1]].add(("", ""))
+        for sign, (left, right) in zip(signs, pairwise(parts), strict=True):
+            after[left].add((sign, right))
+            before[right].add((sign, left))
+            pairs[sign].add((left, right))
+        for place, part in enumerate(parts):
+            places[part].add((place, len(parts)))
+    # In "Billing, refunds" and "Billing, fees" each part keeps its place: these may be levels of one class.
+    if all(len(seen) == 1 for seen in places.values()):
+        return ""
+
+    def is_free(sign: str) -> bool:
+        free = sum(len(after[left]) > 1 or len(before[right]) > 1 for left, right in pairs[sign])
+        return free * 2 >= len(pairs[sign])
+
+    return "".join(sign for sign in SEPARATORS if pairs[sign] and is_free(sign))
+
+
+def unusual_separator(labels: Collection[str]) -> tuple[str, str] | None:
+    """A sign that is never assumed, with a label that seems to be other labels joined by it."""
+    for sign in (SPACE, "/", "+", "&"):
+        for name in labels:
+            parts = [part.strip() for part in split(name, sign)]
+            if len(parts) > 1 and all(part in labels for part in parts):
+                return sign, name
+    return None

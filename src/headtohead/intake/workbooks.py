@@ -1,0 +1,157 @@
+"""Read a sheet of an xlsx workbook."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Any
+
+from openpyxl import load_workbook
+from openpyxl.utils import range_boundaries
+from openpyxl.utils.escape import unescape
+
+from headtohead.errors import UserError
+from headtohead.intake import limits, names
+from headtohead.intake.header import TITLE_ROWS, GridRow, count_names, filled, take_header, without_repeats
+from headtohead.intake.options import ReadOptions
+from headtohead.intake.table import HEAD_ROWS, Table, Unusable, shown, some, to_cell
+
+_LAST_ROW = 2**20
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d+:[A-Z]{1,3}\d+)"')
+_FORMULA = re.compile(rb"[<:]f[ >]")
+_UNCOMPUTED = Unusable(
+    "is a formula with no value. Save the file in a spreadsheet program, or store it as text."
+)
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Table:
+    table = Table(path, "xlsx", "row")
+    rows = _rows(table, options.sheet)
+    head = list(islice(rows, HEAD_ROWS))
+    width = max((len(cells) for _, cells in head), default=0)
+    header = take_header(table, head, options, width)
+    table.columns += [str(column + 1) for column in range(len(table.columns), width)]
+    # A sheet stores no empty cells, so a short row lacks nothing.
+    table.rows = (
+        (number, cells + [""] * (width - len(cells)))
+        for number, cells in without_repeats(table, chain(head, rows), header)
+    )
+    return table
+
+
+@contextmanager
+def _opened(path: Path, *, values: bool) -> Iterator[Any]:
+    try:
+        # Given a path, openpyxl would go by its extension.
+        with path.open("rb") as file:
+            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limits.FILE_BYTES:
+                raise UserError(f"{path}, unpacked, {limits.TOO_LARGE}")
+            with warnings.catch_warnings(action="ignore"):
+                book = load_workbook(file, read_only=True, data_only=values, keep_links=False)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs store a wrong size, which would hide rows.
+            yield book
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl lets out whatever its zip and XML readers raise.
+        raise UserError(
+            f"{path} is damaged, or is no xlsx workbook ({shown(str(error))}). Save it again as xlsx or CSV."
+        ) from None
+
+
+def _rows(table: Table, name: str | None) -> Iterator[GridRow]:
+    with ExitStack() as stack:
+        sheet = _sheet(table, stack.enter_context(_opened(table.path, values=True)).worksheets, name)
+        table.layout["sheet"] = sheet.title
+        merges, has_formulas = _survey(sheet)
+        formulas: Iterator[Any] = repeat(())
+        if has_formulas:
+            formulas = stack.enter_context(_opened(table.path, values=False))[sheet.title].iter_rows()
+        merged: dict[int, tuple[int, str]] = {}
+        for number, (row, written) in enumerate(zip(sheet.iter_rows(), formulas, strict=False), start=1):
+            if number > _LAST_ROW:
+                raise table.error(number, "this is past the last row of a sheet. Save the file again.")
+            cells = [_text(cell) for cell in row]
+            for column, cell in enumerate(written):
+                if cell.data_type == "f" and row[column].value is None and row[column].data_type == "n":
+                    cells[column] = _UNCOMPUTED
+            for column, last in merges.get(number, ()):
+                merged[column] = last, cells[column] if column < len(cells) else ""
+            if any(map(str.strip, cells)):
+                for column, (last, value) in merged.items():
+                    if number <= last:
+                        cells += [""] * (column + 1 - len(cells))
+                        cells[column] = value
+                while not cells[-1]:
+                    cells.pop()
+                yield number, cells
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if cell.data_type == "e":
+        return Unusable(f"is the error {shown(str(value))}. Correct its formula.")
+    if isinstance(value, str):
+        text: str = unescape(value) if "_x" in value else value
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int) and value >= 0 and set(cell.number_format) == {"0"}:
+        return str(value).zfill(len(cell.number_format))  # 1 shown as 01 is 01.
+    return str(to_cell(value))
+
+
+def _survey(sheet: Any) -> tuple[dict[int, list[tuple[int, int]]], bool]:
+    """Cells merged downwards, as `first row: [(column, last row)]`, and whether there are formulas.
+
+    openpyxl tells neither when it streams a sheet.
+    """
+    ranges: set[bytes] = set()
+    has_formulas = False
+    with sheet._get_source() as source:
+        text = b""
+        while chunk := source.read(2**20):
+            text = text[-100:] + chunk
+            ranges.update(_MERGE.findall(text))
+            has_formulas = has_formulas or bool(_FORMULA.search(text))
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for cells in ranges:
+        column, first, _, last = range_boundaries(cells.decode())
+        if column and first and last and last > first:
+            merges.setdefault(first, []).append((column - 1, last))
+    return merges, has_formulas
+
+
+def _sheet(table: Table, sheets: list[Any], name: str | None) -> Any:
+    def listed(among: list[Any]) -> str:
+        return some([shown(sheet.title) for sheet in among], 20)
+
+    if name is not None:
+        found = [sheet for sheet in sheets if sheet.title == name]
+        found = found or [sheet for sheet in sheets if names.fold(sheet.title) == names.fold(name)]
+        if not found:
+            raise UserError(f"{table.path} has no sheet {shown(name)}. Give --sheet one of {listed(sheets)}.")
+        return found[0]
+    if len(sheets) == 1:
+        return sheets[0]
+    ranks = [_rank(sheet) for sheet in sheets]
+    best = [sheet for sheet, rank in zip(sheets, ranks, strict=True) if rank == max(ranks)]
+    if len(best) > 1 and max(ranks)[0]:
+        raise UserError(f"{table.path} has a table on the sheets {listed(best)}. Choose one with --sheet.")
+    if others := [
+        sheet for sheet, rank in zip(sheets, ranks, strict=True) if rank[0] and sheet is not best[0]
+    ]:
+        table.notes.append(f"Sheets not read: {listed(others)}. --sheet chooses another.")
+    return best[0]
+
+
+def _rank(sheet: Any) -> tuple[bool, ...]:
+    """Whether a sheet has content, is visible, holds a table, and names a column of texts."""
+    top = islice(sheet.iter_rows(values_only=True), HEAD_ROWS)
+    rows = list(islice(filter(filled, ([str(to_cell(value)) for value in row] for row in top)), TITLE_ROWS))
+    wide = [row for row in rows if filled(row) > 1]
+    named = any(count_names(row, names.TEXT | names.CONTEXT) for row in wide)
+    return bool(rows), sheet.sheet_state == "visible", len(wide) > 1, named
