@@ -13,6 +13,7 @@ SURE = 0.8
 LEAD = 0.12
 
 _RUN = re.compile(r"[^\x00-\x7f]+")
+_KANA = re.compile("[ぁ-ヶ]{2}")
 _WESTERN_SIGNS = frozenset("\xa0\xad€£¥¢§©®™°±×÷·•…–—‘’‚“”„«»¡¿ºª²½¼¾µ´")
 _WESTERN_LETTERS = frozenset("àáâãäåæçèéêëìíîïñòóôõöøùúûüßœÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜŒ")
 # The punctuation and the first level of each national standard, as ranges of its two-byte codes.
@@ -22,7 +23,8 @@ _EVERYDAY = {
     "gb18030": (_SIMPLIFIED, _TRADITIONAL),
     "big5": (_TRADITIONAL,),
     "shift-jis": (("cp932", (0x8140, 0x8396), (0x889F, 0x9872)),),
-    # Korean bytes read as everyday Chinese characters, so only a rival keeps them from passing as such.
+    # These two read as everyday Chinese characters, so only a rival keeps them from passing as such.
+    "euc-jp": (("euc-jp", (0xA1A1, 0xA5F6), (0xB0A1, 0xCFD3)),),
     "cp949": (("euc-kr", (0xA1A1, 0xA3FE), (0xB0A1, 0xC8FE)),),
 }
 
@@ -33,7 +35,7 @@ def codec(name: str) -> str:
 
 def plausible(sample: bytes) -> list[str]:
     """The encodings in which the bytes read as ordinary text, the likeliest first."""
-    scores = {name: _score(sample, name) for name in (*CODECS, "cp949")}
+    scores = {name: _score(sample, name) for name in (*CODECS, "euc-jp", "cp949")}
     best = max(scores.values())
     close = [name for name, score in scores.items() if best >= SURE and score > best - LEAD]
     return sorted(close, key=lambda name: -scores[name])
@@ -48,6 +50,8 @@ def suggestion(sample: bytes) -> str | None:
 
 def _score(sample: bytes, name: str) -> float:
     text = sample.decode(codec(name), errors="replace")
+    if name == "euc-jp" and not _KANA.search(text):
+        return 0
     fitting = total = 0
     for match in _RUN.finditer(text):
         run, (start, end) = match[0], match.span()

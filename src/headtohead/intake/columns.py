@@ -2,12 +2,11 @@
 
 import difflib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from headtohead.errors import UserError
 from headtohead.intake import names
+from headtohead.intake.items import Columns
 from headtohead.intake.options import NONE, ReadOptions
 from headtohead.intake.profiles import Profile, profile_columns
 from headtohead.intake.table import Row, Table, cell_at, shown, some
@@ -15,42 +14,6 @@ from headtohead.intake.table import Row, Table, cell_at, shown, some
 _LISTED = 12
 _TEXT_LEAD = 2
 """How many times more prose a column needs than any other, to be the text on that evidence alone."""
-
-
-@dataclass(frozen=True)
-class Columns:
-    text: int
-    id: int | None
-    group: int | None
-    question: int | None
-    """Set for `qa` alone."""
-    label: int | list[int] | None
-    start: int | None
-
-    def as_options(self, table: Table) -> dict[str, Any]:
-        folded = [names.fold(name) for name in table.columns]
-
-        def spelled(column: int | None) -> str:
-            if column is None:
-                return NONE
-            clear = folded.count(folded[column]) == 1 and table.columns[column] != NONE
-            return table.columns[column] if clear else str(column + 1)
-
-        label = list(map(spelled, self.label)) if isinstance(self.label, list) else spelled(self.label)
-        question = None if self.question is None else spelled(self.question)
-        group = spelled(self.group)
-        return {
-            "text": spelled(self.text),
-            "label": label,
-            "question": question,
-            "id": spelled(self.id),
-            "group": group,
-        }
-
-    @property
-    def used(self) -> set[int | None]:
-        labels = self.label if isinstance(self.label, list) else [self.label]
-        return {self.text, self.id, self.group, self.question, self.start, *labels}
 
 
 class Chooser:

@@ -151,7 +151,7 @@ def _sentences(table: Table, documents: Iterable[tuple[int, Any]]) -> Values:
         if not isinstance(sentences, list) or not all(isinstance(one, dict) for one in sentences):
             raise table.error(
                 number,
-                'a record needs keys, as in {"text": ..., "label": ...}, and a CAIL document is a list of them.',
+                'this is neither a record, as in {"text": ..., "label": ...}, nor a CAIL list of records.',
             )
         for place, sentence in enumerate(sentences, start=1):
             yield number, {"id": f"{document}-{place}", "group": str(document), **sentence}

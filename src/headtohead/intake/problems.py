@@ -1,11 +1,12 @@
 """Name what will spoil a result, before any time goes into training."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 from headtohead.intake import names
+from headtohead.intake.pool import Pool, sharing
 from headtohead.intake.reading import collector_paused
 from headtohead.intake.splitting import SPLITS, Dataset, labels_of
 from headtohead.intake.table import counted, shown, some
@@ -28,7 +29,7 @@ class Problem:
 
 
 def estimate_tokens(text: str) -> int:
-    """Roughly what a BERT tokenizer makes: a token for each short word, sign and CJK character, and two more."""
+    """Roughly as BERT counts: a token for each short word, sign and CJK character, and two more."""
     return len(_TOKEN.findall(text)) + 2
 
 
@@ -44,7 +45,7 @@ def label_counts(dataset: Dataset) -> dict[str, Counter[str]]:
 def find_problems(
     dataset: Dataset, max_length: int = MAX_LENGTH, count_tokens: Callable[[str], int] = estimate_tokens
 ) -> list[Problem]:
-    rows = _Rows(dataset)
+    rows = Pool(dataset)
     found = [*_splits(rows), *_repeats(rows), *_texts(rows)]
     if dataset.options.task == "qa":
         found += _answers(rows)
@@ -53,47 +54,7 @@ def find_problems(
     return found
 
 
-class _Rows:
-    """The rows of all the files, end to end."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self.parts = dataset.parts
-        self.records = [record for part in self.parts for record in part.reading.records]
-        self.splits = [split for part in self.parts for split in part.splits]
-        self.keys = [key for part in self.parts for key in part.keys]
-        self.texts: list[str] = [record.get("text", record.get("context")) for record in self.records]
-
-    def place(self, at: int) -> str:
-        for part in self.parts:
-            if at < len(part.splits):
-                break
-            at -= len(part.splits)
-        place = f"{part.reading.unit} {part.reading.numbers[at]}"
-        return place if len(self.parts) == 1 else f"{part.reading.path} {place}"
-
-    def places(self, rows: Sequence[int]) -> str:
-        return some([*map(self.place, rows[:5]), *rows[5:]])
-
-    def clashes(self, sets: Iterable[list[int]], value: Callable[[int], Hashable]) -> tuple[int, str]:
-        """How many of the sets of rows disagree on a value, and the first few as pairs of rows."""
-        pairs = []
-        for first, *others in sets:
-            if (other := next((at for at in others if value(at) != value(first)), None)) is not None:
-                pairs.append((first, other))
-        return len(pairs), "; ".join(f"{self.place(one)} and {self.place(other)}" for one, other in pairs[:3])
-
-
-def _sharing(keys: Sequence[Hashable]) -> list[list[int]]:
-    """The sets of two or more rows with the same key. None is no key."""
-    times = Counter(keys)
-    sets: defaultdict[Hashable, list[int]] = defaultdict(list)
-    for at, key in enumerate(keys):
-        if key is not None and times[key] > 1:
-            sets[key].append(at)
-    return list(sets.values())
-
-
-def _splits(rows: _Rows) -> Iterator[Problem]:
+def _splits(rows: Pool) -> Iterator[Problem]:
     sizes = Counter(rows.splits)
     grouped = "group" in rows.records[0] and "text" in rows.records[0]
     cure = "Add rows, or check --group: whole groups go to a split." if grouped else "Add rows."
@@ -105,7 +66,7 @@ def _splits(rows: _Rows) -> Iterator[Problem]:
         yield Problem("small split", f"Under 5% of the rows fall in {' and '.join(small)}. {cure}")
     # CAIL's groups are the numbers of its lines, which mean nothing from one file to the next.
     if len(rows.parts) > 1 and all(part.reading.kind != "CAIL" for part in rows.parts):
-        groups = _sharing([record.get("group") for record in rows.records])
+        groups = sharing([record.get("group") for record in rows.records])
         count, where = rows.clashes(groups, rows.splits.__getitem__)
         if count:
             what = counted(count, "group" if "text" in rows.records[0] else "passage")
@@ -114,8 +75,8 @@ def _splits(rows: _Rows) -> Iterator[Problem]:
             )
 
 
-def _repeats(rows: _Rows) -> Iterator[Problem]:
-    sets = [same for same in _sharing(rows.keys) if rows.texts[same[0]].strip()]
+def _repeats(rows: Pool) -> Iterator[Problem]:
+    sets = [same for same in sharing(rows.keys) if rows.texts[same[0]].strip()]
     count, where = rows.clashes(sets, rows.splits.__getitem__)
     if count:
         yield Problem(
@@ -138,7 +99,7 @@ def _repeats(rows: _Rows) -> Iterator[Problem]:
         )
 
 
-def _texts(rows: _Rows) -> Iterator[Problem]:
+def _texts(rows: Pool) -> Iterator[Problem]:
     pairs = enumerate(zip(rows.texts, rows.records, strict=True))
     if empty := [
         at for at, (text, record) in pairs if not text.strip() or not record.get("question", "?").strip()
@@ -165,7 +126,7 @@ def _texts(rows: _Rows) -> Iterator[Problem]:
             )
 
 
-def _long_texts(rows: _Rows, max_length: int, count_tokens: Callable[[str], int]) -> Iterator[Problem]:
+def _long_texts(rows: Pool, max_length: int, count_tokens: Callable[[str], int]) -> Iterator[Problem]:
     # A character is at most 4 bytes, and so at most 4 tokens. In the estimate it is at most one.
     safe = (max_length - 2) // (1 if count_tokens is estimate_tokens else 4)
     if cut := [
@@ -174,7 +135,7 @@ def _long_texts(rows: _Rows, max_length: int, count_tokens: Callable[[str], int]
         about = "About " if count_tokens is estimate_tokens else ""
         yield Problem(
             "long texts",
-            f"{about}{counted(len(cut), 'text')} ({len(cut) / len(rows.texts):.1%}) will be cut at {max_length} "
+            f"{about}{len(cut):,} of {len(rows.texts):,} will be cut at {max_length} "
             f"tokens: {rows.places(cut)}. Put what matters first, or divide them.",
         )
 
@@ -195,7 +156,7 @@ def _labels(counts: dict[str, Counter[str]]) -> Iterator[Problem]:
             f"{counted(len(rare), 'label')} with under {RARE_BELOW} test rows, too few to score: "
             f"{some([f'{shown(name)} ({count})' for count, name in rare])}. Add rows, or merge labels.",
         )
-    alike = _sharing(
+    alike = sharing(
         [
             float(name.replace(",", ".")) if _NUMBER.fullmatch(name) else names.fold(name).rstrip(".。")
             for name in labels
@@ -208,7 +169,7 @@ def _labels(counts: dict[str, Counter[str]]) -> Iterator[Problem]:
         )
 
 
-def _answers(rows: _Rows) -> Iterator[Problem]:
+def _answers(rows: Pool) -> Iterator[Problem]:
     answers = [record["answers"] for record in rows.records]
     if lacking := [at for at, given in enumerate(answers) if not given]:
         yield Problem(
@@ -218,5 +179,5 @@ def _answers(rows: _Rows) -> Iterator[Problem]:
     if lost := [at for at, given in enumerate(answers) if any(one["start"] is None for one in given)]:
         yield Problem(
             "answers not in the context",
-            f"{counted(len(lost), 'question')}: {rows.places(lost)}. Copy each answer exactly from its context.",
+            f"{counted(len(lost), 'question')}: {rows.places(lost)}. Copy each answer from its context.",
         )

@@ -19,7 +19,7 @@ _SPLIT_NAMES = frozenset(("train", "training", "dev", "val", "valid", "validatio
 class Profile:
     filled: bool
     prose: float
-    """The mean length in bytes of the distinct cells with words, per row. Labels score low, as they repeat."""
+    """Bytes per row, counting each phrase once. Labels score low, as they repeat."""
     variety: float
     """Distinct values over all values, counting each label of a list. 1 if nothing repeats."""
     marks: bool
@@ -49,9 +49,8 @@ def _profile(cells: Sequence[object]) -> Profile:
     marks = bool(texts) and not lists and all(spellings.mark(text) is not None for text in distinct)
     splits = len(distinct) > 1 and all(text.lower() in _SPLIT_NAMES for text in distinct)
     dates = bool(texts) and all(map(_DATE.fullmatch, distinct))
-    worded = (
-        [] if dates else [text for text in distinct if _WORD.search(text) and not spellings.is_list(text)]
-    )
+    parts = set() if dates else {part.strip() for text in distinct for part in _PARTS.split(text)}
+    worded = filter(_WORD.search, parts)
     return Profile(
         filled=bool(texts or lists),
         prose=sum(len(text.encode(errors="replace")) for text in worded) / len(cells),

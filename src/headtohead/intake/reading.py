@@ -1,23 +1,21 @@
 """Turn a user's file into records."""
 
 import gc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from headtohead.data.squad import passage_group
 from headtohead.errors import UserError
 from headtohead.intake import labels, names
 from headtohead.intake.answers import read_answers
-from headtohead.intake.columns import Chooser, Columns
+from headtohead.intake.columns import Chooser
 from headtohead.intake.formats import open_table
+from headtohead.intake.items import Columns, Record, check_ids, items
 from headtohead.intake.options import NONE, ReadOptions
-from headtohead.intake.table import HEAD_ROWS, BadCell, Row, Table, cell_at, counted, numbered, shown, string
-
-Record = dict[str, Any]
+from headtohead.intake.table import HEAD_ROWS, BadCell, Row, Table, cell_at, counted, numbered
 
 _TOTALS = frozenset(("total", "totals", "grand_total", "sum", "合计", "总计", "合計", "總計"))
 
@@ -75,10 +73,10 @@ def read_file(path: Path, options: ReadOptions, like: ReadOptions | None = None)
     columns = _choose(table, rows, options)
     if columns.label is None:
         raise UserError(f"{path}: labels are needed here, so --label can't be {NONE}. Name their column.")
-    records = list(_items(table, rows, columns))
+    records = list(items(table, rows, columns))
     numbers = [number for number, _ in rows]
     if columns.id is not None:
-        _check_ids(table, records, numbers)
+        check_ids(table, records, numbers)
     settled = {**table.layout, **columns.as_options(table)}
     if columns.question is not None:
         settled["task"] = "qa"
@@ -120,7 +118,7 @@ def stream_texts(path: Path, options: ReadOptions, like: ReadOptions | None = No
     task = options.task if columns.question is None else "qa"
     resolved = options.updated(**table.layout, **columns.as_options(table), task=task)
     return Stream(
-        path, table.kind, table.unit, resolved, _items(table, chain(head, table.rows), columns), table.notes
+        path, table.kind, table.unit, resolved, items(table, chain(head, table.rows), columns), table.notes
     )
 
 
@@ -150,41 +148,6 @@ def _is_total(row: Row) -> bool:
     if not cells or names.fold(cells[0].rstrip(":：")) not in _TOTALS:
         return False
     return len(cells) != 2 and all(cell.replace(".", "").replace(",", "").isdecimal() for cell in cells[1:])
-
-
-def _items(table: Table, rows: Iterable[Row], columns: Columns) -> Iterator[Record]:
-    for position, (number, cells) in enumerate(rows, start=1):
-        try:
-            id_ = (
-                str(position) if columns.id is None else string(cell_at(cells, columns.id), "the id").strip()
-            )
-            if not id_:
-                raise BadCell(f"the id is blank. Fill it in, or pass --id {NONE} to number the rows.")
-            text = string(cell_at(cells, columns.text), "the text")
-            group = "" if columns.group is None else string(cell_at(cells, columns.group), "the group")
-            if columns.question is None:
-                record = {"id": id_, "text": text}
-            else:
-                question = string(cell_at(cells, columns.question), "the question")
-                record = {"id": id_, "context": text, "question": question}
-                group = group or passage_group(text)
-        except BadCell as error:
-            raise table.error(number, error) from None
-        if group and (group := names.tidy(group)):
-            record["group"] = group
-        yield record
-
-
-def _check_ids(table: Table, records: list[Record], numbers: list[int]) -> None:
-    first: dict[str, int] = {}
-    for record, number in zip(records, numbers, strict=True):
-        if (id_ := record["id"]) in first:
-            raise table.error(
-                number,
-                f"the id {shown(id_)} is also on {table.unit} {first[id_]}. "
-                f"Give each row its own, or pass --id {NONE} to number the rows.",
-            )
-        first[id_] = number
 
 
 def _add_answers(table: Table, rows: list[Row], columns: Columns, records: list[Record]) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from headtohead.intake.items import Record
 from headtohead.intake.options import ReadOptions
-from headtohead.intake.reading import Reading, Record, collector_paused, read_file
+from headtohead.intake.reading import Reading, collector_paused, read_file
 
 SPLITS = ("train", "dev", "test")
 _FIFTHS = ("test", "dev", "train", "train", "train")

@@ -28,7 +28,7 @@ def describe_texts(stream: Stream) -> str:
     return "\n".join(_aligned(list(_choices(stream, sum(1 for _ in stream.records)))))
 
 
-def _columns(options: ReadOptions) -> Iterator[tuple[str, str]]:
+def _columns(options: ReadOptions, kind: str) -> Iterator[tuple[str, str]]:
     def column(name: str) -> str:
         return f"column {name if name.isdecimal() else shown(name)}"
 
@@ -42,11 +42,17 @@ def _columns(options: ReadOptions) -> Iterator[tuple[str, str]]:
         separator = options.label_separator
         how = f", divided at {separator!r}" if separator not in (None, NONE) else ""
         yield "answers" if is_qa else "label", column(options.label) + how
-    yield "id", "each row's position" if options.id in (None, NONE) else column(options.id or "")
-    if options.group and options.group != NONE:
-        yield "group", column(options.group)
+    if kind == "CAIL" and options.id == "id":
+        yield "id", "the document's position, then the sentence's"
     else:
+        yield "id", "each row's position" if options.id in (None, NONE) else column(options.id or "")
+    if options.group in (None, NONE) or kind == "SQuAD":
         yield "group", "each context" if is_qa else "none, so rows with the same text stay together"
+    else:
+        yield (
+            "group",
+            "each document" if (kind, options.group) == ("CAIL", "group") else column(options.group or ""),
+        )
 
 
 def _choices(reading: Reading | Stream, rows: int) -> Iterator[tuple[str, str]]:
@@ -66,7 +72,7 @@ def _choices(reading: Reading | Stream, rows: int) -> Iterator[tuple[str, str]]:
     yield "rows", f"{rows:,}"
     if options.task:
         yield "task", options.task
-    yield from _columns(options)
+    yield from _columns(options, reading.kind)
     if isinstance(reading, Reading) and reading.unused:
         yield "not used", some([shown(name) for name in reading.unused], 12)
     for note in reading.notes:

@@ -23,6 +23,12 @@ class Unusable(str):
     """A cell that has no value, and holds the reason. It is an error only in a column that is used."""
 
 
+class Formula(str):
+    """A formula that no spreadsheet program has computed. Scripts store a text that starts with "=" so."""
+
+    written: str
+
+
 class _Missing(str):
     pass
 

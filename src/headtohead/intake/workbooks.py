@@ -1,30 +1,24 @@
 """Read a sheet of an xlsx workbook."""
 
-import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain, islice, repeat
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from openpyxl import load_workbook
-from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from headtohead.errors import UserError
 from headtohead.intake import limits, names
 from headtohead.intake.header import TITLE_ROWS, GridRow, count_names, filled, take_header, without_repeats
 from headtohead.intake.options import ReadOptions
+from headtohead.intake.sheet_marks import SheetMarks
 from headtohead.intake.table import HEAD_ROWS, Table, Unusable, shown, some, to_cell
 
 _LAST_ROW = 2**20
-_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d+:[A-Z]{1,3}\d+)"')
-_FORMULA = re.compile(rb"[<:]f[ >]")
-_UNCOMPUTED = Unusable(
-    "is a formula with no value. Save the file in a spreadsheet program, or store it as text."
-)
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
@@ -43,14 +37,14 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
 
 
 @contextmanager
-def _opened(path: Path, *, values: bool) -> Iterator[Any]:
+def _opened(path: Path) -> Iterator[Any]:
     try:
         # Given a path, openpyxl would go by its extension.
         with path.open("rb") as file:
             if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limits.FILE_BYTES:
                 raise UserError(f"{path}, unpacked, {limits.TOO_LARGE}")
             with warnings.catch_warnings(action="ignore"):
-                book = load_workbook(file, read_only=True, data_only=values, keep_links=False)
+                book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs store a wrong size, which would hide rows.
             yield book
@@ -63,28 +57,17 @@ def _opened(path: Path, *, values: bool) -> Iterator[Any]:
 
 
 def _rows(table: Table, name: str | None) -> Iterator[GridRow]:
-    with ExitStack() as stack:
-        sheet = _sheet(table, stack.enter_context(_opened(table.path, values=True)).worksheets, name)
+    with _opened(table.path) as book:
+        sheet = _sheet(table, book.worksheets, name)
         table.layout["sheet"] = sheet.title
-        merges, has_formulas = _survey(sheet)
-        formulas: Iterator[Any] = repeat(())
-        if has_formulas:
-            formulas = stack.enter_context(_opened(table.path, values=False))[sheet.title].iter_rows()
-        merged: dict[int, tuple[int, str]] = {}
-        for number, (row, written) in enumerate(zip(sheet.iter_rows(), formulas, strict=False), start=1):
+        with sheet._get_source() as source:
+            marks = SheetMarks(source)
+        for number, row in enumerate(sheet.iter_rows(), start=1):
             if number > _LAST_ROW:
                 raise table.error(number, "this is past the last row of a sheet. Save the file again.")
             cells = [_text(cell) for cell in row]
-            for column, cell in enumerate(written):
-                if cell.data_type == "f" and row[column].value is None and row[column].data_type == "n":
-                    cells[column] = _UNCOMPUTED
-            for column, last in merges.get(number, ()):
-                merged[column] = last, cells[column] if column < len(cells) else ""
+            marks.apply(number, cells)
             if any(map(str.strip, cells)):
-                for column, (last, value) in merged.items():
-                    if number <= last:
-                        cells += [""] * (column + 1 - len(cells))
-                        cells[column] = value
                 while not cells[-1]:
                     cells.pop()
                 yield number, cells
@@ -102,27 +85,6 @@ def _text(cell: Any) -> str:
     if isinstance(value, int) and value >= 0 and set(cell.number_format) == {"0"}:
         return str(value).zfill(len(cell.number_format))  # 1 shown as 01 is 01.
     return str(to_cell(value))
-
-
-def _survey(sheet: Any) -> tuple[dict[int, list[tuple[int, int]]], bool]:
-    """Cells merged downwards, as `first row: [(column, last row)]`, and whether there are formulas.
-
-    openpyxl tells neither when it streams a sheet.
-    """
-    ranges: set[bytes] = set()
-    has_formulas = False
-    with sheet._get_source() as source:
-        text = b""
-        while chunk := source.read(2**20):
-            text = text[-100:] + chunk
-            ranges.update(_MERGE.findall(text))
-            has_formulas = has_formulas or bool(_FORMULA.search(text))
-    merges: dict[int, list[tuple[int, int]]] = {}
-    for cells in ranges:
-        column, first, _, last = range_boundaries(cells.decode())
-        if column and first and last and last > first:
-            merges.setdefault(first, []).append((column - 1, last))
-    return merges, has_formulas
 
 
 def _sheet(table: Table, sheets: list[Any], name: str | None) -> Any:

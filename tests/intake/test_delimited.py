@@ -1,0 +1,133 @@
+import csv
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from headtohead.errors import UserError
+from headtohead.intake import ReadOptions, find_problems, read_dataset
+
+CLEAN = [("Fast, and kind.", "pos"), ('He said "no"', "neg"), ("Two\nlines", "pos"), ("NA", "neg")]
+BODY = '"Fast, and kind.",pos\n"He said ""no""",neg\n"Two\nlines",pos\nNA,neg\n'
+reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"text,label\n{BODY}".replace("\n", "\r"),
+        f"text,label\n{BODY}".replace("\n", "\r\n").rstrip(),
+        f" TEXT , Label\xa0\n{BODY}",
+        f"Reviews, March\n\ntext,label\n,\n{BODY}\n \n,\n",
+        f"Reviews,\nExported by:,Ann\ntext,label\n{BODY}",
+        f"sep=,\ntext,label\n{BODY}",
+        f"text,label\n{BODY}".replace("pos\n", "pos,\n").replace("neg\n", "neg,\n"),
+        f"text, label\n{BODY}".replace(",pos", ', "pos"').replace(",neg", ", neg"),
+        f"text,label\n{BODY}".replace("NA,", "\ufefftext,label\nNA,"),
+        f"text,label\n{BODY}Total,\n",
+        f"0,1\n{BODY}",
+        BODY,
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_rows(save, read, pairs, content):
+    assert pairs(save(content)) == CLEAN
+    assert [record["id"] for record in read(save(content)).records] == ["1", "2", "3", "4"]
+
+
+@reusing_files
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.text("ab ,;|\t\"'\né中", min_size=1).map("x{}".format), st.sampled_from(["01", "-1", "NA"])
+        ),
+        min_size=1,
+        max_size=8,
+    ),
+    delimiter=st.sampled_from(",;\t|"),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_whatever_a_csv_writer_writes_is_read_back(save, pairs, rows, delimiter, ending, quoting, encoding):
+    dialect = {"delimiter": delimiter, "lineterminator": ending, "quoting": quoting}
+    path = save([("text", "label"), *rows], encoding=encoding, **dialect)
+    try:
+        assert pairs(path) == rows
+    except UserError as error:
+        assert delimiter == "\t"
+        assert "--quotes" in str(error)
+        assert pairs(path, quotes=True) == rows
+
+
+@settings(reusing_files, max_examples=200)
+@given(
+    st.lists(
+        st.sampled_from(
+            [*'",;\t\n\n[]{}:1 ', "text", "label", "id", '"text"', '"label"', "é", "\\ud800", "\0"]
+        ),
+        max_size=30,
+    ),
+    st.sampled_from(["utf-8", "cp1252", "utf-16-le"]),
+    st.sampled_from(["file.csv", "file.json"]),
+)
+def test_any_content_gives_records_or_one_message(save, pieces, encoding, name):
+    path = save("".join(pieces), name, encoding)
+    try:
+        dataset = read_dataset(path, ReadOptions())
+    except UserError as error:
+        assert str(error).startswith(str(path))
+        assert str(error).isprintable()
+    else:
+        assert dataset.records("train")
+        assert find_problems(dataset)
+
+
+def test_tabs_win_over_the_commas_of_texts_and_labels(save, read, pairs):
+    path = save("婚后, 生一女。\t子女,抚养\n分居, 两年。\t分居,子女\n准予, 离婚。\t抚养,分居\n", "train.txt")
+    assert pairs(path)[0] == ("婚后, 生一女。", ["子女", "抚养"])
+    assert read(path).options.header == 0
+
+
+def test_quotes_in_a_scripts_tsv_are_text(save, pairs):
+    path = save('text\tlabel\n"Go," he said\ta\n"Stop\tb\n"Whole"\ta\n', "file.tsv")
+    assert [text for text, _ in pairs(path)] == ['"Go," he said', '"Stop', '"Whole"']
+
+
+def test_a_quote_that_might_swallow_rows_is_asked_about(save, pairs, refusal):
+    path = save('text\tlabel\n"One\ta\nTwo\tb\nThree"\ta\n', "file.tsv")
+    assert "line 2: the quote" in refusal(path)
+    assert len(pairs(path, quotes=False)) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("text,label\nfine,a\nGood, cheap,b\n", "line 3: there are 3 cells for 2 columns"),
+        ("text,labels\nfine,a\nok,b\nGood, cheap,\n", "line 4: there are 3 cells for 2 columns"),
+        ('text,label\n"two\nlines",a\n"open,b\nlast,a\n', "line 4: a quote is never closed"),
+        ('text,label\n"Go" he said,a\n', "line 2: a quote closes before"),
+        ("a,b;x\nc,d;y\ne,f;x\n", "--delimiter comma or --delimiter semicolon"),
+        ("good,x\nbad,y\nfine,z\n", "--header 1 if they are names, or --no-header"),
+        ("text,label\n", "no rows of data"),
+        (" \n", "is empty"),
+    ],
+)
+def test_what_is_unclear_or_broken_is_refused(save, refusal, content, words):
+    assert words in refusal(save(content))
+
+
+def test_options_settle_the_layout(save, pairs):
+    assert pairs(save("a,b;x\nc,d;y\ne,f;x\n"), delimiter=";")[0] == ("a,b", "x")
+    path = save("good,x\nbad,y\nfine,z\n")
+    assert pairs(path, header=0, text="1")[0] == ("good", "x")
+    assert pairs(path, header=1, text="good")[0] == ("bad", "y")
+
+
+def test_a_label_that_is_also_a_column_name_makes_no_header(save, pairs):
+    assert len(pairs(save("How do I log in,question\nIt crashes on start,bug\nWhere is it,question\n"))) == 3
+
+
+def test_a_header_of_unknown_names_is_known_by_its_shape(save, read):
+    rows = [(f"Die Lieferung Nummer {row} kam spät", "ab"[row % 2]) for row in range(6)]
+    reading = read(save([("Bericht",), ("Nachricht", "Art"), *rows], delimiter=";"))
+    assert (reading.options.header, reading.options.text, reading.options.label) == (2, "Nachricht", "Art")

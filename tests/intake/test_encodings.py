@@ -1,0 +1,66 @@
+import pytest
+
+SIMPLIFIED = [("物流很快，包装也很好。", "好评"), ("质量太差了，不会再买。", "差评"), ("价格便宜", "好评")]
+TRADITIONAL = [("物流很快，包裝也很好。", "好評"), ("品質太差了，不會再買。", "差評"), ("價格便宜", "好評")]
+JAPANESE = [("配送が早くて助かりました。", "良い"), ("すぐに壊れてしまった。", "悪い"), ("安い表", "良い")]
+WESTERN = [("Le café était déjà froid.", "négatif"), ("Schöne Grüße – 5 €", "positif"), ("Olá", "positif")]
+ENGLISH = [("I don’t like it", "bad"), ("It’s fine", "good"), ("Fine", "good")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "codec", "name"),
+    [
+        (SIMPLIFIED, "utf-8", "utf-8"),
+        (SIMPLIFIED, "utf-8-sig", "utf-8"),
+        (SIMPLIFIED, "utf-16", "utf-16"),
+        (SIMPLIFIED, "utf-16-le", "utf-16-le"),
+        (SIMPLIFIED, "utf-16-be", "utf-16-be"),
+        (WESTERN, "utf-32", "utf-32"),
+        (SIMPLIFIED, "gb18030", "gb18030"),
+        (TRADITIONAL, "gb18030", "gb18030"),
+        (TRADITIONAL, "big5", "big5"),
+        (JAPANESE, "shift-jis", "shift-jis"),
+        (WESTERN, "cp1252", "windows-1252"),
+        (ENGLISH, "cp1252", "windows-1252"),
+    ],
+)
+def test_even_three_rows_show_their_encoding(save, read, pairs, rows, codec, name):
+    path = save([("text", "label"), *rows], encoding=codec)
+    assert pairs(path) == rows
+    assert read(path).options.encoding == name
+    assert bool(read(path).notes) == (not name.startswith("utf"))
+
+
+def test_the_only_accent_may_come_after_a_megabyte(save, pairs):
+    rows = [("text", "label"), *[("plain words " * 1000, "a")] * 100, ("café au lait", "b")]
+    assert pairs(save(rows, encoding="cp1252"))[-1] == ("café au lait", "b")
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        ("배송이 빠르고 좋아요", "cp949"),
+        ("Очень хороший товар", "cp1251"),
+        ("すぐに壊れてしまった", "euc-jp"),
+    ],
+)
+def test_other_encodings_are_asked_for(save, pairs, refusal, text, codec):
+    path = save([("text", "label"), (text, "a")], encoding=codec)
+    assert "line 2" in refusal(path)
+    assert "--encoding" in refusal(path)
+    assert pairs(path, encoding=codec) == [(text, "a")]
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "gb18030"])
+def test_a_damaged_byte_is_found(save, refusal, codec):
+    good = save([("text", "label"), *SIMPLIFIED * 3], encoding=codec).read_bytes()
+    assert f"line 11: these bytes aren't {codec}" in refusal(save(good + b"caf\xff,a\r\n"))
+
+
+def test_a_stored_encoding_is_refused_once_the_file_is_utf8(save, refusal):
+    path = save([("text", "label"), *WESTERN])
+    assert "is utf-8 text, not windows-1252" in refusal(path, encoding="windows-1252")
+
+
+def test_a_nul_is_named(save, refusal):
+    assert "line 3: there is a NUL" in refusal(save("text,label\none,a\ntw\0o,b\n"))
