@@ -1,0 +1,41 @@
+"""How often predicted labels are right, by the labels of a treebank or a corpus."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from headtohead.clauses.passage import Clause, Passage, Sharing
+
+
+@dataclass(frozen=True)
+class Tally:
+    cases: int
+    right: int
+
+    @property
+    def accuracy(self) -> float | None:
+        return 100 * self.right / self.cases if self.cases else None
+
+
+def is_right(gold: Clause, predicted: Clause) -> bool:
+    """A treebank says only which word heads the subject, so a naming must hold it. Others must be equal."""
+    if gold.head is None:
+        return (gold.naming, gold.ending) == (predicted.naming, predicted.ending)
+    return any(start <= gold.head[0] and gold.head[1] <= end for start, end in predicted.naming)
+
+
+def score(gold: Iterable[Passage], predictions: Iterable[Passage]) -> dict[str, Tally]:
+    """`all` clauses, those that are `sharing`, and each kind by its gold label.
+
+    The predictions have the gold's clauses. A passage's first clause is left out, since it seldom shares.
+    """
+    cases: Counter[str] = Counter()
+    right: Counter[str] = Counter()
+    for wanted, given in zip(gold, predictions, strict=True):
+        for index, (clause, predicted) in enumerate(zip(wanted.clauses, given.clauses, strict=True)):
+            if index and clause.known:
+                kind = wanted.sharing(index)
+                rows = ["all", kind] if kind is Sharing.NONE else ["all", "sharing", kind]
+                cases.update(rows)
+                right.update(rows if is_right(clause, predicted) else [])
+    return {str(row): Tally(cases[row], right[row]) for row in ("all", "sharing", *Sharing)}

@@ -1,0 +1,73 @@
+"""`headtohead clauses`."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from headtohead.console import warn
+from headtohead.errors import UserError
+
+if TYPE_CHECKING:
+    from headtohead.clauses.scoring import Tally
+
+
+def clauses(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", allow_dash=True, help="Chinese text, a passage a line. - is standard input."
+        ),
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object for each line.")] = False,
+    scoring: Annotated[
+        bool,
+        typer.Option(
+            "--score", help="FILE holds labels (CoNLL-U, JSON Lines or notation): score the rules on it."
+        ),
+    ] = False,
+) -> None:
+    """Show what each clause of a Chinese text leaves out, and put it back."""
+    from headtohead.clauses.files import name_of, read_labelled, read_lines
+    from headtohead.clauses.labeller import label
+    from headtohead.clauses.notation import write_notation
+    from headtohead.clauses.records import to_record
+    from headtohead.clauses.scoring import score
+    from headtohead.clauses.words import CHINESE
+
+    if scoring:
+        gold = read_labelled(file)
+        tallies = score(gold, (label(passage.text, passage.spans) for passage in gold))
+        if not tallies["all"].cases:
+            raise UserError(
+                f"{name_of(file)} has no labelled clause after a passage's first. Give longer passages."
+            )
+        _print_scores(tallies, as_json)
+        return
+    lines = read_lines(file)
+    if not any(map(CHINESE.search, lines)):
+        warn(f"{name_of(file)} holds no Chinese text, which is all that the rules know.")
+    passages = map(label, lines)
+    if as_json:
+        for passage in passages:
+            print(json.dumps(to_record(passage), ensure_ascii=False))
+    else:
+        for line in write_notation((passage for passage in passages if passage.text.strip()), completed=True):
+            print(line)
+
+
+def _print_scores(tallies: Mapping[str, "Tally"], as_json: bool) -> None:
+    if as_json:
+        print(
+            json.dumps({row: {**vars(tally), "accuracy": tally.accuracy} for row, tally in tallies.items()})
+        )
+        return
+    for row, tally in tallies.items():
+        result = (
+            f"{tally.accuracy:6.2f}  ({tally.right:,} of {tally.cases:,})"
+            if tally.cases
+            else "no labelled case"
+        )
+        print(f"{row:<10}  {result}")
