@@ -76,6 +76,13 @@ def test_a_mistake_is_one_message(run, content, arguments, message):
     assert message in err
 
 
+def test_prints_utf8_whatever_the_locale(run, monkeypatch):
+    out = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", out)
+    run(TEXT, "-", "--json")
+    assert json.loads(out.buffer.getvalue().decode())["text"] == TEXT
+
+
 def test_text_without_chinese_gets_a_warning(run):
     code, _, err = run("Hello, world.", "-")
     assert code == 0 and "holds no Chinese text" in err

@@ -1,6 +1,8 @@
 """`headtohead clauses`."""
 
+import io
 import json
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -49,6 +51,9 @@ def clauses(
     lines = read_lines(file)
     if not any(map(CHINESE.search, lines)):
         warn(f"{name_of(file)} holds no Chinese text, which is all that the rules know.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The locale's encoding may have no Chinese, and records are UTF-8 wherever they are written.
+        sys.stdout.reconfigure(encoding="utf-8")
     passages = map(label, lines)
     if as_json:
         for passage in passages:
