@@ -48,7 +48,7 @@ def test_rows_are_records_and_notes_are_warnings(run, file):
     assert (
         out.splitlines()[0] == '{"id": "1", "text": "无法登录。", "labels": ["bug", "login"], "group": "d1"}'
     )
-    assert err == f"warning: {file}: Left out as a title above the header: line 1.\n"
+    assert err == f"warning: {file}: Left out as a title: line 1.\n"
 
 
 def test_a_file_without_labels(run, file):

@@ -105,3 +105,13 @@ def test_a_stream_gives_records_before_it_has_read_the_end(save, start, line):
     assert next(records) == {"id": "1", "text": "one"}
     with pytest.raises(UserError, match=r"line 300[12]"):
         list(records)
+
+
+def test_the_text_may_also_be_the_group(table, read):
+    record = read(table(text="word", notes="prose", label="kind"), group="text").records[0]
+    assert record["text"] == record["group"] == "thing0"
+
+
+def test_a_lone_column_is_known_by_the_name_it_had_in_training(save):
+    stream = stream_texts(save("Nachricht\nHallo, du\n"), ReadOptions(), like=ReadOptions(text="Nachricht"))
+    assert list(stream.records) == [{"id": "1", "text": "Hallo, du"}]

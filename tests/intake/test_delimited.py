@@ -27,6 +27,9 @@ reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixt
         f"text,label\n{BODY}Total,\n",
         f"0,1\n{BODY}",
         BODY,
+        f"Reviews of March\n{BODY}",
+        f"Reviews of March,\n,\n{BODY}",
+        f"```csv\ntext,label\n{BODY}```\n",
     ],
 )
 def test_a_file_as_people_save_it_gives_the_clean_rows(save, read, pairs, content):
@@ -108,12 +111,21 @@ def test_a_quote_that_might_swallow_rows_is_asked_about(save, pairs, refusal):
         ('text,label\n"Go" he said,a\n', "line 2: a quote closes before"),
         ("a,b;x\nc,d;y\ne,f;x\n", "--delimiter comma or --delimiter semicolon"),
         ("good,x\nbad,y\nfine,z\n", "--header 1 if they are names, or --no-header"),
+        ("Tell us in your own words how it all went for you,Art\n" + "One more,a\n" * 10, "--header 1"),
+        ("text,label\n,a\n,b\n", "no row has a text"),
         ("text,label\n", "no rows of data"),
         (" \n", "is empty"),
     ],
 )
 def test_what_is_unclear_or_broken_is_refused(save, refusal, content, words):
     assert words in refusal(save(content))
+
+
+def test_a_space_after_each_delimiter_is_no_part_of_the_cells(save, pairs):
+    assert pairs(save('labels, text\n"a,b", "One,two"\na, Three\n')) == [
+        ("One,two", ["a", "b"]),
+        ("Three", ["a"]),
+    ]
 
 
 def test_options_settle_the_layout(save, pairs):

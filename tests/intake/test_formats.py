@@ -1,10 +1,13 @@
 import gzip
 import json
+import re
 import zipfile
+from datetime import date
 
 import pyarrow
 import pytest
 from openpyxl import Workbook
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from pyarrow.parquet import write_table
 
 from headtohead.intake import limits
@@ -105,6 +108,25 @@ def test_a_sheets_numbers_are_read_as_they_are_shown(workbook, pairs):
 
     rows = [["Report"], [], [None, "Text", "Label"], [None, "one", 1.0], [None, "two", "1"], [None, "三", 1]]
     assert pairs(workbook(pad, data=rows)) == PAIRS
+
+
+def test_shared_strings_with_rich_text_and_phonetic_guides(workbook, pairs):
+    path = workbook(data=[["text", "label"], ["one", date(2024, 1, 2)], ["two", True]])
+    with zipfile.ZipFile(path) as packed:
+        parts = {name: packed.read(name).decode() for name in packed.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    parts[sheet] = re.sub('<c r="A2".*?</c>', '<c r="A2" t="s"><v>0</v></c>', parts[sheet])
+    if "xl/sharedStrings.xml" not in parts:
+        entry = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+        parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace("</Types>", entry)
+    item = "<si><r><t>東</t></r><r><t>京_x000D_\n!</t></r><rPh><t>トウ</t></rPh></si>"
+    cells = "".join(re.findall("<si>.*?</si>", parts.get("xl/sharedStrings.xml", "")))
+    parts[sheet] = parts[sheet].replace('"A2" t="s"><v>0', f'"A2" t="s"><v>{cells.count("<si>")}')
+    parts["xl/sharedStrings.xml"] = f'<sst xmlns="{SHEET_MAIN_NS}">{cells}{item}</sst>'
+    with zipfile.ZipFile(path, "w") as packed:
+        for name, content in parts.items():
+            packed.writestr(name, content)
+    assert pairs(path) == [("東京\n!", "2024-01-02"), ("two", "TRUE")]
 
 
 def test_a_merged_label_covers_its_rows(workbook, pairs):

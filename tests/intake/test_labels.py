@@ -96,3 +96,4 @@ def test_marks(save, pairs, refusal):
     assert pairs(path) == [("one", ["a"]), ("two", ["b"])]
     assert pairs(path, task="classify") == [("one", "a"), ("two", "b")]
     assert "line 3: 'b' is '2'. Write 0 or 1" in refusal(save("text,a,b\none,1,0\ntwo,0,2\n"), label="a,b")
+    assert "line 2: 'b' is '?'" in refusal(save("text,a,b\none,1,?\n" + "two,0,1\n" * 5))

@@ -101,4 +101,4 @@ def _print_records(records: Iterable[Mapping[str, Any]]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     for record in records:
         line = encode({key: record[key] for key in _KEYS if key in record})
-        print(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line))
+        sys.stdout.write(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n")

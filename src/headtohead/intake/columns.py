@@ -58,12 +58,15 @@ class Chooser:
         return [column for column in range(len(self._folded)) if column not in self._taken]
 
     def _named(self, among: Collection[str]) -> list[int]:
-        return [column for column in self._free() if self._folded[column] in among]
+        """Being the group bars a column from no other role that its name gives it."""
+        named = (column for column, name in enumerate(self._folded) if name in among)
+        return [column for column in named if self._taken.get(column, "group") == "group"]
 
     def _take(self, column: int | None, role: str) -> int | None:
-        # An id or a text may well be what rows are grouped by.
-        if column is not None and (other := self._taken.setdefault(column, role)) != role and role != "group":
-            raise self._error(f"--{other} and --{role} are both {self._list([column])}. Change one.")
+        if column is not None:
+            other = self._taken.setdefault(column, role)
+            if other != role and "group" not in (other, role):
+                raise self._error(f"--{other} and --{role} are both {self._list([column])}. Change one.")
         return column
 
     def _given(self, role: str) -> int | None:

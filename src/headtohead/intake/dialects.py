@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from headtohead.errors import UserError
 from headtohead.intake import limits
@@ -14,8 +15,12 @@ from headtohead.intake.decoding import TextFile
 from headtohead.intake.header import TITLE_ROWS, count_names, wanted_names
 from headtohead.intake.options import DELIMITERS, NONE, ReadOptions
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 _SAMPLE_LINES = 300
 _HINT = re.compile(r'"?sep=([^"\n])"?\W*', re.IGNORECASE)
+_FENCE = re.compile(r"```\w*\s*")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 # Tabs are rare in prose, so they are the delimiter even where commas fall as evenly.
 _TAB_LEAD = 0.3
@@ -34,34 +39,41 @@ class Dialect:
         # No line holds a NUL, so with it each is one cell.
         return "\0" if self.delimiter == NONE else DELIMITERS.get(self.delimiter, self.delimiter)
 
-    def reader(self, lines: Iterable[str], *, strict: bool = True) -> "csv.Reader":
+    def reader(self, lines: Iterable[str], *, strict: bool = True) -> "Reader":
         csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
-        quoting = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
         return csv.reader(
-            lines, delimiter=self.sign, quoting=quoting, skipinitialspace=self.spaced, strict=strict
+            lines,
+            delimiter=self.sign,
+            quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
+            skipinitialspace=self.spaced,
+            strict=strict,
         )
 
 
 def data_lines(file: TextFile) -> Iterator[str]:
-    """The lines, with Excel's `sep=;` made blank."""
+    """The lines, with Excel's `sep=;` made blank, and so too the fences of a table copied from Markdown."""
     lines = file.lines(limits.ROW_CHARACTERS)
-    for first in islice(lines, 1):
-        yield "\n" if _HINT.fullmatch(first) else first
-    yield from lines
+    first = next(lines, "")
+    is_fenced = _FENCE.fullmatch(first)
+    yield "\n" if is_fenced or _HINT.fullmatch(first) else first
+    yield from ("\n" if _FENCE.fullmatch(line) else line for line in lines) if is_fenced else lines
 
 
 def find_dialect(file: TextFile, options: ReadOptions) -> Dialect:
-    sample = list(islice(data_lines(file), _SAMPLE_LINES))
+    sample, size = [], 0
+    for line in islice(data_lines(file), _SAMPLE_LINES):
+        sample.append(line)
+        if (size := size + len(line)) > limits.ROW_CHARACTERS:
+            break
     hint = _HINT.fullmatch(next(file.lines(limits.ROW_CHARACTERS), ""))
     delimiter = options.delimiter or (hint and ReadOptions(delimiter=hint[1]).delimiter)
     dialect = Dialect(delimiter or _delimiter(file, sample, options))
     quotes = options.quotes
     if quotes is None:
         quotes = dialect.delimiter not in ("tab", NONE) or _uses_quotes(file, dialect.sign)
-    later = [
-        cell for row in _rows(sample, Dialect(dialect.delimiter, spaced=False)) for cell in row[1:] if cell
-    ]
-    spaced = dialect.sign != " " and sum(cell[0] == " " for cell in later) > 0.9 * len(later)
+    following = re.findall(f"{re.escape(dialect.sign)}(.)", _QUOTED.sub("_", "".join(sample)))
+    starts = [sign for sign in following if sign != dialect.sign]
+    spaced = dialect.sign != " " and starts.count(" ") > 0.9 * len(starts)
     return Dialect(dialect.delimiter, quotes, spaced)
 
 
@@ -121,7 +133,7 @@ def _parses(lines: Iterable[str], delimiter: str) -> bool:
 
 def _uses_quotes(file: TextFile, sign: str) -> bool:
     """Spreadsheets quote the cells of a TSV file, but scripts mostly join them with tabs and no more."""
-    widths = set()
+    widths: set[int] = set()
     bare = False
     open_at = 0
     for number, line in enumerate(data_lines(file), start=1):

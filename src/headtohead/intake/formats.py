@@ -89,7 +89,7 @@ def _within_limits(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
     for count, row in enumerate(rows, start=1):
         size = sum(map(len, row[1]))
         # A cell costs memory even when empty, and a packed file may hold one long text many times over.
-        total += size + len(row[1])
+        total += size + 8 * len(row[1])
         if size > limits.ROW_CHARACTERS:
             raise table.error(row[0], limits.TOO_LONG)
         if count > limits.ROWS:

@@ -50,14 +50,31 @@ def take_header(table: Table, head: list[GridRow], options: ReadOptions, width: 
     if place is None:
         table.layout["header"] = 0
         table.columns = [str(column + 1) for column in range(width)]
+        _drop_title(table, head, _title_rows(head))
         return None
     table.layout["header"], header = head[place]
-    if place:
-        above = numbered(table.unit, [number for number, _ in head[:place]])
-        table.notes.append(f"Left out as a title above the header: {above}.")
+    _drop_title(table, head, place)
     table.columns = [names.tidy(name) or str(column + 1) for column, name in enumerate(header)]
-    del head[: place + 1]
+    del head[0]
     return header
+
+
+def _drop_title(table: Table, head: list[GridRow], rows: int) -> None:
+    if rows:
+        above = numbered(table.unit, [number for number, _ in head[:rows]])
+        table.notes.append(f"Left out as a title: {above}.")
+        del head[:rows]
+
+
+def _title_rows(head: list[GridRow]) -> int:
+    """With no header, a lone cell may be a text with no label. It is a title if the data has none like it."""
+    lone = [filled(cells) == 1 for _, cells in head]
+    rows = lone.index(False) if False in lone else 0
+    if not rows or rows > TITLE_ROWS or len(head) < rows + 3 or any(lone[rows:]):
+        return 0
+    number, cells = head[rows - 1]
+    is_apart = head[rows][0] > number + 1 + "".join(cells).count("\n")
+    return rows if is_apart or len(cells) == 1 else 0
 
 
 def without_repeats(table: Table, rows: Iterable[GridRow], header: list[str] | None) -> Iterator[GridRow]:
@@ -119,7 +136,8 @@ def _is_header(grid: list[list[str]], at: int) -> bool | None:
     if numeric:
         return not any(_NUMBER.fullmatch(cells[column]) for column in numeric)
     if _has_prose(cells):
-        return False
+        # A long column name, if it stands over classes that are all common.
+        return None if any(min(Counter(values).values()) >= 10 for values in below.values()) else False
     longest = max(below, key=lambda column: median(map(len, below[column])), default=None)
     if longest is None or len(cells[longest].split()) > 2:
         return None

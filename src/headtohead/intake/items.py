@@ -1,5 +1,6 @@
 """Take the id, text and group out of each row, once the columns are chosen."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -25,10 +26,12 @@ class Columns:
     def as_options(self, table: Table) -> dict[str, Any]:
         folded = [names.fold(name) for name in table.columns]
 
+        times = Counter(folded)
+
         def spelled(column: int | None) -> str:
             if column is None:
                 return NONE
-            clear = folded.count(folded[column]) == 1 and table.columns[column] != NONE
+            clear = times[folded[column]] == 1 and table.columns[column] != NONE
             return table.columns[column] if clear else str(column + 1)
 
         label = list(map(spelled, self.label)) if isinstance(self.label, list) else spelled(self.label)

@@ -78,11 +78,11 @@ def from_column(table: Table, rows: Sequence[Row], column: int, options: ReadOpt
     separator = options.label_separator or _separator(table, plain, first, options.task, many)
     parsed: dict[_Written, tuple[str, ...]] = {}
     known: set[str] = set()
-    for cell, number in first.items():
-        parts = spellings.split(plain[cell], separator or "") if cell in plain else lists[cell]  # type: ignore[index]
+    for form, number in first.items():
+        parts = lists[form] if form in lists else spellings.split(str(form).strip(), separator or "")
         with _at(table, number):
-            parsed[cell] = _label_set(parts)
-        known.update(parsed[cell])
+            parsed[form] = _label_set(parts)
+        known.update(parsed[form])
         if len(known) > limits.LABELS:
             raise _too_many(table)
 

@@ -13,7 +13,7 @@ class Pool:
         self.records = [record for part in self.parts for record in part.reading.records]
         self.splits = [split for part in self.parts for split in part.splits]
         self.keys = [key for part in self.parts for key in part.keys]
-        self.texts: list[str] = [record.get("text", record.get("context")) for record in self.records]
+        self.texts: list[str] = [record["text" if "text" in record else "context"] for record in self.records]
 
     def place(self, at: int) -> str:
         for part in self.parts:

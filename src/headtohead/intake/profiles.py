@@ -46,7 +46,10 @@ def _profile(cells: Sequence[object]) -> Profile:
     distinct = set(texts)
     values = [value for text in texts for part in _PARTS.split(text[:1000]) if (value := part.strip())]
     values += [item for items in lists for item in items if isinstance(item, str)]
-    marks = bool(texts) and not lists and all(spellings.mark(text) is not None for text in distinct)
+    # A few stray cells are mistakes in a 0/1 column, which reading it will name.
+    marks = (
+        bool(texts) and not lists and sum(spellings.mark(text) is None for text in texts) <= len(texts) / 5
+    )
     splits = len(distinct) > 1 and all(text.lower() in _SPLIT_NAMES for text in distinct)
     dates = bool(texts) and all(map(_DATE.fullmatch, distinct))
     parts = set() if dates else {part.strip() for text in distinct for part in _PARTS.split(text)}

@@ -65,7 +65,7 @@ def collector_paused() -> Iterator[None]:
 @collector_paused()
 def read_file(path: Path, options: ReadOptions, like: ReadOptions | None = None) -> Reading:
     """A file's labelled records. `like` is how a sister file was read, and settles what it can."""
-    table = open_table(path, options)
+    table = _open(path, options, like)
     rows = list(table.rows)
     options = _following(table, options, like)
     if rows and _is_total(rows[-1]):
@@ -74,6 +74,8 @@ def read_file(path: Path, options: ReadOptions, like: ReadOptions | None = None)
     if columns.label is None:
         raise UserError(f"{path}: labels are needed here, so --label can't be {NONE}. Name their column.")
     records = list(items(table, rows, columns))
+    if not any(record["text" if columns.question is None else "context"].strip() for record in records):
+        raise UserError(f"{path}: no row has a text. Fill them in, or choose a column with --text.")
     numbers = [number for number, _ in rows]
     if columns.id is not None:
         check_ids(table, records, numbers)
@@ -105,7 +107,7 @@ def stream_texts(path: Path, options: ReadOptions, like: ReadOptions | None = No
     Their ids are those of `read_file`, but are not checked for repeats. Only a JSON file that is one value
     is held in memory whole. `like` is how the model's own data was read.
     """
-    table = open_table(path, options)
+    table = _open(path, options, like)
     head = list(islice(table.rows, HEAD_ROWS))
     options = _following(table, options.updated(label=NONE), like)
     is_prose = path.suffix.lower() != ".csv" and table.layout.get("delimiter") not in (None, "tab", NONE)
@@ -120,6 +122,11 @@ def stream_texts(path: Path, options: ReadOptions, like: ReadOptions | None = No
     return Stream(
         path, table.kind, table.unit, resolved, items(table, chain(head, table.rows), columns), table.notes
     )
+
+
+def _open(path: Path, options: ReadOptions, like: ReadOptions | None) -> Table:
+    """A sister file's name for its texts helps to tell the header."""
+    return open_table(path, options.updated(text=options.text or (like and like.text)))
 
 
 def _following(table: Table, options: ReadOptions, like: ReadOptions | None) -> ReadOptions:

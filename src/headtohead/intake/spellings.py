@@ -21,7 +21,7 @@ MARKS = {
 }
 
 _ITEM = re.compile(
-    r"""\s*(?:('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*,?|([^,'"\[\]]++)(?:,|\Z))""", re.DOTALL
+    r"""\s*+(?:('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*,?|([^,'"\[\]]++)(?:,|\Z))""", re.DOTALL
 )
 _SIGN = re.compile(f"([{SEPARATORS}])")
 
@@ -50,19 +50,17 @@ def is_list(cell: str) -> bool:
 def list_items(cell: str) -> list[str]:
     """Not `literal_eval` of the whole, which would refuse [01] and join NumPy's ['a' 'b'] into one."""
     inner, at, items = cell[1:-1].strip(), 0, []
+    if re.fullmatch(r"[-\d.\s]+", inner):
+        return inner.split()
     while at < len(inner):
         if not (match := _ITEM.match(inner, at)):
             raise BadCell(
                 f"{shown(cell)} isn't a list like ['a', 'b']. Correct it, "
                 f"or pass --label-separator {NONE} if it is one label."
             )
-        items += [_unquoted(match[1])] if match[1] else match[2].split() if _is_vector(inner) else [match[2]]
+        items.append(_unquoted(match[1]) if match[1] else match[2])
         at = match.end()
     return items
-
-
-def _is_vector(inner: str) -> bool:
-    return re.fullmatch(r"[-\d.\s]+", inner) is not None
 
 
 def _unquoted(item: str) -> str:

@@ -8,17 +8,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from openpyxl import load_workbook
-from openpyxl.utils.escape import unescape
-
 from headtohead.errors import UserError
 from headtohead.intake import limits, names
 from headtohead.intake.header import TITLE_ROWS, GridRow, count_names, filled, take_header, without_repeats
 from headtohead.intake.options import ReadOptions
-from headtohead.intake.sheet_marks import SheetMarks
-from headtohead.intake.table import HEAD_ROWS, Table, Unusable, shown, some, to_cell
-
-_LAST_ROW = 2**20
+from headtohead.intake.sheets import BookReader, sheet_rows
+from headtohead.intake.table import HEAD_ROWS, Table, shown, some
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
@@ -44,10 +39,9 @@ def _opened(path: Path) -> Iterator[Any]:
             if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limits.FILE_BYTES:
                 raise UserError(f"{path}, unpacked, {limits.TOO_LARGE}")
             with warnings.catch_warnings(action="ignore"):
-                book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs store a wrong size, which would hide rows.
-            yield book
+                reader = BookReader(file, read_only=True, data_only=True, keep_links=False)
+                reader.read()
+            yield reader.wb
     except (UserError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets out whatever its zip and XML readers raise.
@@ -60,31 +54,7 @@ def _rows(table: Table, name: str | None) -> Iterator[GridRow]:
     with _opened(table.path) as book:
         sheet = _sheet(table, book.worksheets, name)
         table.layout["sheet"] = sheet.title
-        with sheet._get_source() as source:
-            marks = SheetMarks(source)
-        for number, row in enumerate(sheet.iter_rows(), start=1):
-            if number > _LAST_ROW:
-                raise table.error(number, "this is past the last row of a sheet. Save the file again.")
-            cells = [_text(cell) for cell in row]
-            marks.apply(number, cells)
-            if any(map(str.strip, cells)):
-                while not cells[-1]:
-                    cells.pop()
-                yield number, cells
-
-
-def _text(cell: Any) -> str:
-    value = cell.value
-    if cell.data_type == "e":
-        return Unusable(f"is the error {shown(str(value))}. Correct its formula.")
-    if isinstance(value, str):
-        text: str = unescape(value) if "_x" in value else value
-        return text.replace("\r\n", "\n").replace("\r", "\n")
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int) and value >= 0 and set(cell.number_format) == {"0"}:
-        return str(value).zfill(len(cell.number_format))  # 1 shown as 01 is 01.
-    return str(to_cell(value))
+        yield from sheet_rows(sheet)
 
 
 def _sheet(table: Table, sheets: list[Any], name: str | None) -> Any:
@@ -112,8 +82,7 @@ def _sheet(table: Table, sheets: list[Any], name: str | None) -> Any:
 
 def _rank(sheet: Any) -> tuple[bool, ...]:
     """Whether a sheet has content, is visible, holds a table, and names a column of texts."""
-    top = islice(sheet.iter_rows(values_only=True), HEAD_ROWS)
-    rows = list(islice(filter(filled, ([str(to_cell(value)) for value in row] for row in top)), TITLE_ROWS))
+    rows = [cells for _, cells in islice(sheet_rows(sheet), TITLE_ROWS)]
     wide = [row for row in rows if filled(row) > 1]
     named = any(count_names(row, names.TEXT | names.CONTEXT) for row in wide)
     return bool(rows), sheet.sheet_state == "visible", len(wide) > 1, named
