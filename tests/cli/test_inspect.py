@@ -75,6 +75,7 @@ def test_a_users_text_stays_text(run, file):
     [
         (["--task", "multi-label"], "Did you mean 'multilabel'?"),
         (["--encoding", "hex"], "'hex' is no text encoding"),
+        (["--encoding", "idna"], "'idna' is no text encoding"),
         (["--delimiter", "::"], "Give one sign"),
         (["--header", "2", "--no-header"], "contradict"),
         (["--header", "9"], "line 9: there are no column names"),

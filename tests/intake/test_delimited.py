@@ -122,7 +122,7 @@ def test_what_is_unclear_or_broken_is_refused(save, refusal, content, words):
 
 
 def test_a_space_after_each_delimiter_is_no_part_of_the_cells(save, pairs):
-    assert pairs(save('labels, text\n"a,b", "One,two"\na, Three\n')) == [
+    assert pairs(save('labels, text\n"a,b","One,two"\na, Three\n')) == [
         ("One,two", ["a", "b"]),
         ("Three", ["a"]),
     ]

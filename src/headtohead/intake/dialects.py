@@ -71,8 +71,8 @@ def find_dialect(file: TextFile, options: ReadOptions) -> Dialect:
     quotes = options.quotes
     if quotes is None:
         quotes = dialect.delimiter not in ("tab", NONE) or _uses_quotes(file, dialect.sign)
-    following = re.findall(f"{re.escape(dialect.sign)}(.)", _QUOTED.sub("_", "".join(sample)))
-    starts = [sign for sign in following if sign != dialect.sign]
+    following = re.findall(f"{re.escape(dialect.sign)}(.)", _QUOTED.sub('"', "".join(sample)))
+    starts = [sign for sign in following if sign not in (dialect.sign, '"')]
     spaced = dialect.sign != " " and starts.count(" ") > 0.9 * len(starts)
     return Dialect(dialect.delimiter, quotes, spaced)
 

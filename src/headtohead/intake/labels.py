@@ -139,6 +139,11 @@ def _separator(
         return None
     if not proven and many and len(signs) == 1:
         return signs
+    if not proven and spellings.looks_joined(plain.values(), signs):
+        table.notes.append(
+            f"{example(signs)[1]} is read as several labels. If it is one, pass --label-separator {NONE}."
+        )
+        return signs
     if not proven:
         number, text = example(signs)
         raise table.error(

@@ -43,7 +43,7 @@ class ReadOptions(Strict):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
-            io.TextIOWrapper(io.BytesIO(), "utf-8" if name is None else name).read()
+            io.TextIOWrapper(io.BytesIO(), "utf-8" if name is None else name, "replace").read()
         except (LookupError, ValueError):
             raise ValueError(
                 f"{name!r} is no text encoding. Try utf-8, utf-16, gb18030, big5, shift-jis or windows-1252."

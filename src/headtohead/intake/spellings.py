@@ -115,6 +115,13 @@ def proven_separators(cells: Collection[str]) -> str:
     return "".join(sign for sign in SEPARATORS if pairs[sign] and is_free(sign))
 
 
+def looks_joined(cells: Collection[str], signs: str) -> bool:
+    """Whether one sign joins some cells' words as a program would. A name's comma has a space after it."""
+    if len(signs) > 1 or signs not in ",;|，；" or len({cell.count(signs) for cell in cells}) == 1:
+        return False
+    return not any(re.search(r",\s|;\s|\d,\d", cell) for cell in cells)
+
+
 def unusual_separator(labels: Collection[str]) -> tuple[str, str] | None:
     """A sign that is never assumed, with a label that seems to be other labels joined by it."""
     for sign in (SPACE, "/", "+", "&"):
