@@ -1,4 +1,4 @@
-# The whole pipeline. params.yaml lists the data sets and the runs; each `foreach` makes a stage for each.
+# The whole pipeline. params.yaml lists the data sets, the steps and the runs; each `foreach` makes a stage for each.
 stages:
   check:
     desc: Refuse bad settings before anything runs, and take a digest of each stage's code.
@@ -51,6 +51,42 @@ stages:
     outs:
       - .headtohead/plan: {cache: false}
 
+  phrases:
+    foreach: ${steps.phrases}
+    do:
+      desc: Mine stop phrases from the training split, and tag every split with them.
+      cmd: python3 stages/phrases.py '${key}'
+      deps:
+        - stages/phrases.py
+        - .headtohead/plan/phrases/${key}.json
+        - ${item}
+      outs:
+        - data/phrases/${key}
+
+  tokenizers:
+    foreach: ${steps.tokenizers}
+    do:
+      desc: Train a SentencePiece vocabulary on the training split.
+      cmd: python3 stages/vocabulary.py '${key}'
+      deps:
+        - stages/vocabulary.py
+        - .headtohead/plan/tokenizers/${key}.json
+        - ${item}
+      outs:
+        - data/tokenizers/${key}
+
+  tune:
+    foreach: ${steps.tune}
+    do:
+      desc: Where a method has a list of learning rates, try each on one seed, and pick by dev score.
+      cmd: python3 stages/tune.py '${key}'
+      deps:
+        - stages/tune.py
+        - .headtohead/plan/tune/${key}.json
+        - ${item}
+      outs:
+        - tuned/${key}
+
   train:
     foreach: ${runs}
     do:
@@ -78,7 +114,7 @@ stages:
         - trained/${key}
       params:
         - methods.yaml:
-            - methods.${item.method}.decide
+            - methods.${item.method}
       outs:
         - decisions/${key}.json
 
@@ -113,6 +149,7 @@ stages:
       - reports/scores.csv: {cache: false}
       - reports/verdicts.csv: {cache: false}
       - reports/tables: {cache: false}
+      - reports/studies: {cache: false}
       - reports/plots: {cache: false}
     metrics:
       - reports/metrics.json: {cache: false}

@@ -2,7 +2,7 @@ format: 1
 profile: sample
 
 encoders:
-  use: sample  # in place of the encoder that each method names
+  use: sample  # in place of the pretrained encoder that each method names
 
 training:
   case-factors:
@@ -13,6 +13,22 @@ training:
     head_learning_rate: 3.0e-3
     warmup: 0.1
     precision: auto
+  word-vectors:
+    max_length: 64
+    batch_size: 32
+    epochs: 2
+    learning_rate: [1.0e-3, 3.0e-3]  # both are tried on dev
+  vocabularies:
+    max_length: 64
+    batch_size: 32
+    epochs: 3
+    learning_rate: 1.0e-3
+  stop-phrases:
+    max_length: 64
+    batch_size: 16
+    epochs: 6
+    learning_rate: 1.0e-3
+    head_learning_rate: 3.0e-3
 
 hardware:
   device: auto
@@ -23,9 +39,19 @@ keep_weights: first  # the first seed of each method, or all
 # Verdicts beyond each method against its baseline and against linear, as {baseline: A, candidate: B}.
 comparisons: []
 
-# The data sets, then a line per run. `headtohead add` writes both; a run needs all four keys.
+# `headtohead add` writes what follows: the stages that runs share, the data sets, and a line per run.
+# After you edit a line, a method or a list of learning rates, it brings `steps` and `needs` up to date.
+steps:
+  phrases:
+    frequent-sample-on-sample-reviews: data/prepared/sample-reviews
+  tokenizers:
+    unigram-on-sample-reviews: data/prepared/sample-reviews
+    unigram-3200-on-sample-reviews: data/prepared/sample-reviews
+  tune:
+    cnn-thre-on-sample-cases: data/prepared/sample-cases
 datasets:
   sample-cases: {source: sample-cases, split_by: document, split_seed: 0}
+  sample-reviews: {source: sample-reviews, split_seed: 0}
 runs:
   sample-cases-linear-s1: {dataset: sample-cases, method: linear, seed: 1, needs: data/prepared/sample-cases}
   sample-cases-bert-thre-s1: {dataset: sample-cases, method: bert-thre, seed: 1, needs: data/prepared/sample-cases}
@@ -34,3 +60,9 @@ runs:
   sample-cases-bert-lstm-s1: {dataset: sample-cases, method: bert-lstm, seed: 1, needs: data/prepared/sample-cases}
   sample-cases-bert-lstm-s2: {dataset: sample-cases, method: bert-lstm, seed: 2, needs: data/prepared/sample-cases}
   sample-cases-bert-lstm-s3: {dataset: sample-cases, method: bert-lstm, seed: 3, needs: data/prepared/sample-cases}
+  sample-cases-cnn-thre-s1: {dataset: sample-cases, method: cnn-thre, seed: 1, needs: tuned/cnn-thre-on-sample-cases}
+  sample-reviews-linear-s1: {dataset: sample-reviews, method: linear, seed: 1, needs: data/prepared/sample-reviews}
+  sample-reviews-single-task-s1: {dataset: sample-reviews, method: single-task, seed: 1, needs: data/phrases/frequent-sample-on-sample-reviews}
+  sample-reviews-multi-task-s1: {dataset: sample-reviews, method: multi-task, seed: 1, needs: data/phrases/frequent-sample-on-sample-reviews}
+  sample-reviews-unigram-s1: {dataset: sample-reviews, method: unigram, seed: 1, needs: data/tokenizers/unigram-on-sample-reviews}
+  sample-reviews-unigram-3200-s1: {dataset: sample-reviews, method: unigram-3200, seed: 1, needs: data/tokenizers/unigram-3200-on-sample-reviews}

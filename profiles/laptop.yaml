@@ -1,9 +1,10 @@
-# The small CAIL2019 release and the first four layers of each encoder: hours on a CPU.
+# Real data, with the first four layers of an encoder or a small one: hours on a CPU.
 format: 1
 
 sizes: |
   encoders:
     layers: 4  # the first four; null for all
+    instead: {bert-en: bert-en-tiny}
 
   training:
     case-factors:
@@ -14,6 +15,24 @@ sizes: |
       head_learning_rate: 1.0e-3
       warmup: 0.1
       precision: auto
+    word-vectors:
+      max_length: 256
+      batch_size: 32
+      epochs: 16
+      learning_rate: 2.0e-3
+      patience: 5
+    vocabularies:
+      max_length: 512
+      batch_size: 64
+      epochs: 4
+      learning_rate: 1.0e-3
+    stop-phrases:
+      max_length: 256
+      batch_size: 16
+      epochs: 2
+      learning_rate: 1.0e-4
+      head_learning_rate: 1.0e-3
+      keep: head-tail
 
   hardware:
     device: auto
@@ -28,6 +47,22 @@ datasets:
   labor: {source: cail2019-small/labor, split_by: document, split_seed: 0}
   divorce: {source: cail2019-small/divorce, split_by: document, split_seed: 0}
   loan: {source: cail2019-small/loan, split_by: document, split_seed: 0}
+  divorce-paddlenlp: {source: paddlenlp/divorce, split_seed: 0}
+  imdb: {source: imdb, split_seed: 0}
+  limit: {source: limit, split_seed: 0}
+  yelp: {source: yelp-5k, split_seed: 0}
+  amazon: {source: amazon, split_seed: 0}
 
 grids:
-  - {study: case-factors, datasets: [labor, divorce, loan], methods: [linear, bert-thre, bert-lstm], seeds: 3}
+  - study: case-factors
+    datasets: [labor, divorce, loan]
+    methods: [linear, bert-thre, bert-lstm, bert-thre-fixed, bert-lstm-beam, blend]
+    seeds: 3
+  - study: case-factors
+    datasets: [loan]
+    methods: [cnn-thre, bilstm-lstm, bert-lstm-none, bert-lstm-4lconcat, bert-lstm-4lattv, bert-lstm-3lconcat]
+    seeds: 1
+  - {study: stop-phrases, datasets: [imdb, limit], methods: [linear, single-task, multi-task], seeds: 3}
+  - {study: stop-phrases, datasets: [yelp, amazon], methods: [linear, single-task, multi-task], seeds: 1}
+  - {study: stop-phrases, datasets: [limit], methods: [masked-phrases, random-phrases], seeds: 3}
+  - {study: stop-phrases, datasets: [imdb], methods: [unigram, bpe, unigram-3200, unigram-6400], seeds: 1}

@@ -1,4 +1,4 @@
-# The full CAIL2019 release, with the paper's encoders and settings: for GPUs.
+# The complete data, with the papers' encoders and settings: for GPUs.
 format: 1
 
 sizes: |
@@ -14,6 +14,21 @@ sizes: |
       head_learning_rate: 4.0e-5
       warmup: 0.1
       precision: auto
+    word-vectors:
+      max_length: 256
+      batch_size: 64
+      epochs: 128
+      learning_rate: 1.0e-3
+    vocabularies:
+      max_length: 512
+      batch_size: 64
+      epochs: 60
+      learning_rate: 1.0e-3
+    stop-phrases:
+      max_length: 512
+      batch_size: 16
+      epochs: 30
+      learning_rate: 2.0e-5
 
   hardware:
     device: auto
@@ -22,12 +37,29 @@ sizes: |
   keep_weights: first  # the first seed of each method, or all
 
   # Verdicts beyond each method against its baseline and against linear, as {baseline: A, candidate: B}.
-  comparisons: []
+  comparisons:
+    - {baseline: bert-lstm-none, candidate: bert-lstm}
 
 datasets:
   labor: {source: cail2019/labor, split_by: document, split_seed: 0}
   divorce: {source: cail2019/divorce, split_by: document, split_seed: 0}
   loan: {source: cail2019/loan, split_by: document, split_seed: 0}
+  divorce-paddlenlp: {source: paddlenlp/divorce, split_seed: 0}
+  imdb: {source: imdb, split_seed: 0}
+  limit: {source: limit, split_seed: 0}
+  yelp: {source: yelp, split_seed: 0}
+  amazon: {source: amazon, split_seed: 0}
 
 grids:
-  - {study: case-factors, datasets: [labor, divorce, loan], methods: [linear, bert-thre, bert-lstm], seeds: 5}
+  - study: case-factors
+    datasets: [labor, divorce, loan]
+    methods: [
+      linear, bert-thre, bert-lstm, roberta-thre, roberta-lstm, cnn-thre, bilstm-lstm, wwm-lstm, xlnet-lstm,
+      bert-lstm-none, bert-lstm-4lconcat, bert-lstm-4lattv, bert-lstm-3lconcat, bert-thre-fixed, blend,
+    ]
+    seeds: 5
+  - study: stop-phrases
+    datasets: [amazon, imdb, limit, yelp]
+    methods: [linear, single-task, multi-task, masked-phrases, random-phrases]
+    seeds: 5
+  - {study: stop-phrases, datasets: [imdb], methods: [unigram, bpe, unigram-3200, unigram-6400], seeds: 5}

@@ -3,7 +3,7 @@ format: 1
 
 sizes: |
   encoders:
-    use: sample  # in place of the encoder that each method names
+    use: sample  # in place of the pretrained encoder that each method names
 
   training:
     case-factors:
@@ -14,6 +14,22 @@ sizes: |
       head_learning_rate: 3.0e-3
       warmup: 0.1
       precision: auto
+    word-vectors:
+      max_length: 64
+      batch_size: 32
+      epochs: 2
+      learning_rate: [1.0e-3, 3.0e-3]  # both are tried on dev
+    vocabularies:
+      max_length: 64
+      batch_size: 32
+      epochs: 3
+      learning_rate: 1.0e-3
+    stop-phrases:
+      max_length: 64
+      batch_size: 16
+      epochs: 6
+      learning_rate: 1.0e-3
+      head_learning_rate: 3.0e-3
 
   hardware:
     device: auto
@@ -26,6 +42,12 @@ sizes: |
 
 datasets:
   sample-cases: {source: sample-cases, split_by: document, split_seed: 0}
+  sample-reviews: {source: sample-reviews, split_seed: 0}
 
 grids:
   - {study: case-factors, datasets: [sample-cases], methods: [linear, bert-thre, bert-lstm], seeds: 3}
+  - {study: case-factors, datasets: [sample-cases], methods: [cnn-thre], seeds: 1}
+  - study: stop-phrases
+    datasets: [sample-reviews]
+    methods: [linear, single-task, multi-task, unigram, unigram-3200]
+    seeds: 1

@@ -69,7 +69,11 @@ def finished(tmp_path_factory, run, edit):
         os.environ.get("HEADTOHEAD_TEST_WORKSPACE") or tmp_path_factory.mktemp("finished") / "样本 1"
     )
     if not folder.exists():
-        init(folder, "sample", Request(seeds=2))
+        init(
+            folder,
+            "sample",
+            Request(datasets=["sample-cases"], methods=["linear", "bert-thre", "bert-lstm"], seeds=2),
+        )
         edit(folder / "params.yaml", "split_seed: 0", "split_seed: 0, max_documents: 120")
         edit(folder / "params.yaml", "epochs: 6", "epochs: 4")
     run(folder, "dvc", "repro")

@@ -18,7 +18,7 @@ from headtohead.encoders.tokens import Tokenized
 from headtohead.errors import reported
 from headtohead.multilabel.model import MultilabelModel
 from headtohead.multilabel.neural import job_for, outputs_of
-from headtohead.settings.methods import Neural
+from headtohead.settings.recipes import Neural
 from headtohead.settings.training import Training
 from headtohead.training.checkpoints import Checkpoints, learned_weights
 from headtohead.training.loop import Loop

@@ -2,7 +2,7 @@
 
 import difflib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -22,12 +22,21 @@ class Unavailable(HeadToHeadError):
     """Data or an encoder can't be had. The runs that need it are "not run", and the rest go on."""
 
 
+class TrainingDiverged(HeadToHeadError):
+    """A loss, a gradient or a prediction is not finite."""
+
+
 def suggest(name: object, valid: Iterable[str]) -> str:
     """A sentence that names the nearest valid name, or all of them when none is near."""
     names = sorted(valid)
     if near := difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.5):
         return f"Did you mean '{near[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There is none to choose from."
+
+
+def require(name: str, valid: Collection[str], where: str) -> None:
+    if name not in valid:
+        raise UserError(f"{where}: '{name}' is unknown. {suggest(name, valid)}")
 
 
 @contextmanager

@@ -4,13 +4,13 @@ Each works on the workspace in the current folder, reports a failure as one mess
 and imports only what its stage needs.
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from headtohead import telemetry
-from headtohead.errors import reported
-from headtohead.settings.experiment import require
+from headtohead.errors import reported, require
 from headtohead.workspace import Workspace
 
 __all__ = [
@@ -18,12 +18,15 @@ __all__ = [
     "download",
     "encoders",
     "evaluate",
+    "phrases",
     "plan",
     "prepare",
     "report",
     "thresholds",
+    "tokenizers",
     "track",
     "train",
+    "tune",
 ]
 
 
@@ -32,6 +35,8 @@ def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Wor
     telemetry.switch_off()
     with reported():
         workspace = Workspace(Path.cwd())
+        # For a class of the user's own. Last, so that no folder of the workspace hides a package.
+        sys.path.append(str(workspace.root))
         params = workspace.experiment.params
         if dataset is not None:
             require(dataset, params.datasets, "params.yaml: datasets")
@@ -73,6 +78,26 @@ def plan() -> None:
 
     with _here() as workspace:
         announce(workspace)
+
+
+def _step(stage: str, name: str) -> None:
+    from headtohead.pipeline.steps import run_step
+
+    with _here() as workspace:
+        require(name, workspace.experiment.params.steps.get(stage, ()), f"params.yaml: steps.{stage}")
+        run_step(workspace, stage, name)
+
+
+def phrases(step: str) -> None:
+    _step("phrases", step)
+
+
+def tokenizers(step: str) -> None:
+    _step("tokenizers", step)
+
+
+def tune(step: str) -> None:
+    _step("tune", step)
 
 
 def train(run: str) -> None:

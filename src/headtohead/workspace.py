@@ -42,12 +42,20 @@ class Workspace:
     def plan(self, run: str) -> Path:
         return self.state / "plan" / f"{run}.json"
 
+    def step_plan(self, stage: str, name: str) -> Path:
+        return self.state / "plan" / stage / f"{name}.json"
+
     def checkpoints(self, run: str) -> Path:
         return self.state / "checkpoints" / run
+
+    def trials(self, name: str) -> Path:
+        """A tuning's checkpoints and the scores of its finished trials, until it has them all."""
+        return self.state / "trials" / name
 
     def finished(self, run: str) -> Path:
         """Links to a training's outputs, kept until DVC has recorded them."""
         return self.state / "finished" / run
 
-    def failure(self, run: str) -> Path:
-        return self.state / "failures" / f"{run}.json"
+    def failure(self, output: Path) -> Path:
+        """Why the stage that should have made `output` didn't."""
+        return self.state / "failures" / f"{output.relative_to(self.root)}.json"

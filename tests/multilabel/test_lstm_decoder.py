@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +14,7 @@ END = 4
 def setup(seed, lengths, favour=None):
     """A random decoder and its inputs. `favour` is added to the logits of the four labels and the end."""
     torch.manual_seed(seed)
-    decoder = LSTMDecoder(6, 5, SHARES, 0.0).eval()
+    decoder = LSTMDecoder(6, 5, SHARES, torch.ones(4), 0.0).eval()
     if favour is not None:
         decoder.wo.register_forward_hook(lambda _, __, logits: logits + torch.tensor(favour))
     tokens = Packed(torch.zeros(sum(lengths), dtype=torch.long), lengths)
@@ -62,3 +64,44 @@ def test_it_attends_to_its_own_text_alone():
     states.requires_grad_()
     decoder.predict(summary, states, tokens)["scores"][0].sum().backward()
     assert states.grad.any(dim=1).tolist() == [True, True, True, False, False]
+
+
+def likeliest(decoder, summary, states, tokens):
+    """By trying every sequence, for one text."""
+    best = {}
+    for sequence in (one for size in range(END + 1) for one in permutations(range(END), size)):
+        (state, y), total = decoder.start(summary), 0.0
+        for symbol in (*sequence, END):
+            state, o = decoder.step(state, y, states, decoder.ua(states), tokens)
+            total, y = total + o.log_softmax(dim=1)[0, symbol].item(), torch.tensor([symbol])
+        best[total] = sorted(sequence)
+    return best[max(best)]
+
+
+@torch.no_grad()
+def test_a_wide_beam_finds_the_likeliest_sequence_and_a_beam_of_one_is_greedy():
+    differs = 0
+    for seed in range(8):
+        decoder, (summary, states, tokens) = setup(seed, [3, 2], [0.0, 0, 0, 0, -2])
+        decoder.wo.weight.mul_(8)
+        greedy, wide = (
+            decoder.predict(summary, states, tokens)["generated"],
+            decoder.search(summary, states, tokens, 70),
+        )
+        assert torch.equal(decoder.search(summary, states, tokens, 1), greedy)
+        alone = Packed(tokens.ids[3:], [2])
+        assert wide[1].nonzero().flatten().tolist() == likeliest(decoder, summary[1:], states[3:], alone)
+        differs += not torch.equal(wide, greedy)
+    assert differs
+
+
+def test_the_printed_loss_takes_each_labels_highest_probability():
+    decoder, inputs = setup(0, [3, 2])
+    decoder.loss = "binary"
+    decoder.wo.weight.data.zero_()
+    loss = decoder(*inputs, torch.tensor([[1, 1, 0, 0], [0, 0, 0, 0]]).bool())
+    # The gold labels have 1/5 and 1/4 at their own steps, and the others 1/3 at the end step.
+    first, second = 1 / 5 * 1 / 4 * (2 / 3) ** 2, (4 / 5) ** 4
+    torch.testing.assert_close(loss, -torch.tensor(first * second).log())
+    loss.backward()
+    assert decoder.wo.weight.grad.isfinite().all()

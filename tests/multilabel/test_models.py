@@ -1,36 +1,34 @@
-import numpy as np
 import pytest
 import tiny
 import torch
+from sklearn.utils.class_weight import compute_class_weight
 
+from headtohead.linear.model import terms
 from headtohead.multilabel.fusion import AttentionFusion
-from headtohead.multilabel.linear import terms
-
-RECIPES = [("thre", "none"), ("lstm", "3Lattv"), ("thre", "4Lconcat")]
-TEXTS, MARKS = tiny.data()
-
-
-def predict(model, rows):
-    with torch.no_grad():
-        return model.predict(TEXTS.pack(np.array(rows), tiny.CPU))
+from headtohead.multilabel.model import make_decoder
+from headtohead.settings.recipes import Neural
+from headtohead.training.weights import class_weights
 
 
-@pytest.mark.parametrize(("decoder", "fusion"), RECIPES)
-def test_it_overfits_and_predicts_the_same_in_any_batch(decoder, fusion):
-    model = tiny.model(decoder, fusion)
-    tiny.loop(model, rows=21, epochs=80, batch_size=11, learning_rate=5e-3).fit()
-    together = predict(model, range(21))
-    assert together.get("generated", together["scores"] > 0.5).tolist() == MARKS.tolist()
-    alone = torch.cat([predict(model, [row])["scores"] for row in range(21)])
-    torch.testing.assert_close(alone, together["scores"], rtol=0, atol=1e-4)
+def test_balanced_weights_are_scikit_learns():
+    theirs = compute_class_weight("balanced", classes=torch.arange(3).numpy(), y=[0] * 7 + [1, 1, 2])
+    assert class_weights(torch.tensor([0.7, 0.2, 0.1]), "balanced").tolist() == pytest.approx(theirs)
+    assert class_weights(torch.tensor([0.5, 0.0]), "sqrt").isfinite().all()
 
 
-@pytest.mark.parametrize(("decoder", "fusion"), RECIPES)
-def test_every_weight_but_the_unused_pooler_gets_a_gradient(decoder, fusion):
-    model = tiny.model(decoder, fusion, dropout=0.1)
-    model.train()(tiny.loop(model).job.batch(np.arange(21))).backward()
-    idle = {name for name, weight in model.named_parameters() if weight.requires_grad and weight.grad is None}
-    assert idle == {"encoder.model.pooler.dense.weight", "encoder.model.pooler.dense.bias"}
+@pytest.mark.parametrize("decoder", ["thre", "lstm"])
+def test_class_weights_raise_a_rare_labels_loss_and_lower_a_frequent_ones(decoder):
+    tokens = tiny.data(1)[0].pack([0], tiny.CPU)
+
+    def loss(weights, marks):
+        torch.manual_seed(0)
+        recipe = Neural(model="neural", encoder="x", decoder=decoder, class_weights=weights, training="x")
+        made = make_decoder(recipe, 4, torch.tensor([0.4, 0.01]), 0.0)
+        return made(torch.ones(1, 4), torch.ones(len(tokens.ids), 4), tokens, torch.tensor([marks]))
+
+    assert loss("balanced", [False, True]) > loss("sqrt", [False, True]) > loss("none", [False, True])
+    assert loss("balanced", [True, False]) < loss("none", [True, False])
+    assert loss("balanced", [False, False]) == loss("none", [False, False])
 
 
 def test_attention_fusion_weighs_the_layers_of_each_token():

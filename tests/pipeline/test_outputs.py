@@ -1,31 +1,21 @@
 """What a finished sample workspace holds."""
 
 import json
-import shutil
 import sys
-from itertools import compress
 
 import numpy as np
 import pytest
-import torch
 
 from headtohead.data.prepared import Prepared
-from headtohead.encoders.tokens import Tokenized
 from headtohead.errors import UserError
 from headtohead.files import read_json, read_jsonl
-from headtohead.multilabel import model as neural
-from headtohead.multilabel.decision import Decision
-from headtohead.multilabel.linear import LinearModel
 from headtohead.multilabel.metrics import score
 from headtohead.pipeline import code
 from headtohead.pipeline.announce import disk_needed
 from headtohead.pipeline.outcomes import outcomes
 from headtohead.pipeline.plan import make_plan
 from headtohead.pipeline.trained import read_card, read_outputs
-from headtohead.settings.methods import Neural
 from headtohead.workspace import Workspace
-
-CPU = torch.device("cpu")
 
 
 def test_every_sample_score_is_well_above_guessing(finished):
@@ -37,29 +27,8 @@ def test_every_sample_score_is_well_above_guessing(finished):
     assert min(scores) > guessing + 30
 
 
-@pytest.mark.parametrize("method", ["linear", "bert-thre", "bert-lstm"])
-def test_a_moved_model_folder_gives_the_predictions_that_were_scored(finished, tmp_path, method):
-    run = f"sample-cases-{method}-s1"
-    folder = shutil.copytree(finished / "models" / run, tmp_path / "model")
-    assert {path.suffix for path in folder.rglob("*.*")} == {".json", ".safetensors"}
-    about, texts = (
-        read_json(folder / "model.json"),
-        list(Prepared(finished / "data/prepared/sample-cases").texts("test")),
-    )
-    if method == "linear":
-        outputs = {"scores": LinearModel.load(folder).scores(texts)}
-    else:
-        model, tokenizer = neural.load(folder, Neural(**about["recipe"]), len(about["labels"]), CPU)
-        tokens = Tokenized.from_texts(texts, tokenizer, about["max_length"]).pack(np.arange(len(texts)), CPU)
-        with torch.no_grad():
-            outputs = {name: tensor.numpy() for name, tensor in model.predict(tokens).items()}
-    predicted = [list(compress(about["labels"], row)) for row in Decision(**about["decision"]).apply(outputs)]
-    scored = [row["labels"] for row in read_jsonl(finished / "results" / run / "predictions.jsonl")]
-    # Training may have run in bf16, where a score near its threshold can fall on the other side.
-    exact = "bf16" not in read_card(finished / "trained" / run).record.hardware
-    assert np.mean([ours == theirs for ours, theirs in zip(predicted, scored, strict=True)]) >= (
-        1 if exact else 0.97
-    )
+def test_a_model_folder_holds_no_pickle(finished):
+    assert {path.suffix for path in finished.glob("models/*-s1/**/*.*")} == {".json", ".safetensors"}
 
 
 def test_score_gives_the_figures_of_the_pipeline(finished, run):

@@ -13,13 +13,6 @@ from headtohead.scaffold.grids import Request
 from headtohead.scaffold.template import TEMPLATE
 from headtohead.workspace import Workspace
 
-FIXED = """
-  bert-fixed:
-    task: multilabel
-    train: {model: shared, method: bert-thre}
-    decide: {rule: fixed}
-"""
-
 
 def ran(output, stage):
     return set(re.findall(rf"Running stage '{stage}@(?:sample-cases-)?([^']+)'", output))
@@ -83,16 +76,16 @@ def test_changing_one_method_retrains_only_it_and_undoing_that_trains_nothing(wo
 
 
 def test_a_method_that_only_decides_differently_shares_a_training(workspace, run):
-    with (workspace / "methods.yaml").open("a") as methods:
-        methods.write(FIXED)
-    assert add(workspace, Request(methods=["bert-fixed"], seeds=1)) == ["sample-cases-bert-fixed-s1"]
+    assert add(workspace, Request(methods=["bert-thre-fixed"], seeds=1)) == [
+        "sample-cases-bert-thre-fixed-s1"
+    ]
     output = run(workspace, "dvc", "repro", "report")
-    assert ran(output, "train") == {"bert-fixed-s1"}
+    assert ran(output, "train") == {"bert-thre-fixed-s1"}
     assert "shares the training of sample-cases-bert-thre-s1" in output
     results = {one.run.method: one.result for one in outcomes(Workspace(workspace)) if one.run.seed == 1}
-    assert results["bert-fixed"].trained == results["bert-thre"].trained
+    assert results["bert-thre-fixed"].trained == results["bert-thre"].trained
     assert (
-        set(results["bert-fixed"].decision.thresholds)
+        set(results["bert-thre-fixed"].decision.thresholds)
         == {0.5}
         != set(results["bert-thre"].decision.thresholds)
     )
@@ -131,7 +124,11 @@ def test_a_run_that_diverges_yields_no_model_and_no_old_score(workspace, run, ed
 
 
 def test_what_cant_be_had_is_known_up_front_and_the_rest_goes_on(tmp_path, run, edit):
-    init(folder := tmp_path / "w", "sample", Request(methods=["linear", "bert-thre"], seeds=1))
+    init(
+        folder := tmp_path / "w",
+        "sample",
+        Request(datasets=["sample-cases"], methods=["linear", "bert-thre"], seeds=1),
+    )
     edit(folder / "methods.yaml", '"built-in:sample"', "./no-such-encoder")
     edit(folder / "params.yaml", "datasets:\n", "datasets:\n  loan: {source: cail2019-small/loan}\n")
     add(folder, Request(datasets=["loan"], methods=["linear"]))

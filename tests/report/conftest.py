@@ -34,7 +34,7 @@ class Staged:
         self.root, self.reports, self.yaml = root, root / "reports", YAML(typ="safe")
         self.yaml.sort_base_mapping_type_on_output = False
         self.params = {"format": 1, "profile": "paper", **self.yaml.load(read_profile("paper").sizes)}
-        self.params |= {"datasets": {}, "runs": {}}
+        self.params |= {"comparisons": [], "datasets": {}, "runs": {}}
         self.catalogue = self.yaml.load(TEMPLATE / "methods.yaml")
         self.methods = self.catalogue["methods"]
         self.labels, self.text = dict(LABELS), "句子"

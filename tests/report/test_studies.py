@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 import pytest
 
 from headtohead.pipeline import code
-from headtohead.report.studies import case_factors
+from headtohead.report.studies.case_factors import published as case_factors
 
 NEW_STUDY = """
 from headtohead.report.parts import Cell, Column, Section, Table
@@ -75,8 +75,7 @@ def test_another_encoder_under_the_papers_name_is_called_a_stand_in(staged):
     assert "stand-in encoder ‘someone/other-bert’" in table(staged, 3)["BERT", "ours"]["Notes"]
 
 
-def test_a_later_method_fills_its_row_and_its_figure(staged):
-    staged.methods["bilstm-lstm"] = staged.methods["bert-lstm"] | {"title": "BiLSTM"}
+def test_bilstm_fills_its_row_and_its_figure(staged):
     html = staged.add(seeds={"bilstm-lstm": 1, "bert-lstm": 1}).finish().report()
     assert table(staged, 3)["BiLSTM", "ours"]["loan (mine) Ava"] != ""
     assert "F1 per label: mine" in html

@@ -1,3 +1,4 @@
+import re
 import shutil
 import sys
 import zipfile
@@ -5,22 +6,55 @@ import zipfile
 import pytest
 
 from headtohead.errors import UserError
+from headtohead.report.studies.case_factors.published import DOMAINS, TABLES
 from headtohead.scaffold.create import COPIED, add, init, params_text
 from headtohead.scaffold.grids import Request
 from headtohead.scaffold.template import TEMPLATE
 from headtohead.settings.experiment import Experiment
 
-ONE_DIVORCE_SEED = Request(datasets=["divorce"], seeds=1)
+ONE_DIVORCE_SEED = Request(datasets=["divorce"], methods=["linear", "bert-thre", "bert-lstm"], seeds=1)
 
 
 def test_the_root_is_the_sample_profile():
     assert (TEMPLATE / "params.yaml").read_text(encoding="utf-8") == params_text("sample", Request())[0]
 
 
-@pytest.mark.parametrize(("profile", "seeds"), [("laptop", 3), ("paper", 5)])
-def test_a_profile_has_its_seeds_and_linear_once(tmp_path, profile, seeds):
-    assert len(init(tmp_path, profile, Request())) == 3 * (2 * seeds + 1)
-    assert list(Experiment.read(tmp_path).params.datasets) == ["labor", "divorce", "loan"]
+def test_dvc_lists_every_run_behind_the_papers_tables_once(tmp_path, run):
+    init(tmp_path, "paper", Request(study="case-factors"))
+    listed = re.findall(r"train.py '(.*)'", run(tmp_path, "dvc", "repro", "--dry", "-f"))
+    behind = {
+        f"{domain}-{row.method}-s{seed}"
+        for table in TABLES
+        for row in table.rows
+        for domain in DOMAINS
+        for seed in range(1, 6)
+    }
+    assert (len(behind), len(listed)) == (180, len(set(listed)))
+    assert behind < set(listed)
+    assert [name for name in listed if "linear" in name] == [f"{domain}-linear-s1" for domain in DOMAINS]
+
+
+def test_a_request_keeps_methods_to_the_data_of_their_task():
+    def runs(**options):
+        return params_text("laptop", Request(seeds=1, **options))[1]
+
+    assert runs(datasets=["loan", "limit"], methods=["cnn-thre", "bpe"]) == [
+        "loan-cnn-thre-s1",
+        "limit-bpe-s1",
+    ]
+    assert runs(datasets=["labor"], methods=["bert-lstm-beam"]) == [
+        "labor-bert-lstm-s1",
+        "labor-bert-lstm-beam-s1",
+    ]
+    assert "divorce-paddlenlp-bert-thre-s1" in runs(datasets=["divorce-paddlenlp"])
+    assert {name.partition("-")[0] for name in runs(study="stop-phrases")} == {
+        "imdb",
+        "limit",
+        "yelp",
+        "amazon",
+    }
+    with pytest.raises(UserError, match="bpe would get no run"):
+        runs(datasets=["loan"], methods=["linear", "bpe"])
 
 
 def test_the_command_makes_a_committed_workspace_that_dvc_understands(tmp_path, run):
@@ -67,7 +101,7 @@ def test_add_extends_what_is_there_and_keeps_the_users_edits(tmp_path, edit):
 def test_add_works_after_every_run_was_deleted(tmp_path):
     init(tmp_path, "laptop", ONE_DIVORCE_SEED)
     lines = (tmp_path / "params.yaml").read_text().splitlines(keepends=True)
-    (tmp_path / "params.yaml").write_text("".join(line for line in lines if "needs:" not in line))
+    (tmp_path / "params.yaml").write_text("".join(line for line in lines if "{dataset:" not in line))
     assert add(tmp_path, Request(datasets=["loan"], methods=["linear"])) == ["loan-linear-s1"]
     assert list(Experiment.read(tmp_path).params.runs) == ["loan-linear-s1"]
 

@@ -5,6 +5,7 @@ import pytest
 from headtohead.errors import UserError
 from headtohead.scaffold.template import TEMPLATE
 from headtohead.settings.experiment import Experiment
+from headtohead.settings.wiring import check_wiring
 
 PARAMS, METHODS = "params.yaml", "methods.yaml"
 
@@ -41,6 +42,24 @@ def folder(tmp_path):
         ),
         (PARAMS, "seed: 2, ", "", "runs.sample-cases-bert-thre-s2: 'seed' is missing."),
         (PARAMS, "needs: data/prepared/sample-cases", "needs: data", "should be data/prepared/sample-cases"),
+        (PARAMS, "method: cnn-thre", "method: unigram", "is multilabel data, which unigram can't learn"),
+        (
+            PARAMS,
+            "    unigram-on-",
+            "    other-on-",
+            "steps.tokenizers should have `unigram-on-sample-reviews:",
+        ),
+        (PARAMS, "[1.0e-3, 3.0e-3]", "[1.0e-3, -1]", "learning_rate.1: should be greater than 0, not -1."),
+        (METHODS, "beam: 5", "beam: 3", "the training saves no beam of 3"),
+        (METHODS, "decoder: thre", "decoder: thre, loss: binary", "are for the lstm decoder"),
+        (
+            METHODS,
+            "decoder: lstm",
+            "decoder: ltsm",
+            "nor your own package.module:Class. Did you mean 'lstm'?",
+        ),
+        (METHODS, "built-in:cnn", "built-in:cnm", "Did you mean 'built-in:cnn'?"),
+        (METHODS, "phrases: random, ", "", "`tag_weight` and `mask_weight` need `phrases`"),
         (PARAMS, "sample-cases-linear-s1:", "a'; ls '../b:", "can't be a name"),
         (PARAMS, "sample-cases-bert-thre-s2:", "sample-cases-bert-thre-s1:", "duplicate key"),
         (
@@ -74,7 +93,7 @@ def folder(tmp_path):
 def test_a_mistake_is_refused_with_its_place_and_cure(folder, edit, file, old, new, message):
     edit(folder / file, old, new)
     with pytest.raises(UserError) as raised:
-        Experiment.read(folder)
+        check_wiring(Experiment.read(folder))
     assert file in str(raised.value)
     assert message in str(raised.value)
 
@@ -83,7 +102,7 @@ def test_a_method_can_override_its_training_block(folder, edit):
     edit(folder / METHODS, "decoder: lstm", "decoder: lstm, overrides: {learning_rate: 2e-5}")
     experiment = Experiment.read(folder)
     training = experiment.training("bert-lstm", experiment.recipe("bert-lstm"))
-    assert (training.learning_rate, training.max_length) == (2e-5, 64)
+    assert (training.rates, training.max_length) == ([2e-5], 64)
 
 
 def test_a_file_as_windows_saves_it_reads_the_same(folder):

@@ -15,7 +15,7 @@ from headtohead.bench.workloads import LABELS, Workload
 from headtohead.encoders import transformer
 from headtohead.multilabel.model import MultilabelModel
 from headtohead.multilabel.neural import job_for
-from headtohead.settings.methods import Neural
+from headtohead.settings.recipes import Neural
 from headtohead.settings.training import Device, Precision, Training
 from headtohead.training.loop import History, Loop
 from headtohead.training.machine import Machine, pick_device, pick_precision
@@ -55,7 +55,9 @@ class Ours:
         encoder = transformer.load_encoder(setup.encoder, self.machine.device, layers=setup.layers)
         # For the whole data set, so that the optimizer has as many embeddings to visit as in a real run.
         encoder.prepare_training(work.corpus, gradient_checkpointing=False)
-        self.model = MultilabelModel(encoder, recipe, torch.full((LABELS,), 0.04), None)
+        self.model = MultilabelModel(encoder, recipe, torch.full((LABELS,), 0.04), None).to(
+            self.machine.device
+        )
         job = job_for("bench", self.model, work.texts, work.marks, self.machine)
         self.loop = Loop(job, settings, self.machine, seed=0, quiet=True)
 

@@ -37,7 +37,7 @@ def _one_epoch(folder: Path, rows: int, device: Device, precision: Precision) ->
     machine, settings, draw = Machine.start(device, precision), Training(epochs=1), random.Random(0)
     encoder = transformer.load_encoder(folder, machine.device, layers=2)
     tokenizer = transformer.load_tokenizer(folder)
-    model = MultilabelModel(encoder, THRE, torch.full((LABELS,), 0.04), None)
+    model = MultilabelModel(encoder, THRE, torch.full((LABELS,), 0.04), None).to(machine.device)
     started = now()
     sentences = (str(sample.sentence(draw)["sentence"]) for _ in range(rows))
     texts = Tokenized.from_texts(sentences, tokenizer, settings.max_length)

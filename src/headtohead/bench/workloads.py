@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoTokenizer, BertConfig, BertModel
+from transformers import BertConfig, BertModel
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from headtohead.console import warn
@@ -14,6 +14,7 @@ from headtohead.data import cail, download
 from headtohead.data.sources import SOURCES
 from headtohead.encoders.fetch import fetch
 from headtohead.encoders.tokens import Tokenized
+from headtohead.encoders.transformer import load_tokenizer
 from headtohead.errors import Unavailable, UserError
 from headtohead.settings.methods import EncoderSource
 
@@ -44,7 +45,7 @@ def get_encoder(source: str | None, layers: int, scratch: Path) -> tuple[Path, A
         fetched = fetch(EncoderSource(source=source), scratch, scratch / "encoder", None)
         if not fetched.not_run:
             folder = scratch / fetched.folder
-            return folder, AutoTokenizer.from_pretrained(folder), source
+            return folder, load_tokenizer(folder), source
         if source != ENCODER:
             raise UserError(fetched.not_run)
         warn(f"{fetched.not_run} Using random weights of the same shape.")
@@ -61,13 +62,15 @@ def get_sentences(tokenizer: Any, scratch: Path) -> tuple[Tokenized, str]:
         warn(f"{reason} Using made-up rows of similar lengths.")
         # Log-normal with the loan sentences' mean and spread.
         lengths = np.random.default_rng(0).lognormal(4.01, 0.79, 5000).clip(3, SHORT_LIMIT).astype(int)
-        ids = np.random.default_rng(0).integers(1, min(2000, len(tokenizer or range(2000))), lengths.sum())
-        return _join(np.split(ids, lengths.cumsum()[:-1])), "made-up rows"
+        ids = np.random.default_rng(0).integers(
+            1, min(2000, len(tokenizer.inner) if tokenizer else 2000), lengths.sum()
+        )
+        return Tokenized.of(np.split(ids, lengths.cumsum()[:-1])), "made-up rows"
     texts = cail.read_sentences(scratch / source.documents, list(cail.read_labels(scratch)))["text"]
     if tokenizer is not None:
         return Tokenized.from_texts(texts, tokenizer, SHORT_LIMIT), "CAIL2019 loan sentences"
     rows = [[1 + ord(character) % (VOCABULARY - 1) for character in text[:SHORT_LIMIT]] for text in texts]
-    return _join(rows), "CAIL2019 loan sentences, a token a character"
+    return Tokenized.of(rows), "CAIL2019 loan sentences, a token a character"
 
 
 def short_sentences(sentences: Tokenized, batch_size: int, steps: int) -> Workload:
@@ -85,14 +88,10 @@ def short_sentences(sentences: Tokenized, batch_size: int, steps: int) -> Worklo
     random = np.random.default_rng(0)
     draws = [random.choice(len(batches), steps, replace=steps > len(batches)) for _ in range(DRAWS)]
     typical = min(draws, key=lambda draw: np.abs(sizes[draw].mean(axis=0) / sizes.mean(axis=0) - 1).max())
-    return Workload(_join([sentences[row] for row in batches[typical].flat]), batch_size, sentences)
+    return Workload(Tokenized.of([sentences[row] for row in batches[typical].flat]), batch_size, sentences)
 
 
 def long_passages(sentences: Tokenized, batch_size: int, steps: int) -> Workload:
     """Running text in pieces of exactly 512 tokens. There is no padding for us to save."""
     passages = np.resize(sentences.ids, (batch_size * steps, LONG_LIMIT))
-    return Workload(_join(list(passages)), batch_size, sentences)
-
-
-def _join(rows: list[Any]) -> Tokenized:
-    return Tokenized(np.concatenate(rows, dtype=np.int32), np.cumsum([0, *map(len, rows)]))
+    return Workload(Tokenized.of(list(passages)), batch_size, sentences)

@@ -7,8 +7,9 @@ positives and false negatives per label.
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from headtohead.multilabel.metrics import Floats, count, per_label, to_marks
+from headtohead.multilabel.metrics import Floats, Marks, count, per_label, to_marks
 
 METRICS = ("weighted_f1", "accuracy", "macro_f1")
 
@@ -26,3 +27,9 @@ def from_counts(counts: Floats) -> dict[str, Floats]:
 def score(gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
     marks = (to_marks([(label,) for label in side], labels) for side in (gold, predicted))
     return {metric: float(value) for metric, value in from_counts(count(*marks)).items()}
+
+
+def main_score(gold: Marks, scores: NDArray[np.floating]) -> float:
+    """Of the answers with the highest scores. Both are [items, labels]."""
+    predicted = np.arange(scores.shape[1]) == scores.argmax(axis=1, keepdims=True)
+    return float(from_counts(count(gold, predicted))[METRICS[0]])

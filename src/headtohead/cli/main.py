@@ -5,13 +5,16 @@ from typing import Annotated
 import typer
 
 from headtohead import __version__, telemetry
-from headtohead.cli import bench, score, ui, verdict, workspaces
+from headtohead.cli import bench, clauses, inspect, score, ui, verdict, workspaces
 from headtohead.errors import reported
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (workspaces.init, workspaces.add, ui.ui, score.score, verdict.verdict, bench.bench):
+for command in (
+    *(workspaces.init, workspaces.add, ui.ui),
+    *(inspect.inspect, score.score, verdict.verdict, clauses.clauses, bench.bench),
+):
     app.command()(command)
 
 

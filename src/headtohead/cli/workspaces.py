@@ -42,12 +42,14 @@ def init(
 
 
 def add(study: Study = None, datasets: Datasets = None, methods: Methods = None, seeds: Seeds = None) -> None:
-    """Add runs to the workspace in this folder. What you leave out is as in its present runs."""
+    """Add runs to the workspace in this folder. What you leave out is as in its present runs.
+
+    With no option, it only brings the `steps` and `needs` of params.yaml up to date.
+    """
     from headtohead.scaffold import create
     from headtohead.scaffold.grids import Request
 
     request = Request(study, _names(datasets, "--datasets"), _names(methods, "--methods"), seeds)
     runs = create.add(Path.cwd(), request)
-    print(
-        "\n".join([*(f"Added {run}" for run in runs), "Next: dvc repro"]) if runs else "Nothing new to add."
-    )
+    told = [f"Added {run}" for run in runs] or ["No run to add. params.yaml is up to date."]
+    print("\n".join([*told, "Next: dvc repro"]))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from headtohead.data.corpus import Corpus
 from headtohead.errors import UserError
 
 
@@ -27,3 +28,24 @@ def read_sentences(path: Path, labels: list[str]) -> pd.DataFrame:
                 marked = [label for label in labels if label in sentence["labels"]]
                 rows.append((f"{document}-{place}", sentence["sentence"], marked, str(document)))
     return pd.DataFrame(rows, columns=["id", "text", "labels", "group"])
+
+
+def read(documents: Path) -> Corpus:
+    labels = read_labels(documents.parent)
+    return Corpus(read_sentences(documents, list(labels)), labels=labels)
+
+
+def read_paddlenlp(train: Path) -> Corpus:
+    """A line is a text, a tab, and label names with commas between. The dev file serves as the test split."""
+    labels = train.with_name("label.txt").read_text(encoding="utf-8").split()
+
+    def rows(path: Path) -> pd.DataFrame:
+        with path.open(encoding="utf-8") as lines:
+            parts = [line.rstrip("\n").rpartition("\t") for line in lines]
+        found = [
+            (f"{path.stem}-{number}", text, sorted(set(given.split(",")), key=labels.index))
+            for number, (text, _, given) in enumerate(parts, start=1)
+        ]
+        return pd.DataFrame(found, columns=["id", "text", "labels"])
+
+    return Corpus(rows(train), rows(train.with_name("dev.txt")), {label: label for label in labels})

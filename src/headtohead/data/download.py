@@ -1,5 +1,6 @@
 """Fetch a pinned file from its public address, or from a local mirror."""
 
+import filecmp
 import hashlib
 import os
 import shutil
@@ -23,20 +24,20 @@ CHUNK = 2**16
 class RemoteFile:
     path: str
     """Its place in a mirror."""
-    url: str
-    checksum: str
-    """`sha256:HEX`, or `git:HEX` for a git blob id."""
+    url: str | None = None
+    """None for a file that only its holder can supply, which has no checksum either."""
+    checksum: str = ""
+    """`sha256:HEX`, or `git:HEX` for a git blob id. Several that are equally good are joined by ` or `."""
 
     @property
     def name(self) -> str:
         return PurePosixPath(self.path).name
 
     def matches(self, copy: Path) -> bool:
-        kind, _, expected = self.checksum.partition(":")
-        if kind == "git":
+        if self.checksum.startswith("git:"):
             content = copy.read_bytes()
-            return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
-        return sha256_of(copy) == expected
+            return self.checksum == "git:" + hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+        return not self.checksum or f"sha256:{sha256_of(copy)}" in self.checksum.split(" or ")
 
 
 class _Failed(Exception):
@@ -50,20 +51,30 @@ def fetch(
 ) -> Path:
     """Put the file in `folder` unless it is there already. It appears whole and checked, or not at all."""
     target = folder / file.name
-    if target.is_file() and file.matches(target):
-        return target
     mirror = os.environ.get(MIRROR)
+    mirrored = Path(mirror).expanduser().absolute() / file.path if mirror else None
+    # Without a checksum, only a comparison shows that the user has replaced their copy.
+    replaced = not file.checksum and mirrored and mirrored.is_file() and not _same(mirrored, target)
+    if target.is_file() and file.matches(target) and not replaced:
+        return target
     try:
-        if mirror:
-            _copy(file, Path(mirror).expanduser().absolute() / file.path, target)
-        else:
+        if mirrored:
+            _copy(file, mirrored, target)
+        elif file.url:
             _download_with_retries(file, target, attempts, timeout, pause)
+        else:
+            raise _Failed("it has no public address")
     except _Failed as failure:
+        how = f"Fetch {file.url} and save it" if file.url else "Its publisher withdrew it. Save your own copy"
         raise Unavailable(
-            f"{file.name} can't be had: {failure}. Fetch {file.url} and save it as {file.path} "
+            f"{file.name} can't be had: {failure}. {how} as {file.path} "
             f"in the folder that {MIRROR} names, or as {target}."
         ) from None
     return target
+
+
+def _same(one: Path, other: Path) -> bool:
+    return other.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
 def _copy(file: RemoteFile, source: Path, target: Path) -> None:
@@ -89,6 +100,7 @@ def _download_with_retries(
 
 
 def _download(file: RemoteFile, target: Path, timeout: float) -> None:
+    assert file.url
     try:
         # Uncompressed, so that the announced length is the one that the bar counts to.
         headers = {"Accept-Encoding": "identity"}

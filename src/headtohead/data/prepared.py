@@ -18,6 +18,7 @@ class SplitCounts(BaseModel):
 
 class DatasetCard(BaseModel):
     about: str
+    task: str
     sample: bool
     settings: dict[str, Any]
     """The data set's entry in params.yaml when it was prepared."""
@@ -42,4 +43,8 @@ class Prepared:
         return (record["text"] for record in self.records(split))
 
     def marks(self, split: str) -> Marks:
-        return to_marks([record["labels"] for record in self.records(split)], self.labels)
+        """With one label a text, each row has one mark."""
+        one = self.card.task == "classify"
+        return to_marks(
+            [[row["label"]] if one else row["labels"] for row in self.records(split)], self.labels
+        )

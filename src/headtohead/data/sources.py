@@ -9,11 +9,14 @@ from headtohead.data.download import RemoteFile
 @dataclass(frozen=True)
 class Source:
     about: str
+    task: str
+    layout: str
+    """Which of the prepare stage's readers takes it."""
     documents: str
-    """The file with the sentences. `tags.txt` and `selectedtags.txt` lie beside it."""
+    """The file that the reader is given. Any others lie beside it."""
     files: tuple[RemoteFile, ...] = ()
     sample: bool = False
-    """Made up by `data.sample`, and marked so wherever a score shows."""
+    """Made up by a generator of ours, and marked so wherever a score shows."""
 
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -51,11 +54,73 @@ def _cail(domain: str, documents: str, release: str) -> Source:
         RemoteFile(f"cail2019/{domain}/{name}", f"{base}/{domain}/{name}", CAIL_CHECKSUMS[domain][name])
         for name, base in addresses.items()
     )
-    return Source(f"CAIL2019 case factors, {domain}, {release}", documents, files)
+    return Source(f"CAIL2019 case factors, {domain}, {release}", "multilabel", "cail", documents, files)
+
+
+def _files(folder: str, base: str, checksums: dict[str, str]) -> tuple[RemoteFile, ...]:
+    return tuple(
+        RemoteFile(f"{folder}/{name}", f"{base}/{name}", f"sha256:{checksum}")
+        for name, checksum in checksums.items()
+    )
+
+
+PADDLENLP = _files(
+    "cail2019_divorce_paddlenlp",
+    f"{GITHUB}/rexzhengzhihong/PaddleNLP-develop/31e0abf9ffbde910bd9de89348f8b3d2c942aadc"
+    "/applications/text_classification/multi_label/data",
+    {
+        "train.txt": "99aea5d041903c80d2578a63629214ad84ed5e36045e585fdca762225107ab1c",
+        "dev.txt": "400c0148280cf625afff1e2e1fffe8d6b7cc6b7208055bd5ad6f04ed6a8b0b8c",
+        "label.txt": "a375052a82a077c26fd25334c9a5154a0ed3ef166889e9df5301475e9e7d0468",
+    },
+)
+LIMIT = _files(
+    "limit",
+    f"{GITHUB}/ilmgut/limit_dataset/0707d3989cd8848f0f11527c77dcf168fefd2b23/data",
+    {
+        "train.json": "2d4c1ffe768526c9ad2d9f04da4b29c590901705968c6d775b5e64881870520d",
+        "test.json": "be0ce77065ee641673f3a6ecc3b94b98f5b60f7516c17f9afb4af2e46c7a7db6",
+    },
+)
+IMDB = _files(
+    "imdb",
+    "https://ai.stanford.edu/~amaas/data/sentiment",
+    {
+        # The publisher's archive, or its labelled reviews packed again.
+        "aclImdb_v1.tar.gz": "c40f74a18d3b61f90feba1e17730e0d38e8b97c05fde7008942e91923d1658fe"
+        " or sha256:647addbc92d15369d14a2a45032a35f4501ae4598a6b93c0800e3a7b696d1b1b"
+    },
+)
+YELP = _files(
+    "yelp",
+    "https://s3.amazonaws.com/fast-ai-nlp",
+    {"yelp_review_full_csv.tgz": "56006b0a17a370f1e366504b1f2c3e3754e4a3dda17d3e718a885c552869a559"},
+)
+YELP_5K = _files(
+    "yelp_5k",
+    f"{GITHUB}/cmnfriend/O-LoRA/07117e1fc4a5f5ad9308a815a42cee8f46502dc8/CL_Benchmark/SC/yelp",
+    {"train.json": "d1e7088dd79a418341a1aab21c177167d6b0f1a1c628ed1c66de15f439575de6"},
+)
+AMAZON = (RemoteFile("amazon/dataset_en_train.json"),)
+
+
+def _documents(about: str, layout: str, files: tuple[RemoteFile, ...]) -> Source:
+    return Source(about, "classify", layout, files[0].name, files)
 
 
 SOURCES = {
-    "sample-cases": Source("Made-up sentences about loans", "documents.json", sample=True),
+    "sample-cases": Source(
+        "Made-up sentences about loans", "multilabel", "cail", "documents.json", sample=True
+    ),
     **{f"cail2019-small/{domain}": _cail(domain, SMALL, "the small release") for domain in CAIL_CHECKSUMS},
     **{f"cail2019/{domain}": _cail(domain, FULL, "the full release") for domain in CAIL_CHECKSUMS},
+    "paddlenlp/divorce": Source(
+        "CAIL2019 case factors, divorce, PaddleNLP's split", "multilabel", "paddlenlp", "train.txt", PADDLENLP
+    ),
+    "sample-reviews": Source("Made-up film reviews", "classify", "sample", "reviews.jsonl", sample=True),
+    "imdb": _documents("IMDb reviews (Maas et al. 2011)", "imdb", IMDB),
+    "limit": _documents("LiMiT: sentences with or without literal motion", "limit", LIMIT),
+    "yelp": _documents("Yelp Review Full (Zhang et al. 2015), sampled to IMDb's size", "yelp", YELP),
+    "yelp-5k": _documents("5,000 rows of Yelp Review Full (Zhang et al. 2015)", "yelp-5k", YELP_5K),
+    "amazon": _documents("English reviews of the Multilingual Amazon Reviews Corpus", "amazon", AMAZON),
 }

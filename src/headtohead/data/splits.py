@@ -1,4 +1,4 @@
-"""Train, dev and test, 3:1:1."""
+"""Seeded splits and samples."""
 
 import hashlib
 from collections.abc import Iterable
@@ -14,8 +14,23 @@ def shuffled(keys: Iterable[str], salt: object) -> list[str]:
 
 
 def assign(keys: "pd.Series[str]", seed: int) -> "pd.Series[str]":
-    """The split of each row. Rows with the same key stay together, and the ratio counts keys."""
+    """The split of each row, 3:1:1. Rows with the same key stay together, and the ratio counts keys."""
     order = shuffled(keys, seed)
     fifth = round(len(order) / 5)
     splits = ["test"] * fifth + ["dev"] * fifth + ["train"] * (len(order) - 2 * fifth)
     return keys.map(dict(zip(order, splits, strict=True)))
+
+
+def draw(rows: pd.DataFrame, size: int | None, salt: object = "kept", by: str = "id") -> pd.DataFrame:
+    """The rows of `size` distinct values of a column, in their own order. None takes all."""
+    return rows[rows[by].isin(set(shuffled(rows[by], salt)[:size]))]
+
+
+def hold_out(rows: pd.DataFrame, seed: int) -> "pd.Series[bool]":
+    """A tenth of the rows, for dev. Rows with the same text stay together."""
+    size, held, counts = len(rows) // 10, set(), rows["text"].value_counts().to_dict()
+    for text in shuffled(rows["text"], seed):
+        if counts[text] <= size:
+            held.add(text)
+            size -= counts[text]
+    return rows["text"].isin(held)

@@ -8,12 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from headtohead.console import say
-from headtohead.data import sample
+from headtohead.data import sample, sample_reviews
 from headtohead.errors import Unavailable
 from headtohead.files import digest, link_tree, replacing_folder, sha256_of
+from headtohead.settings.methods import SAMPLE_ENCODER as SAMPLE
 from headtohead.settings.methods import EncoderSource
-
-SAMPLE = "built-in:sample"
 
 DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
 WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
@@ -23,10 +22,11 @@ WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 class Fetched(BaseModel):
     source: str
     asked_revision: str | None
+    vectors: str | None = None
     not_run: str | None = None
     """Why it can't be had. If set, the fields below are empty."""
     folder: str = ""
-    """Relative to the workspace, unless the user gave an absolute path."""
+    """Or the file of word vectors. Relative to the workspace, unless the user gave an absolute path."""
     revision: str = ""
     """The hub's commit, or for a folder the digest."""
     digest: str = ""
@@ -35,6 +35,13 @@ class Fetched(BaseModel):
     vocabulary: int = 0
     longest: int | None = None
 
+    def answers(self, entry: EncoderSource) -> bool:
+        return (self.source, self.asked_revision, self.vectors) == (
+            entry.source,
+            entry.revision,
+            entry.vectors,
+        )
+
     def parameters(self, layers: int) -> int:
         """Roughly: the embeddings, and 12 width² for each layer's attention and feed-forward."""
         return self.vocabulary * self.width + layers * 12 * self.width**2
@@ -42,13 +49,14 @@ class Fetched(BaseModel):
 
 def fetch(entry: EncoderSource, root: Path, home: Path, before: Fetched | None) -> Fetched:
     """Hub files go to `home`, once: a later change on the hub doesn't move an experiment under way."""
-    asked = Fetched(source=entry.source, asked_revision=entry.revision)
+    asked = Fetched(source=entry.source, asked_revision=entry.revision, vectors=entry.vectors)
     try:
+        if entry.network:
+            return _describe_vectors(asked, root)
         if entry.source != SAMPLE and not _is_hub_name(entry.source, root):
             return _describe(asked, root, Path(entry.source).expanduser())
         home = home.relative_to(root)
-        same = before and (before.source, before.asked_revision) == (entry.source, entry.revision)
-        if before and same and before.digest == _digest(root / home):
+        if before and before.answers(entry) and before.digest == _digest(root / home):
             return before
         with replacing_folder(root / home) as partial:
             revision = _build_sample(partial) if entry.source == SAMPLE else _download(entry, partial)
@@ -64,7 +72,7 @@ def _is_hub_name(source: str, root: Path) -> bool:
 def _build_sample(folder: Path) -> str:
     from headtohead.encoders.sample import build
 
-    build(folder, sample.alphabet())
+    build(folder, [*sample.alphabet(), *sample_reviews.words()])
     return _digest(folder)
 
 
@@ -98,6 +106,18 @@ def _download(entry: EncoderSource, folder: Path) -> str:
 def _digest(folder: Path) -> str:
     files = [path for pattern in DESCRIPTIONS + WEIGHTS for path in folder.glob(pattern)]
     return digest({path.name: sha256_of(path) for path in files})
+
+
+def _describe_vectors(asked: Fetched, root: Path) -> Fetched:
+    """The vocabulary comes from the training text, so the sizes are typical ones."""
+    facts: dict[str, Any] = {"layers": 1, "width": 300, "vocabulary": 20_000}
+    if asked.vectors:
+        place = Path(asked.vectors).expanduser()
+        if not (root / place).is_file():
+            raise Unavailable(f"there is no file of word vectors at {root / place}.")
+        content = digest(sha256_of(root / place))
+        facts |= {"folder": str(place), "revision": content, "digest": content}
+    return asked.model_copy(update=facts)
 
 
 def _describe(asked: Fetched, root: Path, place: Path, revision: str | None = None) -> Fetched:

@@ -29,7 +29,7 @@ class PackedEncoder(Encoder):
     token_of_row: Tensor
 
     def __init__(self, model: Any) -> None:
-        super().__init__(model)
+        super().__init__(model, model.config.hidden_size)
         config = model.config
         self.heads: int = config.num_attention_heads
         self.first_position: int = config.pad_token_id + 1 if config.model_type in ROBERTA_FAMILY else 0

@@ -20,7 +20,7 @@ class PaddedEncoder(Encoder):
     pads = True
 
     def __init__(self, model: Any, *, summary_last: bool) -> None:
-        super().__init__(model)
+        super().__init__(model, model.config.hidden_size)
         self.summary_last = summary_last
 
     def prepare_training(self, texts: Tokenized, *, gradient_checkpointing: bool) -> None:

@@ -8,9 +8,9 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from transformers.utils import logging
 
 
-def build(folder: Path, characters: Sequence[str]) -> None:
+def build(folder: Path, words: Sequence[str]) -> None:
     logging.disable_progress_bar()
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters]
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
     BertTokenizer(vocab={token: index for index, token in enumerate(tokens)}).save_pretrained(folder)
     config = BertConfig(
         vocab_size=len(tokens),

@@ -1,19 +1,44 @@
 """Token ids without padding: a whole split in one array, and a batch in one tensor."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, islice
-from typing import Any, Self
+from itertools import accumulate, chain, islice
+from pathlib import Path
+from typing import Protocol, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from headtohead.settings.training import Keep
+
 Rows = NDArray[np.int64]
 
 TEXTS_AT_A_TIME = 1024
+HEAD_SHARE = 1 / 4
+"""Of a text that keeps its head and its tail. An ending often holds the verdict."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The special tokens around a text."""
+
+    before: Sequence[int] = ()
+    after: Sequence[int] = ()
+    blank: int = 0
+    """Stands for an empty text where there are none, so that it has something to summarise."""
+    mask: int | None = None
+
+
+class Tokenizer(Protocol):
+    frame: Frame
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        """Whole texts, with no special tokens."""
+
+    def save(self, folder: Path) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -44,6 +69,16 @@ class Packed:
         """[texts, tokens]: whether the token is in the text."""
         return self.owner == torch.arange(len(self.lengths), device=self.ids.device)[:, None]
 
+    @cached_property
+    def mask(self) -> Tensor:
+        """[texts, longest]: where `pad` puts a real token."""
+        return torch.arange(max(self.lengths), device=self.ids.device) < self.offsets.diff()[:, None]
+
+    def pad(self, values: Tensor) -> Tensor:
+        """[tokens, ...] to [texts, longest, ...], with zeros on the right."""
+        padded = values.new_zeros(*self.mask.shape, *values.shape[1:])
+        return padded.index_put((self.owner, self.positions), values)
+
 
 @dataclass(frozen=True)
 class Tokenized:
@@ -55,18 +90,37 @@ class Tokenized:
     """How many texts were longer than the limit."""
 
     @classmethod
-    def from_texts(cls, texts: Iterable[str], tokenizer: Any, max_length: int) -> Self:
-        chunks, lengths, cut = [np.zeros(0, np.int32)], [0], 0
-        texts = iter(texts)
-        while chunk := list(islice(texts, TEXTS_AT_A_TIME)):
-            # "[SEP]" in a user's text is text, not a separator.
-            encoded = tokenizer(chunk, truncation=True, max_length=max_length, split_special_tokens=True)
-            cut += sum(bool(one.overflowing) for one in encoded.encodings or ())
-            # A tokenizer that adds no special tokens would leave an empty text with nothing to summarise.
-            rows = [row or [tokenizer.unk_token_id or 0] for row in encoded["input_ids"]]
-            chunks.append(np.concatenate(rows, dtype=np.int32))
-            lengths += map(len, rows)
+    def of(cls, rows: Iterable[Sequence[int] | NDArray[np.int32]], cut: int = 0) -> Self:
+        chunks, lengths, rows = [np.zeros(0, np.int32)], [0], iter(rows)
+        while chunk := list(islice(rows, TEXTS_AT_A_TIME)):
+            chunks.append(np.concatenate(chunk, dtype=np.int32, casting="unsafe"))
+            lengths += map(len, chunk)
         return cls(np.concatenate(chunks), np.cumsum(lengths), cut)
+
+    @classmethod
+    def whole(cls, texts: Iterable[str], tokenizer: Tokenizer) -> Self:
+        """With nothing cut, and no special tokens."""
+        texts = iter(texts)
+        chunks = iter(lambda: list(islice(texts, TEXTS_AT_A_TIME)), [])
+        return cls.of(chain.from_iterable(map(tokenizer.encode, chunks)))
+
+    @classmethod
+    def from_texts(
+        cls, texts: Iterable[str], tokenizer: Tokenizer, max_length: int, keep: Keep = "head"
+    ) -> Self:
+        return cls.whole(texts, tokenizer).framed(tokenizer.frame, max_length, keep)
+
+    def framed(self, frame: Frame, max_length: int, keep: Keep) -> Self:
+        """Whole texts as an encoder reads them: inside their special tokens, and no longer than the limit."""
+        room = max_length - len(frame.before) - len(frame.after)
+        head = room if keep == "head" else round(room * HEAD_SHARE)
+
+        def fitted(text: NDArray[np.int32]) -> NDArray[np.int32]:
+            kept = (text,) if len(text) <= room else (text[:head], text[len(text) - room + head :])
+            row = np.concatenate([frame.before, *kept, frame.after], dtype=np.int32, casting="unsafe")
+            return row if len(row) else np.array([frame.blank], np.int32)
+
+        return self.of((fitted(self[row]) for row in range(len(self))), int((self.lengths > room).sum()))
 
     @cached_property
     def lengths(self) -> Rows:

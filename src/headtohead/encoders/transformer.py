@@ -15,6 +15,7 @@ from headtohead.console import warn
 from headtohead.encoders.base import Encoder
 from headtohead.encoders.packed import PackedEncoder, can_pack
 from headtohead.encoders.padded import PaddedEncoder
+from headtohead.encoders.tokens import Frame
 from headtohead.errors import UserError
 
 
@@ -29,10 +30,32 @@ def _loading(folder: Path) -> Iterator[None]:
         raise UserError(f"The encoder in {folder} can't be loaded: {error}") from None
 
 
-def load_tokenizer(folder: Path, lowercase: bool | None = None) -> Any:
+class Subwords:
+    """A Transformers tokenizer."""
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+        probe = inner("a", return_special_tokens_mask=True)
+        ids, text = (
+            probe["input_ids"],
+            [at for at, special in enumerate(probe["special_tokens_mask"]) if not special],
+        )
+        self.frame = Frame(ids[: text[0]], ids[text[-1] + 1 :], inner.unk_token_id or 0, inner.mask_token_id)
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        # "[SEP]" in a user's text is text, not a separator.
+        return self.inner(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)[
+            "input_ids"
+        ]
+
+    def save(self, folder: Path) -> None:
+        self.inner.save_pretrained(folder)
+
+
+def load_tokenizer(folder: Path, lowercase: bool | None = None) -> Subwords:
     casing: dict[str, Any] = {} if lowercase is None else {"do_lower_case": lowercase}
     with _loading(folder):
-        return AutoTokenizer.from_pretrained(folder, **casing)
+        return Subwords(AutoTokenizer.from_pretrained(folder, **casing))
 
 
 def load_encoder(
@@ -50,18 +73,21 @@ def load_encoder(
         )
     if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler.")):
         warn(f"{folder} lacks {len(missing)} weights, such as {missing[0]}. They start at random.")
+    summary_last = False
+    if not can_pack(config):
+        tokenizer = load_tokenizer(folder)
+        summary_last = tokenizer.inner.cls_token_id not in tokenizer.frame.before
+    return on_its_path(model, device, dropout, summary_last=summary_last)
+
+
+def on_its_path(
+    model: Any, device: torch.device, dropout: float | None, *, summary_last: bool = False
+) -> Encoder:
     if dropout is not None:
         for module in model.modules():
             if isinstance(module, nn.Dropout):
                 module.p = dropout
     # Packed texts change shape at every call, and MPS compiles a kernel for each new shape.
-    if can_pack(config) and device.type != "mps":
+    if can_pack(model.config) and device.type != "mps":
         return PackedEncoder(model)
-    tokenizer = load_tokenizer(folder)
-    return PaddedEncoder(model, summary_last=tokenizer("a")["input_ids"][0] != tokenizer.cls_token_id)
-
-
-def save(encoder: Encoder, tokenizer: Any, folder: Path) -> None:
-    """Write a folder that plain `from_pretrained` loads."""
-    encoder.eval().model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+    return PaddedEncoder(model, summary_last=summary_last)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from headtohead.settings.methods import Fusion, fused_layers
+from headtohead.settings.recipes import Fusion, fused_layers
 
 
 class LastLayer(nn.Module):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy, one_hot, pad
 
 from headtohead.encoders.dropout import dropout
 from headtohead.encoders.tokens import Packed
@@ -32,9 +32,14 @@ class State(NamedTuple):
 class LSTMDecoder(nn.Module):
     reads_tokens = True
     order: Tensor
+    weights: Tensor
 
-    def __init__(self, width: int, inner: int, label_shares: Tensor, p: float) -> None:
+    def __init__(
+        self, width: int, inner: int, label_shares: Tensor, weights: Tensor, p: float, loss: str = "sequence"
+    ) -> None:
         super().__init__()
+        self.loss = loss
+        self.register_buffer("weights", pad(weights, (0, 1), value=1.0), persistent=False)
         self.end = len(label_shares)
         self.p = p
         self.register_buffer("order", label_shares.argsort(descending=True, stable=True))
@@ -75,7 +80,7 @@ class LSTMDecoder(nn.Module):
         return torch.where(steps < counts, labels, torch.where(steps == counts, self.end, UNSCORED))
 
     def forward(self, summary: Tensor, states: Tensor, tokens: Packed, marks: Tensor) -> Tensor:
-        """Cross-entropy with teacher forcing, summed over the steps and the texts."""
+        """The loss with teacher forcing, summed over the texts. By default, cross-entropy at each step."""
         targets = self.sequences(marks)
         state, y = self.start(summary)
         ua_h = self.ua(states)
@@ -84,7 +89,18 @@ class LSTMDecoder(nn.Module):
             state, o = self.step(state, y, states, ua_h, tokens)
             logits.append(o)
             y = target.where(target != UNSCORED, self.end)
-        return cross_entropy(torch.cat(logits), targets.T.flatten(), ignore_index=UNSCORED, reduction="sum")
+        if self.loss == "binary":
+            return self._binary_loss(torch.stack(logits, dim=1), targets != UNSCORED, marks)
+        return cross_entropy(
+            torch.cat(logits), targets.T.flatten(), self.weights, ignore_index=UNSCORED, reduction="sum"
+        )
+
+    def _binary_loss(self, logits: Tensor, scored: Tensor, marks: Tensor) -> Tensor:
+        """The loss as the paper prints it, on each label's highest probability across the steps."""
+        log_y = logits.log_softmax(dim=2)[..., :-1].masked_fill(~scored[..., None], -torch.inf)
+        log_p = log_y.amax(dim=1)
+        log_not_p = torch.log1p(-(1 - 1e-6) * log_p.exp())
+        return -torch.where(marks, self.weights[:-1] * log_p, log_not_p).sum()
 
     def generate(self, summary: Tensor, states: Tensor, tokens: Packed) -> tuple[Tensor, Tensor]:
         """Greedy decoding: the symbols [texts, steps], and the probabilities [texts, steps, labels]."""
@@ -101,6 +117,31 @@ class LSTMDecoder(nn.Module):
             if ended.all():
                 break
         return torch.stack(symbols, dim=1), torch.stack(probabilities, dim=1)
+
+    def search(self, summary: Tensor, states: Tensor, tokens: Packed, width: int) -> Tensor:
+        """[texts, labels]: the labels of the likeliest sequence that a beam of this width finds."""
+        ua_h, texts = self.ua(states), torch.arange(len(summary), device=summary.device)
+        beams = [self.start(summary)]
+        log_p = torch.zeros(1, len(texts), device=summary.device)
+        # A sequence that has ended goes on with the end symbol, at no cost.
+        stay = one_hot(texts.new_tensor(self.end)).log()
+        for t in range(self.end + 1):
+            stepped, choices = [], []
+            for state, y in beams:
+                state, o = self.step(state, y, states, ua_h, tokens)
+                stepped.append(state)
+                choices.append(torch.where((y == self.end)[:, None] & (t > 0), stay, o.log_softmax(dim=1)))
+            totals = (log_p[..., None] + torch.stack(choices)).mT.flatten(0, 1)
+            log_p, picks = totals.topk(min(width, len(totals)), dim=0)
+            parts = [torch.stack(part) for part in zip(*stepped, strict=True)]
+            beams = [
+                (State(*(part[pick // (self.end + 1), texts] for part in parts)), pick % (self.end + 1))
+                for pick in picks
+            ]
+            # Going on can only lower a sequence's probability.
+            if (beams[0][1] == self.end).all():
+                break
+        return beams[0][0].emitted[:, :-1]
 
     def predict(self, summary: Tensor, states: Tensor, tokens: Packed) -> dict[str, Tensor]:
         """Each [texts, labels]: a label's highest probability at any step, and whether it was emitted."""

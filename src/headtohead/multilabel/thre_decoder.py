@@ -11,12 +11,14 @@ class ThreDecoder(nn.Module):
     """`p = sigmoid(Wp pooler(H) + bp)`, trained with binary cross-entropy."""
 
     reads_tokens = False
+    weights: Tensor
 
-    def __init__(self, width: int, label_shares: Tensor, p: float) -> None:
+    def __init__(self, width: int, label_shares: Tensor, weights: Tensor, p: float) -> None:
         super().__init__()
         self.pooler = nn.Linear(width, width)
         self.wp = nn.Linear(width, len(label_shares))
         self.p = p
+        self.register_buffer("weights", weights, persistent=False)
         # Start at each label's share of the training rows, so that no steps go into learning that.
         self.wp.bias.data.copy_(label_shares.logit(eps=1e-4))
 
@@ -26,7 +28,9 @@ class ThreDecoder(nn.Module):
 
     def forward(self, summary: Tensor, states: Tensor | None, tokens: Packed, marks: Tensor) -> Tensor:
         """The loss, summed over the texts."""
-        losses = binary_cross_entropy_with_logits(self.logits(summary), marks.float(), reduction="none")
+        losses = binary_cross_entropy_with_logits(
+            self.logits(summary), marks.float(), pos_weight=self.weights, reduction="none"
+        )
         return losses.mean(dim=1).sum()
 
     def predict(self, summary: Tensor, states: Tensor | None, tokens: Packed) -> dict[str, Tensor]:

@@ -13,6 +13,7 @@ from headtohead.report.summary import summarise
 from headtohead.tracking.entries import entries
 from headtohead.tracking.links import links
 from headtohead.tracking.store import opened, own_server, tracking_uri
+from headtohead.tracking.studies import studies
 from headtohead.tracking.sync import sync
 from headtohead.workspace import Workspace
 
@@ -81,5 +82,5 @@ def _sync(workspace: Workspace, mlflow: str) -> list[str]:
     if undone := sum(not one.result for one in runs):
         say(f"{undone} of {len(runs)} runs have no current result, so MLflow leaves them out.")
     with opened(workspace) as store:
-        sync(store, list(entries(workspace, summary)))
+        sync(store, list(entries(workspace, summary)), studies(workspace, summary))
         return list(links(store, workspace.experiment, mlflow))

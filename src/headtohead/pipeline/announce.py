@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from headtohead.console import say, warn
 from headtohead.files import write_json
-from headtohead.pipeline.plan import Plan, fetched_encoders, make_plan
+from headtohead.pipeline.plan import Plan, fetched_encoders, make_plan, make_step_plan
+from headtohead.settings.wiring import all_steps
 from headtohead.workspace import Workspace
 
 BYTES_PER_WEIGHT = 4
@@ -23,6 +24,12 @@ def announce(workspace: Workspace) -> None:
         write_json(workspace.plan(name), plan.model_dump())
         if plan.not_run:
             blocked[plan.not_run].append(name)
+    trials = 0
+    for stage, needed in all_steps(experiment).items():
+        for name in experiment.params.steps.get(stage, ()):
+            step = make_step_plan(workspace, needed[name]) if name in needed else None
+            write_json(workspace.step_plan(stage, name), step.model_dump() if step else {})
+            trials += len(step.rates) if isinstance(step, Plan) and not step.not_run else 0
     for reason, names in blocked.items():
         warn(f"Not run: {', '.join(names)}. {reason}")
 
@@ -30,9 +37,10 @@ def announce(workspace: Workspace) -> None:
         plan for name, plan in plans.items() if experiment.trained_by(name) == name and not plan.not_run
     ]
     kept, passing = disk_needed(workspace, trainings)
+    tuning = f", after {trials} to choose learning rates" if trials else ""
     say(
-        f"{len(trainings)} of {len(plans)} runs need a training. In all, expect {kept / 1e9:.2f} GB on disk, "
-        f"and up to {passing / 1e9:.2f} GB more while one trains."
+        f"{len(trainings)} of {len(plans)} runs need a training{tuning}. "
+        f"In all, expect {kept / 1e9:.2f} GB on disk, and up to {passing / 1e9:.2f} GB more while one trains."
     )
     if (free := shutil.disk_usage(workspace.root).free) < kept + passing:
         warn(f"Only {free / 1e9:.2f} GB is free. Unless much has been trained already, the disk will fill.")

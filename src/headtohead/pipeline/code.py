@@ -6,12 +6,16 @@ retrains nothing.
 """
 
 import ast
+import pkgutil
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 
 from headtohead.files import digest
+from headtohead.plugins.sources import check_class, parse, source_of
 
+OURS = "headtohead"
 PACKAGE = Path(__file__).parents[1]
 
 STAGES = {
@@ -20,63 +24,75 @@ STAGES = {
     "evaluate": "pipeline.evaluate",
     "report": "pipeline.report",
 }
+STEPS = {"phrases": "phrases.stage", "tokenizers": "vocabularies.stage"}
+"""By stage, the module whose `make` does the work."""
 TRAINERS = {
-    ("multilabel", "neural"): "multilabel.neural",
-    ("multilabel", "linear"): "multilabel.linear",
+    "neural": "multilabel.neural",
+    "blend": "multilabel.blend",
+    "classifier": "classify.pretrained",
+    "scratch": "classify.scratch",
+    "linear": "linear.training",
 }
-"""By task and kind of model, the module whose `train` does the work."""
+"""By kind of model, the module whose `train` does the work."""
 
 PLUMBING = ("console", "errors", "files", "workspace", "settings", "pipeline.code", "pipeline.plan")
 """What reaches a result only through values that are tracked themselves."""
 
-DISCOVERED = {"report.discovery": "report.studies"}
+DISCOVERED = {"headtohead.report.discovery": "headtohead.report.studies"}
 """A module that imports every module of a package by name, which no import statement shows."""
 
 
 def of_stage(stage: str) -> str:
-    return _digest(STAGES[stage])
+    return _digest(f"{OURS}.{(STAGES | STEPS)[stage]}")
 
 
-def of_training(task: str, model: str) -> str:
-    return _digest(TRAINERS[task, model])
+def of_training(model: str, classes: list[str]) -> str:
+    """`classes` are those that the run's settings name as `package.module:Class`."""
+    for name in classes:
+        check_class(name)
+    entries = (f"{OURS}.{TRAINERS[model]}", *(name.partition(":")[0] for name in classes))
+    return digest([_digest(entry) for entry in entries])
 
 
-def modules_behind(entry: str) -> set[str]:
-    found, waiting = set(), [entry]
+def modules_behind(entry: str) -> dict[str, Path]:
+    """The module and all that it imports from its own package, each with its source."""
+    top, found, waiting = entry.partition(".")[0], {}, [entry]
     while waiting:
         module = waiting.pop()
-        if module not in found and not any(f"{module}.".startswith(f"{name}.") for name in PLUMBING):
-            found.add(module)
-            waiting += _imports(module)
+        plumbing = module == OURS or any(f"{module}.".startswith(f"{OURS}.{name}.") for name in PLUMBING)
+        if module in found or plumbing or module.partition(".")[0] != top or not (path := source_of(module)):
+            continue
+        found[module] = path
+        waiting += _imports(module, path)
     return found
 
 
 @cache
 def _digest(entry: str) -> str:
     modules = modules_behind(entry)
-    content = {module: _without_prose(_path(module)) for module in modules}
-    for folder in {_path(module).parent / "templates" for module in modules}:
+    content = {module: _without_prose(path) for module, path in modules.items()}
+    for folder in {path.parent / "templates" for path in modules.values() if path.is_relative_to(PACKAGE)}:
         content |= {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.*")}
     return digest(content)
 
 
-def _path(module: str) -> Path:
-    path = PACKAGE.joinpath(*module.split("."))
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+def _imports(module: str, path: Path) -> Iterator[str]:
+    """Names that may be modules."""
+    if (package := DISCOVERED.get(module)) and (start := source_of(package)):
+        yield from (f"{package}.{one.name}" for one in pkgutil.iter_modules([str(start.parent)]))
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    for node in ast.walk(_tree(path)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
-def _imports(module: str) -> Iterator[str]:
-    if package := DISCOVERED.get(module):
-        yield from (f"{package}.{path.stem}" for path in _path(package).parent.glob("[!_]*.py"))
-    for node in ast.walk(ast.parse(_path(module).read_bytes())):
-        if isinstance(node, ast.ImportFrom):
-            names = [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]
-        else:
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        ours = (name.removeprefix("headtohead.") for name in names if name.startswith("headtohead."))
-        yield from (name for name in ours if _path(name).is_file())
+_tree = cache(parse)
 
 
+@cache
 def _without_prose(path: Path) -> str:
     """The syntax tree as a string. `ast.dump` and `ast.unparse` would differ between Python versions."""
 
@@ -93,4 +109,4 @@ def _without_prose(path: Path) -> str:
         )
         return f"{type(node).__name__}({','.join(fields)})"
 
-    return spell(ast.parse(path.read_bytes()))
+    return spell(_tree(path))

@@ -4,7 +4,7 @@ import shutil
 
 from headtohead.data.prepared import Prepared
 from headtohead.files import write_json
-from headtohead.multilabel.decision import decide
+from headtohead.multilabel.decision import HIGHEST, Decision, decide
 from headtohead.pipeline.plan import decision_fingerprint
 from headtohead.pipeline.trained import read_card, read_outputs
 from headtohead.workspace import Workspace
@@ -14,7 +14,9 @@ def settle(workspace: Workspace, name: str) -> None:
     run = workspace.experiment.params.runs[name]
     rule = workspace.experiment.methods[run.method].decide
     card, decision = read_card(workspace.trained(name)), None
-    if card.record:
+    if card.record and card.plan.task == "classify":
+        decision = Decision(rule=HIGHEST).model_dump()
+    elif card.record:
         data = Prepared(workspace.prepared(run.dataset))
         outputs = read_outputs(workspace.trained(name), "dev")
         decision = decide(rule, outputs, data.marks("dev"), data.labels).model_dump()

@@ -1,10 +1,14 @@
 """The evaluate stage: score a run on the test split, and assemble its model folder."""
 
+from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
+from headtohead.classify import metrics as classify
+from headtohead.classify.tagging import PhraseFigures, phrase_figures
 from headtohead.data.prepared import Prepared
 from headtohead.files import link_tree, read_json, replacing_folder, write_json, write_jsonl, write_text
 from headtohead.multilabel import metrics
@@ -12,6 +16,8 @@ from headtohead.multilabel.decision import Decision
 from headtohead.pipeline.plan import result_fingerprint
 from headtohead.pipeline.trained import TrainedCard, read_card, read_outputs
 from headtohead.workspace import Workspace
+
+FROM_COUNTS = {"multilabel": metrics.from_counts, "classify": classify.from_counts}
 
 
 class LabelScore(BaseModel):
@@ -31,6 +37,7 @@ class Result(BaseModel):
     dev_scores: dict[str, float]
     """Flattering for a method whose thresholds were searched on dev."""
     per_label: dict[str, LabelScore]
+    phrases: PhraseFigures | None = None
     decision: Decision
     trained: TrainedCard
 
@@ -48,21 +55,33 @@ def evaluate(workspace: Workspace, name: str) -> None:
             return
         data = Prepared(workspace.prepared(workspace.experiment.params.runs[name].dataset))
         decision = Decision.model_validate(settled["decision"])
-        gold, predicted = data.marks("test"), decision.apply(read_outputs(trained, "test"))
+        dev, test = (read_outputs(trained, split) for split in ("dev", "test"))
+        gold, predicted = data.marks("test"), decision.apply(test)
         result = Result(
             fingerprint=result_fingerprint(settled["fingerprint"]),
             sample=data.card.sample,
-            scores=metrics.score(gold, predicted),
-            dev_scores=metrics.score(data.marks("dev"), decision.apply(read_outputs(trained, "dev"))),
+            scores=_scores(card.plan.task, gold, predicted),
+            dev_scores=_scores(card.plan.task, data.marks("dev"), decision.apply(dev)),
+            phrases=phrase_figures(dev, test, right=(gold == predicted).all(axis=1)),
             per_label=_per_label(gold, predicted, data.labels),
             decision=decision,
             trained=card,
         )
         write_json(results / "result.json", result.model_dump())
-        rows = zip(data.records("test"), predicted, strict=True)
-        predictions = ({"id": row["id"], "labels": list(compress(data.labels, marks))} for row, marks in rows)
-        write_jsonl(results / "predictions.jsonl", predictions)
+        write_jsonl(results / "predictions.jsonl", _predictions(data, predicted))
         _assemble(model, trained / "model", result, data)
+
+
+def _scores(task: str, gold: metrics.Marks, predicted: metrics.Marks) -> dict[str, float]:
+    return {name: float(value) for name, value in FROM_COUNTS[task](metrics.count(gold, predicted)).items()}
+
+
+def _predictions(data: Prepared, predicted: metrics.Marks) -> Iterator[dict[str, Any]]:
+    for row, marks in zip(data.records("test"), predicted, strict=True):
+        labels = list(compress(data.labels, marks))
+        yield {"id": row["id"]} | (
+            {"label": labels[0]} if data.card.task == "classify" else {"labels": labels}
+        )
 
 
 def _per_label(gold: metrics.Marks, predicted: metrics.Marks, labels: list[str]) -> dict[str, LabelScore]:
@@ -71,7 +90,7 @@ def _per_label(gold: metrics.Marks, predicted: metrics.Marks, labels: list[str])
 
 
 def _assemble(folder: Path, weights: Path, result: Result, data: Prepared) -> None:
-    plan = result.trained.plan
+    plan, train = result.trained.plan, data.card.splits["train"]
     if not plan.keep_weights:
         write_text(folder / "not-kept.txt", "Weights are kept for one seed, unless `keep_weights` is all.\n")
         return
@@ -83,7 +102,8 @@ def _assemble(folder: Path, weights: Path, result: Result, data: Prepared) -> No
         "labels": data.labels,
         "label_names": list(data.card.labels.values()),
         "recipe": plan.recipe.model_dump(),
-        "max_length": plan.training.max_length if plan.training else None,
+        "label_shares": [train.labels[label] / train.rows for label in data.labels],
+        **(plan.base.training.model_dump(include={"max_length", "keep"}) if plan.base.training else {}),
         "decision": result.decision.model_dump(),
     }
     write_json(folder / "model.json", description)

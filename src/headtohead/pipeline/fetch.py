@@ -1,21 +1,22 @@
 """The stages that fetch data and encoders. What can't be had is noted with its reason, and stops nothing."""
 
 from headtohead.console import warn
-from headtohead.data import download, sample
+from headtohead.data import download, sample, sample_reviews
 from headtohead.data.sources import SOURCES
 from headtohead.encoders import fetch
 from headtohead.errors import Unavailable
 from headtohead.files import write_json
 from headtohead.pipeline.plan import fetched_encoders
-from headtohead.settings.methods import Neural
 from headtohead.workspace import Workspace
+
+GENERATORS = {"multilabel": sample.write, "classify": sample_reviews.write}
 
 
 def fetch_data(workspace: Workspace, dataset: str) -> None:
     source = SOURCES[workspace.experiment.params.datasets[dataset].source]
     folder = workspace.raw(dataset)
     if source.sample:
-        sample.write(folder / source.documents)
+        GENERATORS[source.task](folder / source.documents)
     reasons = []
     for file in source.files:
         try:
@@ -30,7 +31,7 @@ def fetch_encoders(workspace: Workspace) -> None:
     experiment = workspace.experiment
     recipes = (experiment.recipe(run.method) for run in experiment.params.runs.values())
     known = fetched_encoders(workspace)
-    for name in sorted({experiment.encoder_name(recipe) for recipe in recipes if isinstance(recipe, Neural)}):
+    for name in sorted({name for recipe in recipes if (name := experiment.encoder_name(recipe))}):
         known[name] = fetch.fetch(
             experiment.encoders[name], workspace.root, workspace.encoders / name, known.get(name)
         )

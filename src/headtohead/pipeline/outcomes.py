@@ -6,8 +6,9 @@ from typing import Literal
 from headtohead.errors import UserError
 from headtohead.files import read_json
 from headtohead.pipeline.evaluate import Result
-from headtohead.pipeline.plan import decision_fingerprint, make_plan, result_fingerprint
+from headtohead.pipeline.plan import decision_fingerprint, make_plan, make_step_plan, result_fingerprint
 from headtohead.settings.params import Run
+from headtohead.settings.wiring import steps_before
 from headtohead.workspace import Workspace
 
 Status = Literal["done", "not run", "failed", "stale", "missing"]
@@ -41,9 +42,22 @@ def _outcome(workspace: Workspace, name: str, run: Run) -> Outcome:
     expected = result_fingerprint(decision_fingerprint(workspace, name, plan.fingerprint))
     if stored and stored["fingerprint"] == expected:
         return Outcome(name, run, "done", result=Result.model_validate(stored))
-    failure = workspace.failure(workspace.experiment.trained_by(name))
-    if failure.exists() and (noted := read_json(failure))["fingerprint"] == plan.fingerprint:
-        return Outcome(name, run, "failed", noted["reason"])
+    if reason := _failure(workspace, name):
+        return Outcome(name, run, "failed", reason)
     if stored:
         return Outcome(name, run, "stale", "Its settings, data or code have changed. Run `dvc repro`.")
     return Outcome(name, run, "missing", "It has no result yet. Run `dvc repro`.")
+
+
+def _failure(workspace: Workspace, name: str) -> str | None:
+    """Why the run's training, or a stage before it, failed under today's settings."""
+    experiment = workspace.experiment
+    run = experiment.params.runs[name]
+    steps = steps_before(experiment, run.dataset, run.method).values()
+    plans = {workspace.root / step.folder: make_step_plan(workspace, step) for step in steps}
+    plans[workspace.trained(name)] = make_plan(workspace, name)
+    for output, plan in plans.items():
+        path = workspace.failure(output)
+        if path.exists() and (noted := read_json(path))["fingerprint"] == plan.fingerprint:
+            return noted["reason"]
+    return _failure(workspace, parent) if (parent := experiment.parent_run(name)) else None

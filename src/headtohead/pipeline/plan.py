@@ -1,19 +1,35 @@
-"""A run's plan: everything that its training depends on, resolved into one small file.
+"""A plan: everything that a training or a step depends on, resolved into one small file.
 
-The train stage depends on that file, so a change to a setting, the data, the encoder or the code reruns
+Its stage depends on that file, so a change to a setting, the data, the encoder or the code reruns
 exactly the runs that it touches.
 """
 
-from pydantic import BaseModel
+from pathlib import Path
+from typing import Any
 
-from headtohead.data.prepared import Prepared
+from pydantic import BaseModel, Field
+
+from headtohead.data.prepared import DatasetCard, Prepared
 from headtohead.encoders.fetch import Fetched
 from headtohead.errors import UserError
 from headtohead.files import digest, read_json
 from headtohead.pipeline import code
-from headtohead.settings.methods import Linear, Neural, fused_layers
+from headtohead.settings.methods import Phrases, Vocabulary
+from headtohead.settings.recipes import (
+    Classifier,
+    Network,
+    Neural,
+    Recipe,
+    Scratch,
+    fused_layers,
+    names_a_class,
+)
 from headtohead.settings.training import Training
+from headtohead.settings.wiring import Step, steps_before
 from headtohead.workspace import Workspace
+
+TUNING_SEED = 0
+"""`headtohead add` counts seeds from 1, so the luck that picked a rate is in none of their scores."""
 
 
 class EncoderPlan(BaseModel):
@@ -21,22 +37,51 @@ class EncoderPlan(BaseModel):
     digest: str
     layers: int
     lowercase: bool | None
+    network: str | None = None
+    options: dict[str, Any] = {}
+
+
+class StepPlan(BaseModel):
+    """For the phrases and tokenizers stages."""
+
+    settings: Phrases | Vocabulary
+    encoder: EncoderPlan | None = None
+    data: str
+    code: str
+    not_run: str | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.model_dump())
 
 
 class Plan(BaseModel):
     task: str
     seed: int
-    recipe: Neural | Linear
+    recipe: Recipe = Field(discriminator="model")
     training: Training | None = None
+    rates: list[float] = []
+    """If there are any, the one that is best on dev takes the place of `training.learning_rate`."""
     encoder: EncoderPlan | None = None
     data: str
     code: str
-    keep_weights: bool
+    step: StepPlan | None = None
+    parent: "Plan | None" = None
+    """The training that a blend builds on."""
+    keep_weights: bool = False
     not_run: str | None = None
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.model_dump(exclude={"keep_weights"}))
+        return digest(self.model_dump(exclude={"keep_weights": True, "parent": {"keep_weights"}}))
+
+    @property
+    def base(self) -> "Plan":
+        return self.parent or self
+
+    def at(self, rate: float) -> "Plan":
+        assert self.training
+        return self.model_copy(update={"training": self.training.model_copy(update={"learning_rate": rate})})
 
 
 def fetched_encoders(workspace: Workspace) -> dict[str, Fetched]:
@@ -48,51 +93,89 @@ def fetched_encoders(workspace: Workspace) -> dict[str, Fetched]:
 def make_plan(workspace: Workspace, name: str) -> Plan:
     """From the settings and the code as they are now. Fails if the data or the encoder lags behind them."""
     experiment = workspace.experiment
-    params = experiment.params
-    run = params.runs[experiment.trained_by(name)]
-    task, recipe = experiment.methods[run.method].task, experiment.recipe(run.method)
-    card = Prepared(workspace.prepared(run.dataset)).card
-    if card.settings != params.datasets[run.dataset].model_dump():
-        raise UserError(f"{run.dataset} was prepared with other settings. Run `dvc repro`.")
+    params, name = experiment.params, experiment.trained_by(name)
+    run = params.runs[name]
+    plan = _training_plan(workspace, run.dataset, run.method, run.seed)
     first = next(
         one for one in params.runs.values() if (one.dataset, one.method) == (run.dataset, run.method)
     )
-    plan = Plan(
-        task=task,
-        seed=run.seed,
-        recipe=recipe,
-        data=card.digest,
-        code=code.of_training(task, recipe.model),
-        keep_weights=params.keep_weights == "all" or run is first,
-        not_run=card.not_run,
-    )
-    if isinstance(recipe, Neural):
-        plan.training = experiment.training(run.method, recipe)
-        encoder = experiment.encoder_name(recipe)
-        entry, fetched = experiment.encoders[encoder], fetched_encoders(workspace).get(encoder)
-        if not fetched or (fetched.source, fetched.asked_revision) != (entry.source, entry.revision):
-            raise UserError(f"The encoder {encoder} has not been fetched. Run `dvc repro`.")
-        plan.not_run = plan.not_run or fetched.not_run
-        if not plan.not_run:
-            layers = min(params.encoders.layers or fetched.layers, fetched.layers)
-            _check_fit(run.method, recipe, plan.training, fetched, layers)
-            plan.encoder = EncoderPlan(
-                name=encoder, digest=fetched.digest, layers=layers, lowercase=entry.lowercase
-            )
+    plan.keep_weights = params.keep_weights == "all" or run is first
+    if parent := experiment.parent_run(name):
+        plan.parent = make_plan(workspace, parent)
+        plan.not_run, plan.keep_weights = plan.parent.not_run, plan.parent.keep_weights
     return plan
 
 
-def _check_fit(method: str, recipe: Neural, training: Training, encoder: Fetched, layers: int) -> None:
-    if fused_layers(recipe.fusion) > layers:
+def make_step_plan(workspace: Workspace, step: Step) -> Plan | StepPlan:
+    plan = _training_plan(workspace, step.dataset, step.method, TUNING_SEED)
+    return plan if step.stage == "tune" or not plan.step else plan.step
+
+
+def _training_plan(workspace: Workspace, dataset: str, method: str, seed: int) -> Plan:
+    experiment = workspace.experiment
+    recipe, card = experiment.recipe(method), _card(workspace, dataset)
+    plan = Plan(task=card.task, seed=seed, recipe=recipe, data=card.digest, code="", not_run=card.not_run)
+    if isinstance(recipe, Network):
+        block = experiment.training(method, recipe)
+        plan.training = block.at(block.rates[0])
+        plan.rates = block.rates if "tune" in steps_before(experiment, dataset, method) else []
+    if name := experiment.encoder_name(recipe):
+        _add_encoder(workspace, plan, method, name)
+    named = [plan.encoder and plan.encoder.network, isinstance(recipe, Neural) and recipe.decoder]
+    plan.code = code.of_training(recipe.model, [one for one in named if one and names_a_class(one)])
+
+    shared: dict[str, Any] = {"data": card.digest, "not_run": plan.not_run}
+    if isinstance(recipe, Classifier) and recipe.phrases:
+        # The phrases come from the encoder's tokenizer, whatever number of layers is kept.
+        encoder = plan.encoder and plan.encoder.model_copy(update={"layers": 0})
+        phrases = experiment.phrases[recipe.phrases]
+        plan.step = StepPlan(settings=phrases, encoder=encoder, code=code.of_stage("phrases"), **shared)
+    if isinstance(recipe, Scratch):
+        vocabulary = experiment.tokenizers[recipe.tokenizer]
+        plan.step = StepPlan(settings=vocabulary, code=code.of_stage("tokenizers"), **shared)
+    return plan
+
+
+def _card(workspace: Workspace, dataset: str) -> DatasetCard:
+    card = Prepared(workspace.prepared(dataset)).card
+    if card.settings != workspace.experiment.params.datasets[dataset].model_dump():
+        raise UserError(f"{dataset} was prepared with other settings. Run `dvc repro`.")
+    return card
+
+
+def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> None:
+    experiment = workspace.experiment
+    entry, fetched = experiment.encoders[name], fetched_encoders(workspace).get(name)
+    if not (fetched and fetched.answers(entry)):
+        raise UserError(f"The encoder {name} has not been fetched. Run `dvc repro`.")
+    plan.not_run = plan.not_run or fetched.not_run
+    if plan.not_run:
+        return
+    layers = min(experiment.params.encoders.layers or fetched.layers, fetched.layers)
+    if isinstance(plan.recipe, Neural) and (fused := fused_layers(plan.recipe.fusion)) > layers:
         raise UserError(
-            f"{method} fuses {fused_layers(recipe.fusion)} layers ({recipe.fusion}), but {encoder.source} "
+            f"{method} fuses {fused} layers ({plan.recipe.fusion}), but {fetched.source} "
             f"has {layers} here. Raise `encoders.layers` in params.yaml, or choose another fusion or encoder."
         )
-    if encoder.longest and training.max_length > encoder.longest:
+    if plan.training and fetched.longest and plan.training.max_length > fetched.longest:
         raise UserError(
-            f"{method} has a max_length of {training.max_length}, but {encoder.source} reads at most "
-            f"{encoder.longest} tokens. Lower it."
+            f"{method} has a max_length of {plan.training.max_length}, but {fetched.source} reads at most "
+            f"{fetched.longest} tokens. Lower it."
         )
+    plan.encoder = EncoderPlan(
+        name=name,
+        digest=fetched.digest,
+        layers=layers,
+        lowercase=entry.lowercase,
+        network=entry.network,
+        options=entry.options,
+    )
+
+
+def encoder_place(workspace: Workspace, encoder: EncoderPlan | None) -> Path | None:
+    """A Transformer's folder, or a file of word vectors."""
+    place = encoder and fetched_encoders(workspace)[encoder.name].folder
+    return workspace.root / place if place else None
 
 
 def decision_fingerprint(workspace: Workspace, name: str, training: str) -> str:

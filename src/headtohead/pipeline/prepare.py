@@ -5,12 +5,25 @@ from pathlib import Path
 import pandas as pd
 
 from headtohead.console import say
-from headtohead.data import cail, splits
+from headtohead.data import cail, documents, splits
+from headtohead.data.corpus import Corpus
 from headtohead.data.prepared import DatasetCard, SplitCounts
 from headtohead.data.sources import SOURCES
+from headtohead.errors import UserError
 from headtohead.files import digest, read_json, replacing_folder, sha256_of, write_json, write_jsonl
 from headtohead.settings.params import Dataset
 from headtohead.workspace import Workspace
+
+READERS = {
+    "cail": cail.read,
+    "paddlenlp": cail.read_paddlenlp,
+    "sample": documents.read_sample,
+    "imdb": documents.read_imdb,
+    "limit": documents.read_limit,
+    "yelp": documents.read_yelp,
+    "yelp-5k": documents.read_yelp_5k,
+    "amazon": documents.read_amazon,
+}
 
 
 def prepare(workspace: Workspace, name: str) -> None:
@@ -18,29 +31,48 @@ def prepare(workspace: Workspace, name: str) -> None:
     source, raw = SOURCES[settings.source], workspace.raw(name)
     not_run = read_json(raw / "download.json")["not_run"]
     card = DatasetCard(
-        about=source.about, sample=source.sample, settings=settings.model_dump(), not_run=not_run
+        about=source.about,
+        task=source.task,
+        sample=source.sample,
+        settings=settings.model_dump(),
+        not_run=not_run,
     )
     with replacing_folder(workspace.prepared(name)) as folder:
         if not not_run:
-            card.labels = cail.read_labels(raw)
-            rows = cail.read_sentences(raw / source.documents, list(card.labels))
-            for split, part in _split(rows, settings).items():
+            corpus = READERS[source.layout](raw / source.documents)
+            parts = _split(corpus, settings)
+            if empty := [split for split, part in parts.items() if part.empty]:
+                raise UserError(
+                    f"{name} has too few rows to fill its {empty[0]} split. Raise `max_documents`."
+                )
+            card.labels = corpus.labels or {
+                one: one for one in sorted(set(pd.concat(parts.values())["label"]))
+            }
+            for split, part in parts.items():
                 card.splits[split] = _write(part, list(card.labels), folder / f"{split}.jsonl")
             card.digest = digest([list(card.labels), *(sha256_of(path) for path in sorted(folder.iterdir()))])
             say(f"{name}: " + ", ".join(f"{counts.rows:,} {split}" for split, counts in card.splits.items()))
         write_json(folder / "dataset.json", card.model_dump())
 
 
-def _split(rows: pd.DataFrame, settings: Dataset) -> dict[str, pd.DataFrame]:
-    kept = splits.shuffled(rows["group"], "kept")[: settings.max_documents]
-    rows = rows[rows["group"].isin(kept)]
-    assigned = splits.assign(rows["group" if settings.split_by == "document" else "id"], settings.split_seed)
+def _split(corpus: Corpus, settings: Dataset) -> dict[str, pd.DataFrame]:
+    def kept(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = splits.draw(rows, settings.max_documents, by="group" if "group" in rows else "id")
+        return rows.assign(text=rows["text"].map(documents.clean)) if settings.clean else rows
+
+    rows = kept(corpus.rows)
+    if corpus.test is not None:
+        dev = splits.hold_out(rows, settings.split_seed)
+        return {"train": rows[~dev], "dev": rows[dev], "test": kept(corpus.test)}
+    by = "id" if settings.split_by == "sentence" else "group" if "group" in rows else "text"
+    assigned = splits.assign(rows[by], settings.split_seed)
     return {split: rows[assigned == split] for split in splits.SPLITS}
 
 
 def _write(rows: pd.DataFrame, labels: list[str], path: Path) -> SplitCounts:
     write_jsonl(path, (dict(zip(rows.columns, row, strict=True)) for row in rows.itertuples(index=False)))
-    counts = rows["labels"].explode().value_counts().reindex(labels, fill_value=0)
+    given = rows["labels"].explode() if "labels" in rows else rows["label"]
+    counts = dict(zip(labels, given.value_counts().reindex(labels, fill_value=0), strict=True))
     return SplitCounts(
-        rows=len(rows), groups=rows["group"].nunique(), labels=dict(zip(labels, counts, strict=True))
+        rows=len(rows), groups=rows["group" if "group" in rows else "id"].nunique(), labels=counts
     )

@@ -1,9 +1,12 @@
 """The report stage."""
 
+from pathlib import Path
+
 from headtohead.console import say
-from headtohead.files import replacing_folder, write_text
+from headtohead.files import replacing_folder, write_json, write_text
 from headtohead.report.exports import FORMATS
-from headtohead.report.page import Page
+from headtohead.report.page import Page, study_html
+from headtohead.report.parts import Table
 from headtohead.report.score_files import score_files
 from headtohead.report.summary import summarise
 from headtohead.workspace import Workspace
@@ -18,7 +21,16 @@ def report(workspace: Workspace) -> None:
         write_text(workspace.reports / name, text)
     # Replaced whole, so that no table outlives its runs.
     with replacing_folder(workspace.reports / "tables") as folder:
-        for table in page.tables:
-            for suffix, write in FORMATS.items():
-                write_text(folder / f"{table.name}.{suffix}", write(table))
+        _export(page.tables, folder)
+    with replacing_folder(workspace.reports / "studies") as folder:
+        for section in page.sections:
+            write_text(folder / section.name / "index.html", study_html(section))
+            _export(section.tables, folder / section.name / "tables")
+        write_json(folder / "studies.json", {"results": summary.fingerprint})
     say(f"The report is at {workspace.reports / 'index.html'}")
+
+
+def _export(tables: list[Table], folder: Path) -> None:
+    for table in tables:
+        for suffix, write in FORMATS.items():
+            write_text(folder / f"{table.name}.{suffix}", write(table))

@@ -11,6 +11,7 @@ from headtohead.tracking.entries import entries
 from headtohead.tracking.links import links
 from headtohead.tracking.overview import overview
 from headtohead.tracking.store import VARIABLE, opened, own_server
+from headtohead.tracking.studies import studies
 from headtohead.tracking.sync import sync
 from headtohead.workspace import Workspace
 
@@ -26,7 +27,11 @@ def track(workspace: Workspace) -> None:
     # With nothing done, a store that exists still has old runs to put away.
     if datasets or os.environ.get(VARIABLE) or (workspace.root / "mlflow.db").exists():
         with opened(workspace) as store:
-            counts = [f"{n} {what}" for what, n in asdict(sync(store, datasets)).items() if n]
+            counts = [
+                f"{n} {what}"
+                for what, n in asdict(sync(store, datasets, studies(workspace, summary))).items()
+                if n
+            ]
             say(f"MLflow runs: {', '.join(counts) or 'up to date'}.")
             server, hint = _server(workspace)
             lines = list(links(store, workspace.experiment, server))

@@ -18,10 +18,10 @@ from safetensors.numpy import load_file
 from headtohead.data.prepared import Prepared
 from headtohead.files import read_json
 from headtohead.pipeline.plan import Plan
-from headtohead.settings.training import Hardware
+from headtohead.settings.training import Hardware, Training
 
 Outputs = dict[str, NDArray[Any]]
-"""`scores` [items, labels], and from a decoder that generates, `generated` [items, labels]."""
+"""`scores` [items, labels], and what else the model gives, such as `generated` [items, labels]."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,32 @@ class Order:
     name: str
     plan: Plan
     data: Prepared
-    encoder_folder: Path | None
+    needs: Path
+    """What the training starts from: the data, its phrases, a tokenizer or another run's training."""
+    encoder_place: Path | None
     hardware: Hardware
     checkpoints: Path
+    predicted: tuple[str, ...] = ("dev", "test")
+    """The splits whose outputs are wanted."""
+
+    @property
+    def splits(self) -> list[str]:
+        return list(dict.fromkeys(("train", "dev", *self.predicted)))
+
+
+class Trial(BaseModel):
+    rate: float
+    dev_score: float | None
+    """None if the training diverged."""
+
+
+class Tuning(BaseModel):
+    trials: list[Trial]
+
+    @property
+    def rate(self) -> float:
+        """A tie goes to the lower one."""
+        return max(self.trials, key=lambda trial: -1 if trial.dev_score is None else trial.dev_score).rate
 
 
 class TrainingRecord(BaseModel):
@@ -61,8 +84,15 @@ class TrainedCard(BaseModel):
     """Of headtohead. `plan.code` is the digest of the code itself."""
     encoder_source: str | None = None
     encoder_revision: str | None = None
+    tuning: Tuning | None = None
     record: TrainingRecord | None = None
     """None if the run was not run, for the reason in `plan.not_run`."""
+
+    @property
+    def training(self) -> Training | None:
+        """The settings that the network was in the end trained with."""
+        plan = self.plan.base
+        return (plan.at(self.tuning.rate) if self.tuning else plan).training
 
 
 def read_card(folder: Path) -> TrainedCard:

@@ -1,7 +1,9 @@
 """A method's name, scores and cost as table cells."""
 
-from statistics import fmean
+from collections.abc import Callable
+from statistics import fmean, stdev
 
+from headtohead.pipeline.evaluate import Result
 from headtohead.pipeline.trained import TrainingRecord
 from headtohead.report.parts import Cell, Column
 from headtohead.report.summary import MethodSummary
@@ -18,6 +20,8 @@ HEADINGS = {
     "macro_precision": "Macro P",
     "macro_recall": "Macro R",
     "cail_score": "CAIL score",
+    "weighted_f1": "Weighted F1",
+    "accuracy": "Accuracy",
 }
 
 
@@ -54,6 +58,25 @@ def gain(value: float, *, sample: bool, bar: float | None = None) -> Cell:
 
 def score(method: MethodSummary, metric: str) -> Cell:
     return points(method.estimates[metric].mean, sample=method.sample, spread=method.spread(metric))
+
+
+def mean(method: MethodSummary, figure: Callable[[Result, str], float], key: str) -> Cell:
+    values = [figure(result, key) for result in method.results]
+    spread = stdev(values) if len(values) > 1 and not method.deterministic else None
+    return points(fmean(values), sample=method.sample, spread=spread)
+
+
+def tuning_notes(methods: list[MethodSummary]) -> list[str]:
+    """For each list of learning rates, the rate that each method took from it."""
+    chosen: dict[str, list[str]] = {}
+    for method in methods:
+        if method.results and (tuning := method.results[0].trained.tuning):
+            tried = ", ".join(f"{trial.rate:g}" for trial in tuning.trials)
+            chosen.setdefault(tried, []).append(f"{tuning.rate:g} for {method.title} on {method.dataset}")
+    return [
+        f"Learning rates {tried} were tried on dev. Chosen: {'; '.join(names)}."
+        for tried, names in chosen.items()
+    ]
 
 
 def status(text: str, span: int) -> Cell:

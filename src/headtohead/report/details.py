@@ -63,8 +63,10 @@ def _curves(methods: list[MethodSummary]) -> list[Figure]:
     records = {_series_name(method, trained): cells.records(method) for method in trained}
     dev = {name: list(map(dev_curve, seeds)) for name, seeds in records.items()}
     loss = {name: list(map(loss_curve, seeds)) for name, seeds in records.items()}
-    dev_note = "A line for each seed, before any threshold search."
-    loss_note = "Decoders have different losses: compare the shapes, not the heights."
+    dev_note = "A line for each seed" + (
+        ", before any threshold search." if methods[0].task == "multilabel" else "."
+    )
+    loss_note = "Methods have different losses: compare the shapes, not the heights."
     return [
         figures.lines(f"Dev score: {dataset}", dev, metric, sample, dev_note),
         figures.lines(f"Training loss: {dataset}", loss, "loss", sample, loss_note, log=True),
@@ -95,13 +97,17 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
     # These follow from the data and the settings, so the first seed speaks for all.
     result, titles = method.results[0], label_titles(card)
     trained = result.trained
-    if encoder := trained.plan.encoder:
-        yield f"the encoder is {trained.encoder_source}, with {encoder.layers} layers"
+    if encoder := trained.plan.base.encoder:
+        layers = "over word vectors" if encoder.network else f"with {encoder.layers} layers"
+        yield f"the encoder is {trained.encoder_source}, {layers}"
     if unsearched := [titles[label] for label in result.decision.unsearched]:
         yield f"these labels have no dev example, and keep the threshold of 0.5: {', '.join(unsearched)}"
     cut = cells.records(method)[0].texts_cut
-    if trained.plan.training and any(cut.values()):
+    if (training := trained.training) and any(cut.values()):
         counts = (f"{cut[name]:,} of {split.rows:,} in {name}" for name, split in card.splits.items())
-        yield f"texts were cut at {trained.plan.training.max_length} tokens, {', '.join(counts)}"
+        kept = "head" if training.keep == "head" else "head and tail"
+        yield f"texts were cut at {training.max_length} tokens, {', '.join(counts)}; their {kept} was kept"
+    if chosen := {key: value for key, value in cells.records(method)[0].chosen.items() if key != "epoch"}:
+        yield f"dev chose {', '.join(f'{key} {value}' for key, value in chosen.items())} for the first seed"
     machines = dict.fromkeys(record.hardware for record in cells.records(method))
     yield f"trained on {' and '.join(machines)}"

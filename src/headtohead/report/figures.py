@@ -14,8 +14,10 @@ from typing import Any
 
 import matplotlib.figure
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
+from numpy.typing import NDArray
 
 from headtohead.files import digest
 from headtohead.report.parts import Figure
@@ -27,7 +29,7 @@ COLOURS = (
     *("#c2508f", "#6b7f2a", "#7a5240", "#1c2f5e", "#f08f6a", "#7d8590"),
 )
 GREY = "#59636e"
-FONT_POINTS = 10
+FONT_POINTS, SMALL_POINTS = 10, 8
 WIDTH = 4.6
 """Inches. On a phone that leaves the text at about its nominal size."""
 LONGEST_LABEL = 14
@@ -57,23 +59,29 @@ def lines(
     sample: bool,
     note: str = "",
     *,
+    x: str = "epoch",
     log: bool = False,
+    log_x: bool = False,
 ) -> Figure:
-    """Curves over epochs, a colour for each series."""
+    """Curves, with a colour for each series."""
     legend = dict(zip(series, cycle(COLOURS)))
     with _axes(title, left=0.75, height=2.2, sample=sample) as (axes, svg):
         for name, curves in series.items():
-            for epochs, values in curves:
-                marker = "o" if len(epochs) <= 12 else ""
-                axes.plot(epochs, values, color=legend[name], lw=1.4, alpha=0.8, marker=marker, ms=3.5)
+            for across, values in curves:
+                marker = "o" if len(across) <= 12 else ""
+                axes.plot(across, values, color=legend[name], lw=1.4, alpha=0.8, marker=marker, ms=3.5)
+        axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True, min_n_ticks=1))
+        axes.set(xlabel=x, ylabel=y)
+        if log_x:
+            axes.set_xscale("log")
         if log:
             axes.set_yscale("log")
-            low, high = axes.get_ylim()
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,)))
-            axes.yaxis.set_major_formatter("{x:g}")
-            axes.minorticks_off()
-        axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True, min_n_ticks=1))
-        axes.set(xlabel="epoch", ylabel=y)
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() == "log":
+                low, high = axis.get_view_interval()
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,), numticks=7))
+                axis.set_major_formatter(lambda value, _: _short(value))
+        axes.minorticks_off()
         axes.grid(axis="y")
     return Figure(title, _inline(svg), sample, legend, note)
 
@@ -95,6 +103,30 @@ def bars(
         axes.set(xlabel=x, ylim=(len(labels) - 0.4, -0.6))
         axes.grid(axis="x")
     return Figure(title, _inline(svg), sample, legend if len(series) > 1 else {})
+
+
+def triangle(title: str, labels: Sequence[str], values: NDArray[Any], sample: bool, note: str) -> Figure:
+    """A symmetric matrix of values from -1 to 1, below its diagonal. Its columns go by the rows' numbers."""
+    names = [f"{_shortened(label)} {number:>2}" for number, label in enumerate(labels, start=1)]
+    left = 0.2 + max(map(_ems, names), default=0) * SMALL_POINTS / 72
+    with _axes(title, left, max(WIDTH - left - 0.2, 0.14 * len(labels)), sample) as (axes, svg):
+        below = np.ma.masked_array(values, ~np.tri(len(labels), k=-1, dtype=bool))
+        mesh = axes.pcolor(below, cmap="RdBu", vmin=-1, vmax=1, edgecolors="#e8ebef", linewidths=0.4)
+        places = np.arange(len(labels)) + 0.5
+        axes.set_yticks(places, names, size=SMALL_POINTS)
+        axes.set_xticks(
+            places[:-1:2], [str(number) for number in range(1, len(labels), 2)], size=SMALL_POINTS
+        )
+        axes.invert_yaxis()
+        bar = axes.figure.colorbar(
+            mesh, cax=axes.inset_axes((0.84, 0.55, 0.04, 0.4)), boundaries=np.linspace(-1, 1, 21)
+        )
+        bar.set_ticks([-1, 0, 1], size=SMALL_POINTS, labels=["−1", "0", "1"])
+    return Figure(title, _inline(svg), sample, note=note)
+
+
+def _short(value: float) -> str:
+    return f"{value / 1e6:g}M" if value >= 1e6 else f"{value / 1e3:g}k" if value >= 1e4 else f"{value:g}"
 
 
 @contextmanager

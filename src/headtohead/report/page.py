@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from headtohead import __version__
 from headtohead.report.details import Details, details
@@ -48,17 +48,9 @@ class Page:
         return [self.verdicts, self.unfinished, *studied, *detailed]
 
     def html(self) -> str:
-        environment = Environment(
-            loader=PackageLoader("headtohead.report"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.globals["MADE_UP"] = MADE_UP
         methods = self.summary.methods.values()
         runs = [one for method in methods for one in method.outcomes]
-        return environment.get_template("page.html").render(
+        return _template("page.html").render(
             page=self,
             version=__version__,
             forests=forests(self.summary),
@@ -68,3 +60,20 @@ class Page:
             runs=len(runs),
             undone=Counter(one.status for one in runs if not one.result),
         )
+
+
+def study_html(section: Section) -> str:
+    """One study's tables and figures. Unlike the whole page, it quotes no test item."""
+    return _template("study.html").render(section=section)
+
+
+def _template(name: str) -> Template:
+    environment = Environment(
+        loader=PackageLoader("headtohead.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["MADE_UP"] = MADE_UP
+    return environment.get_template(name)

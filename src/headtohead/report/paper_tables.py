@@ -1,11 +1,14 @@
 """A paper's table, with our scores set above the published ones."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from headtohead.data.prepared import DatasetCard, Prepared
+from headtohead.pipeline.evaluate import Result
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import LINEAR, MethodSummary, Summary
+from headtohead.workspace import Workspace
 
 NOT_RUN = "not run"
 
@@ -28,6 +31,11 @@ class PaperTable:
     """The paper's heading for each of our metric keys."""
     rows: list[PaperRow]
     published_notes: list[str] = field(default_factory=list)
+    figure: Callable[[Result, str], float] | None = None
+    """A run's figure for a key of `metrics`, where that is not one of the task's."""
+    digits: int = 2
+    """Of the published figures."""
+    linear: bool = True
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,32 @@ class Paper:
     """For a method with results: what must be said wherever it stands under the paper's name."""
     differences: Callable[[list[MethodSummary]], list[str]]
     """For methods with results: how their data and settings differ from the paper's."""
+
+
+def finished_data(workspace: Workspace, summary: Summary, datasets: list[str]) -> dict[str, Prepared]:
+    """Only a data set with a result is known to be prepared as params.yaml now says."""
+    done = (name for name in datasets if any(method.results for method in summary.on(name)))
+    return {name: Prepared(workspace.prepared(name)) for name in done}
+
+
+def sizes_table(
+    name: str,
+    title: str,
+    first: str,
+    cards: Mapping[str, DatasetCard],
+    ours: Callable[[DatasetCard], Sequence[int | None]],
+    published: Mapping[str, Sequence[int]],
+) -> Table:
+    """For each data set, the count that `first` names and the rows of each split."""
+    rows = []
+    for dataset, card in cards.items():
+        counts = (Cell() if count is None else cells.count(count) for count in ours(card))
+        rows.append([Cell(dataset), Cell("made-up" if card.sample else "ours"), *counts])
+        if dataset in published:
+            figures = (Cell(f"{count:,}", "published", count) for count in published[dataset])
+            rows.append([Cell(dataset), Cell("published", "published"), *figures])
+    columns = [Column("Data set", numeric=False), Column("Source", numeric=False)]
+    return Table(name, title, [*columns, *map(Column, (first, "Train", "Dev", "Test"))], rows)
 
 
 def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains: Mapping[str, str]) -> Table:
@@ -60,7 +94,7 @@ def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains:
             shown += [method for method in ours if method]
         if row.published:
             name = Cell(row.title, note="" if any(ours) else NOT_RUN)
-            figures = (cell for domain, _ in groups for cell in _published_cells(row, domain))
+            figures = (cell for domain, _ in groups for cell in _published_cells(row, domain, table.digits))
             rows.append([name, Cell("published", "published"), *figures, Cell()])
 
     columns = [Column("Method", numeric=False), Column("Source", numeric=False), *_columns(table, headings)]
@@ -86,7 +120,7 @@ def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[st
 
 def _with_linear(table: PaperTable, summary: Summary) -> list[PaperRow]:
     title = next((one.title for one in summary.methods.values() if one.method == LINEAR), LINEAR)
-    return [PaperRow(LINEAR, title, {}), *table.rows]
+    return [PaperRow(LINEAR, title, {}), *table.rows] if table.linear else table.rows
 
 
 def _columns(table: PaperTable, groups: list[str]) -> Iterator[Column]:
@@ -97,24 +131,24 @@ def _columns(table: PaperTable, groups: list[str]) -> Iterator[Column]:
 
 
 def _name(paper: Paper, row: PaperRow, ours: list[MethodSummary | None]) -> Cell:
-    if not row.published:
-        return Cell(row.title, note="not in the paper")
-    notes = dict.fromkeys(paper.encoder_note(method) for method in ours if method and method.results)
+    done = [method for method in ours if method and method.results and method.method != LINEAR]
+    notes = dict.fromkeys(["" if row.published else "not in the paper", *map(paper.encoder_note, done)])
     return Cell(row.title, note="; ".join(filter(None, notes)))
 
 
 def _our_cells(table: PaperTable, ours: list[MethodSummary | None]) -> Iterator[Cell]:
     for method in ours:
         if method and method.results:
-            yield from (cells.score(method, metric) for metric in table.metrics)
+            for key in table.metrics:
+                yield cells.mean(method, table.figure, key) if table.figure else cells.score(method, key)
             yield replace(cells.time(method), note=method.shortfall)
         else:
             yield cells.status(method.shortfall if method else NOT_RUN, len(table.metrics) + 1)
     yield cells.parameters(*filter(None, ours))
 
 
-def _published_cells(row: PaperRow, domain: str) -> Iterator[Cell]:
-    yield from (Cell(f"{value:.2f}", "published", value) for value in row.published[domain])
+def _published_cells(row: PaperRow, domain: str, digits: int) -> Iterator[Cell]:
+    yield from (Cell(f"{value:.{digits}f}", "published", value) for value in row.published[domain])
     yield Cell()
 
 
@@ -123,4 +157,4 @@ def _our_notes(methods: list[MethodSummary]) -> list[str]:
     if not seeds:
         return [cells.SPREAD_NOTE]
     span = str(seeds[0]) if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]}"
-    return [f"{cells.SPREAD_NOTE} Seeds for each trained method: {span}."]
+    return [f"{cells.SPREAD_NOTE} Seeds for each trained method: {span}.", *cells.tuning_notes(methods)]

@@ -9,12 +9,13 @@ from statistics import stdev
 
 from headtohead.data.prepared import Prepared
 from headtohead.data.sources import SOURCES
-from headtohead.files import read_jsonl
+from headtohead.files import digest, read_jsonl
 from headtohead.pipeline.evaluate import Result
 from headtohead.pipeline.outcomes import Outcome, outcomes
 from headtohead.pipeline.plan import fetched_encoders
 from headtohead.settings.experiment import Experiment
-from headtohead.settings.methods import Neural
+from headtohead.settings.methods import SAMPLE_ENCODER
+from headtohead.settings.recipes import Classifier, Neural
 from headtohead.tasks import get_task
 from headtohead.verdicts import Comparison, Estimate, Method, Resampled, compare, describe, estimate, resample
 from headtohead.workspace import Workspace
@@ -88,6 +89,11 @@ class Summary:
     def datasets(self) -> list[str]:
         return list(dict.fromkeys(dataset for dataset, _ in self.methods))
 
+    @property
+    def fingerprint(self) -> str:
+        """Of the results that it was made from."""
+        return digest([result.fingerprint for method in self.methods.values() for result in method.results])
+
     def on(self, dataset: str) -> list[MethodSummary]:
         return [one for one in self.methods.values() if one.dataset == dataset]
 
@@ -104,7 +110,11 @@ def summarise(workspace: Workspace) -> Summary:
         for dataset, runs in grouped.items()
         for method, seeds in runs.items()
     }
-    pairs = [(dataset, pair) for dataset, runs in grouped.items() for pair in _pairs(experiment, list(runs))]
+    pairs = [
+        (dataset, pair)
+        for dataset, runs in grouped.items()
+        for pair in _pairs(experiment, dataset, list(runs))
+    ]
     judged = [(dataset, pair) for dataset, pair in pairs if scored[dataset].keys() >= set(pair)]
     comparisons = {
         (dataset, pair): compare(scored[dataset][pair[0]], scored[dataset][pair[1]], comparisons=len(judged))
@@ -123,7 +133,7 @@ def _resample(workspace: Workspace, dataset: str, runs: dict[str, list[Outcome]]
             methods[method] = Method(predictions, experiment.is_deterministic(method))
     if not methods:
         return {}
-    data, task = Prepared(workspace.prepared(dataset)), experiment.methods[next(iter(methods))].task
+    data, task = Prepared(workspace.prepared(dataset)), experiment.task(dataset)
     return resample(get_task(task), list(data.records("test")), methods, data.labels)
 
 
@@ -134,7 +144,7 @@ def _method(workspace: Workspace, seeds: list[Outcome], scored: Resampled | None
         dataset=run.dataset,
         method=run.method,
         title=experiment.title(run.method),
-        task=experiment.methods[run.method].task,
+        task=experiment.task(run.dataset),
         sample=SOURCES[experiment.params.datasets[run.dataset].source].sample,
         deterministic=experiment.is_deterministic(run.method),
         outcomes=seeds,
@@ -144,18 +154,18 @@ def _method(workspace: Workspace, seeds: list[Outcome], scored: Resampled | None
 
 
 def _encoder_note(workspace: Workspace, result: Result) -> str:
-    plan = result.trained.plan
-    if not (plan.encoder and isinstance(plan.recipe, Neural)):
+    plan = result.trained.plan.base
+    if not (plan.encoder and isinstance(plan.recipe, Neural | Classifier)):
         return ""
     fetched, notes = fetched_encoders(workspace)[plan.encoder.name], []
-    if plan.encoder.name != plan.recipe.encoder or fetched.source.startswith("built-in:"):
+    if plan.encoder.name != plan.recipe.encoder or fetched.source == SAMPLE_ENCODER:
         notes.append(f"stand-in encoder ‘{plan.encoder.name}’")
     if plan.encoder.layers < fetched.layers:
         notes.append(f"first {plan.encoder.layers} of {fetched.layers} layers")
     return ", ".join(notes)
 
 
-def _pairs(experiment: Experiment, methods: list[str]) -> list[tuple[str, str]]:
+def _pairs(experiment: Experiment, dataset: str, methods: list[str]) -> list[tuple[str, str]]:
     """(baseline, candidate), each pair once. One that params.yaml lists keeps the direction given there."""
 
     def wanted() -> Iterator[tuple[str | None, str]]:
@@ -163,8 +173,9 @@ def _pairs(experiment: Experiment, methods: list[str]) -> list[tuple[str, str]]:
             yield from ((experiment.methods[method].baseline, method), (LINEAR, method))
         yield from ((pair.baseline, pair.candidate) for pair in experiment.params.comparisons)
 
-    task = experiment.methods[methods[0]].task
-    fitting = {name for name, method in experiment.methods.items() if method.task == task}
+    fitting = {
+        name for name in experiment.methods if experiment.task(dataset) in experiment.recipe(name).tasks
+    }
     pairs = {
         frozenset((baseline, candidate)): (baseline, candidate)
         for baseline, candidate in wanted()
@@ -192,7 +203,16 @@ def _pairing(
         for note in filter(None, (side.encoder_note, side.shortfall) if side else ()):
             noted.setdefault(note, []).append(title)
     caveats += [f"{' and '.join(titles)}: {note}." for note, titles in noted.items()]
+    caveats += _uneven_tuning([side for _, side in sides if side])
     return Pairing(dataset, *pair, comparison, describe(comparison, baseline, candidate), caveats)
+
+
+def _uneven_tuning(sides: list[MethodSummary]) -> list[str]:
+    plans = {side.title: side.results[0].trained.plan.base for side in sides}
+    tried = {title: len(plan.rates) or 1 for title, plan in plans.items() if plan.training}
+    if len(set(tried.values())) < 2:
+        return []
+    return [f"Learning rates tried on dev: {', '.join(f'{n} for {title}' for title, n in tried.items())}."]
 
 
 def _why_no_result(title: str, method: MethodSummary | None) -> str:

@@ -34,7 +34,13 @@ def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
         ]
 
     interval = f"Low and high bound {cells.heading(main)}, over test items and seeds, with no correction."
-    return Table(name, title, columns, [row(method) for method in methods], [cells.SPREAD_NOTE, interval])
+    return Table(
+        name,
+        title,
+        columns,
+        [row(method) for method in methods],
+        [cells.SPREAD_NOTE, interval, *cells.tuning_notes(methods)],
+    )
 
 
 def uncovered_tables(summary: Summary, covered: set[tuple[str, str]]) -> list[Table]:

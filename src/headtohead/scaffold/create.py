@@ -7,7 +7,8 @@ from pathlib import Path
 from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.files import FORMAT, write_text
-from headtohead.scaffold.grids import Request, extend, present_grids
+from headtohead.scaffold.grids import Request, present_grids, wanted_runs
+from headtohead.scaffold.lines import extend
 from headtohead.scaffold.template import TEMPLATE, read_profile
 from headtohead.settings.base import parse_yaml, read_yaml
 from headtohead.settings.experiment import Experiment
@@ -19,6 +20,7 @@ __pycache__/
 /.headtohead/
 /data/
 /encoders/
+/tuned/
 /trained/
 /decisions/
 /results/
@@ -31,7 +33,12 @@ __pycache__/
 """
 
 EMPTY_LISTS = """
-# The data sets, then a line per run. `headtohead add` writes both; a run needs all four keys.
+# `headtohead add` writes what follows: the stages that runs share, the data sets, and a line per run.
+# After you edit a line, a method or a list of learning rates, it brings `steps` and `needs` up to date.
+steps:
+  phrases: {}
+  tokenizers: {}
+  tune: {}
 datasets: {}
 runs: {}
 """
@@ -39,10 +46,10 @@ runs: {}
 
 def params_text(profile_name: str, request: Request) -> tuple[str, list[str]]:
     """A new params.yaml, and the names of its runs."""
-    profile = read_profile(profile_name)
+    profile, methods = read_profile(profile_name), read_yaml(TEMPLATE / "methods.yaml")
     text = f"format: {FORMAT}\nprofile: {profile_name}\n\n{profile.sizes}{EMPTY_LISTS}"
-    empty = Experiment.of(parse_yaml(text, Path("params.yaml")), read_yaml(TEMPLATE / "methods.yaml"))
-    return extend(text, empty, profile, request.apply(profile.grids))
+    empty = Experiment.of(parse_yaml(text, Path("params.yaml")), methods)
+    return extend(text, methods, profile, wanted_runs(request, profile.grids, empty, profile))
 
 
 def init(folder: Path, profile: str, request: Request) -> list[str]:
@@ -62,14 +69,14 @@ def init(folder: Path, profile: str, request: Request) -> list[str]:
 
 
 def add(folder: Path, request: Request) -> list[str]:
-    if request == Request():
-        raise UserError("Say what to add, with --study, --datasets, --methods or --seeds.")
+    """An empty request adds no run, and only brings `steps` and `needs` up to date."""
     experiment, path = Experiment.read(folder), folder / "params.yaml"
     profile = read_profile(experiment.params.profile)
     grids = (None if request.study else present_grids(experiment)) or profile.grids
-    text, runs = extend(path.read_text(encoding="utf-8-sig"), experiment, profile, request.apply(grids))
-    Experiment.of(parse_yaml(text, path), read_yaml(folder / "methods.yaml"))
-    if runs:
+    wanted = [] if request == Request() else wanted_runs(request, grids, experiment, profile)
+    before = path.read_text(encoding="utf-8-sig")
+    text, runs = extend(before, read_yaml(folder / "methods.yaml"), profile, wanted)
+    if parse_yaml(text, path) != parse_yaml(before, path):
         write_text(path, text)
     return runs
 

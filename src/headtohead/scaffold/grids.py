@@ -1,17 +1,15 @@
-"""Turn a grid of data sets, methods and seeds into lines of params.yaml."""
+"""Which runs a request for data sets, methods and seeds stands for."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
-from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
-
+from headtohead.data.sources import SOURCES
+from headtohead.errors import UserError, require
 from headtohead.scaffold.template import Grid, Profile
-from headtohead.settings.experiment import Experiment, needs_of, require
-from headtohead.settings.methods import Shared
+from headtohead.settings.experiment import Experiment
+
+Wanted = tuple[str, str, int]
+"""Data set, method and seed."""
 
 
 @dataclass(frozen=True)
@@ -22,14 +20,6 @@ class Request:
     datasets: list[str] | None = None
     methods: list[str] | None = None
     seeds: int | None = None
-
-    def apply(self, grids: list[Grid]) -> list[Grid]:
-        if self.study is not None:
-            require(self.study, {grid.study for grid in grids if grid.study}, "--study")
-            grids = [grid for grid in grids if grid.study == self.study]
-        asked = {"datasets": self.datasets, "methods": self.methods, "seeds": self.seeds}
-        given = {key: value for key, value in asked.items() if value is not None}
-        return [grid.model_copy(update=given) for grid in grids]
 
 
 def present_grids(experiment: Experiment) -> list[Grid]:
@@ -42,55 +32,44 @@ def present_grids(experiment: Experiment) -> list[Grid]:
     return grids
 
 
-def extend(text: str, experiment: Experiment, profile: Profile, grids: list[Grid]) -> tuple[str, list[str]]:
-    """params.yaml with the grids' runs added and its comments kept, and the names of the new runs."""
-    yaml = YAML()
-    yaml.width = 4096
-    yaml.preserve_quotes = True
-    yaml.representer.add_representer(
-        type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    params = yaml.load(text)
-    for section in ("datasets", "runs"):
-        if params[section] is None:
-            params[section] = CommentedMap()
-    names = {(run.dataset, run.method, run.seed): name for name, run in experiment.params.runs.items()}
-    added = []
-    for grid in grids:
-        for dataset in grid.datasets:
-            require(dataset, {*profile.datasets, *experiment.params.datasets}, "--datasets")
-            if dataset not in params["datasets"]:
-                _append(params["datasets"], dataset, profile.datasets[dataset].model_dump(exclude_unset=True))
-        for dataset, method, seed, parent in _runs(grid, experiment):
-            if (dataset, method, seed) in names:
-                continue
-            name = f"{dataset}-{method}-s{seed}"
-            while name in params["runs"]:  # A line edited by hand may have the name and mean another run.
-                name += "b"
-            names[dataset, method, seed] = name
-            needs = needs_of(dataset, names[dataset, parent, seed] if parent else None)
-            _append(
-                params["runs"], name, {"dataset": dataset, "method": method, "seed": seed, "needs": needs}
-            )
-            added.append(name)
-    written = io.StringIO()
-    yaml.dump(params, written)
-    return written.getvalue(), added
-
-
-def _runs(grid: Grid, experiment: Experiment) -> Iterator[tuple[str, str, int, str | None]]:
-    """Data set, method, seed, and the method whose training it shares, which comes before it."""
-    for dataset, method in product(grid.datasets, grid.methods):
+def wanted_runs(
+    request: Request, grids: list[Grid], experiment: Experiment, profile: Profile
+) -> list[Wanted]:
+    """A run comes after the one whose training it needs."""
+    if request.study is not None:
+        require(request.study, {grid.study for grid in grids if grid.study}, "--study")
+        grids = [grid for grid in grids if grid.study == request.study]
+    tasks = {
+        name: SOURCES[one.source].task
+        for name, one in (profile.datasets | experiment.params.datasets).items()
+    }
+    for method in request.methods or ():
         require(method, experiment.methods, "--methods")
-        train = experiment.methods[method].train
-        parent = train.method if isinstance(train, Shared) else None
-        for seed in range(1, 2 if experiment.is_deterministic(method) else grid.seeds + 1):
-            if parent:
-                yield dataset, parent, seed, None
-            yield dataset, method, seed, parent
+
+    runs: list[Wanted] = []
+    for dataset in request.datasets or dict.fromkeys(name for grid in grids for name in grid.datasets):
+        require(dataset, tasks, "--datasets")
+        # A data set that no grid lists is treated like the first of its task.
+        alike = [grid for grid in (*grids, *profile.grids) if tasks[grid.datasets[0]] == tasks[dataset]]
+        seeds: dict[str, int] = {}
+        for grid in [grid for grid in grids if dataset in grid.datasets] or alike[:1]:
+            seeds |= {method: max(grid.seeds, seeds.get(method, 1)) for method in grid.methods}
+        for method in request.methods or seeds:
+            require(method, experiment.methods, f"The {experiment.params.profile} profile's methods")
+            if tasks[dataset] in experiment.recipe(method).tasks:
+                count = request.seeds or seeds.get(method) or max(seeds.values(), default=1)
+                runs += _with_parents(experiment, dataset, method, count)
+
+    for place, names in enumerate((request.datasets, request.methods)):
+        if unused := [name for name in names or () if all(run[place] != name for run in runs)]:
+            raise UserError(
+                f"{unused[0]} would get no run: the data sets and the methods differ in their task."
+            )
+    return list(dict.fromkeys(runs))
 
 
-def _append(section: CommentedMap, key: str, fields: dict[str, Any]) -> None:
-    section.fa.set_block_style()
-    section[key] = line = CommentedMap(fields)
-    line.fa.set_flow_style()
+def _with_parents(experiment: Experiment, dataset: str, method: str, seeds: int) -> Iterator[Wanted]:
+    if parent := experiment.parent(method):
+        yield from _with_parents(experiment, dataset, parent, seeds)
+    last = 1 if experiment.is_deterministic(method) else seeds
+    yield from ((dataset, method, seed) for seed in range(1, last + 1))

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
+from headtohead.errors import require
 from headtohead.settings.base import Name, Strict, read_yaml, validate
-from headtohead.settings.experiment import require
 from headtohead.settings.params import Dataset
 
 PACKAGE = Path(__file__).parents[1]

@@ -1,21 +1,16 @@
 """params.yaml and methods.yaml together, with the checks that span both."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from headtohead.data.sources import SOURCES
-from headtohead.errors import UserError, suggest
+from headtohead.errors import UserError, require
 from headtohead.settings.base import read_yaml, validate
-from headtohead.settings.methods import EncoderSource, Generated, Linear, Method, Methods, Neural, Shared
+from headtohead.settings.methods import EncoderSource, Generated, Method, Methods, Phrases, Vocabulary
 from headtohead.settings.params import Params, Run
-from headtohead.settings.training import Training
-
-
-def require(name: str, valid: Collection[str], where: str) -> None:
-    if name not in valid:
-        raise UserError(f"{where}: '{name}' is unknown. {suggest(name, valid)}")
+from headtohead.settings.recipes import Blend, Classifier, Linear, Network, Neural, Recipe, Scratch, Shared
+from headtohead.settings.training import Block
 
 
 @dataclass(frozen=True)
@@ -23,6 +18,8 @@ class Experiment:
     params: Params
     methods: dict[str, Method]
     encoders: dict[str, EncoderSource]
+    phrases: dict[str, Phrases]
+    tokenizers: dict[str, Vocabulary]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -31,69 +28,110 @@ class Experiment:
     @classmethod
     def of(cls, params: object, methods: object) -> Self:
         checked = validate(Params, params, "params.yaml")
-        catalogue = validate(Methods, methods, "methods.yaml")
-        experiment = cls(checked, catalogue.methods, catalogue.encoders)
-        experiment._check_methods()
+        listed = validate(Methods, methods, "methods.yaml")
+        experiment = cls(checked, listed.methods, listed.encoders, listed.phrases, listed.tokenizers)
+        for check in (experiment._check_parts, experiment._check_decision):
+            for name in experiment.methods:
+                check(name, f"methods.yaml: methods.{name}")
         experiment._check_params()
         return experiment
 
     def title(self, method: str) -> str:
         return self.methods[method].title or method
 
-    def recipe(self, method: str) -> Neural | Linear:
+    def task(self, dataset: str) -> str:
+        return SOURCES[self.params.datasets[dataset].source].task
+
+    def recipe(self, method: str) -> Recipe:
         """How the method trains, or how the one whose training it shares does."""
         train = self.methods[method].train
         return self.recipe(train.method) if isinstance(train, Shared) else train
 
+    def parent(self, method: str) -> str | None:
+        """The method whose training this one shares or builds on."""
+        train = self.methods[method].train
+        return train.method if isinstance(train, Shared | Blend) else None
+
     def is_deterministic(self, method: str) -> bool:
         return isinstance(self.recipe(method), Linear)
 
-    def encoder_name(self, recipe: Neural) -> str:
-        return self.params.encoders.use or recipe.encoder
+    def encoder_name(self, recipe: Recipe) -> str | None:
+        """The recipe's encoder, or what params.yaml puts in its place."""
+        if not isinstance(recipe, Neural | Classifier):
+            return None
+        sizes = self.params.encoders
+        for_all = None if self.encoders[recipe.encoder].network else sizes.use
+        return sizes.instead.get(recipe.encoder) or for_all or recipe.encoder
 
-    def training(self, method: str, recipe: Neural) -> Training:
+    def training(self, method: str, recipe: Network) -> Block:
         """The block of params.yaml that the recipe names, with the recipe's own changes."""
         where = f"methods.yaml: methods.{method}.train"
         require(recipe.training, self.params.training, f"{where}.training, a block of params.yaml")
         block = self.params.training[recipe.training].model_dump()
-        return validate(Training, block | recipe.overrides, f"{where}.overrides")
+        return validate(Block, block | recipe.overrides, f"{where}.overrides")
 
     def find_run(self, dataset: str, method: str, seed: int) -> str | None:
         wanted = (dataset, method, seed)
         runs = self.params.runs.items()
         return next((name for name, run in runs if (run.dataset, run.method, run.seed) == wanted), None)
 
-    def trained_by(self, name: str) -> str:
-        """The run that does the training for this one: itself, unless its method shares another's."""
+    def parent_run(self, name: str) -> str | None:
         run = self.params.runs[name]
-        train = self.methods[run.method].train
-        if not isinstance(train, Shared):
-            return name
-        if parent := self.find_run(run.dataset, train.method, run.seed):
+        if not (method := self.parent(run.method)):
+            return None
+        if parent := self.find_run(run.dataset, method, run.seed):
             return parent
         raise UserError(
-            f"params.yaml: runs.{name} shares the training of {train.method} on {run.dataset} "
+            f"params.yaml: runs.{name} needs the training of {method} on {run.dataset} "
             f"with seed {run.seed}, and there is no such run. Add it."
         )
 
-    def _check_methods(self) -> None:
-        for name, method in self.methods.items():
-            where = f"methods.yaml: methods.{name}"
-            if method.baseline is not None:
-                require(method.baseline, self.methods.keys() - {name}, f"{where}.baseline")
-            if isinstance(method.train, Neural):
-                require(method.train.encoder, self.encoders, f"{where}.train.encoder")
-            if isinstance(method.train, Shared):
-                trained = [key for key, other in self.methods.items() if not isinstance(other.train, Shared)]
-                require(method.train.method, trained, f"{where}.train.method, one that trains")
-            recipe = self.recipe(name)
-            if isinstance(method.decide, Generated) and getattr(recipe, "decoder", None) != "lstm":
-                raise UserError(f"{where}.decide: only the lstm decoder generates. Use search or fixed.")
+    def trained_by(self, name: str) -> str:
+        """The run that does the training for this one: itself, unless its method shares another's."""
+        shares = isinstance(self.methods[self.params.runs[name].method].train, Shared)
+        return (shares and self.parent_run(name)) or name
+
+    def _check_parts(self, name: str, where: str) -> None:
+        method, train = self.methods[name], self.methods[name].train
+        if method.baseline is not None:
+            require(method.baseline, self.methods.keys() - {name}, f"{where}.baseline")
+        if isinstance(train, Neural | Classifier):
+            require(train.encoder, self.encoders, f"{where}.train.encoder")
+        if isinstance(train, Classifier) and train.phrases:
+            require(train.phrases, self.phrases, f"{where}.train.phrases")
+            if self.encoders[train.encoder].network:
+                raise UserError(f"{where}.train: stop phrases need a Transformer, not {train.encoder}.")
+        if isinstance(train, Scratch):
+            require(train.tokenizer, self.tokenizers, f"{where}.train.tokenizer")
+        if isinstance(train, Shared):
+            trained = [key for key, other in self.methods.items() if not isinstance(other.train, Shared)]
+            require(train.method, trained, f"{where}.train.method, one that trains")
+        if isinstance(train, Blend):
+            neural = [key for key, other in self.methods.items() if isinstance(other.train, Neural)]
+            require(train.method, neural, f"{where}.train.method, a neural one")
+
+    def _check_decision(self, name: str, where: str) -> None:
+        method, recipe = self.methods[name], self.recipe(name)
+        if "multilabel" not in recipe.tasks and "decide" in method.model_fields_set:
+            raise UserError(f"{where}.decide: with one label a text, the highest score wins. Remove it.")
+        if not isinstance(method.decide, Generated):
+            return
+        if not isinstance(recipe, Neural) or recipe.decoder == "thre":
+            raise UserError(
+                f"{where}.decide: only the lstm decoder generates, or one of your own. Use search or fixed."
+            )
+        if method.decide.beam not in (1, *(recipe.beams if recipe.decoder == "lstm" else ())):
+            raise UserError(
+                f"{where}.decide: the training saves no beam of {method.decide.beam}. "
+                "Add that width to `beams` in the `train` block of the lstm method."
+            )
 
     def _check_params(self) -> None:
         params = self.params
         if params.encoders.use is not None:
             require(params.encoders.use, self.encoders, "params.yaml: encoders.use")
+        for name in (*params.encoders.instead, *params.encoders.instead.values()):
+            require(name, self.encoders, "params.yaml: encoders.instead")
         for name, dataset in params.datasets.items():
             require(dataset.source, SOURCES, f"params.yaml: datasets.{name}.source")
         for index, pair in enumerate(params.comparisons):
@@ -107,15 +145,11 @@ class Experiment:
         where = f"params.yaml: runs.{name}"
         require(run.dataset, self.params.datasets, f"{where}.dataset")
         require(run.method, self.methods, f"{where}.method")
-        if isinstance(recipe := self.recipe(run.method), Neural):
+        recipe, task = self.recipe(run.method), self.task(run.dataset)
+        if task not in recipe.tasks:
+            raise UserError(f"{where}: {run.dataset} is {task} data, which {run.method} can't learn.")
+        if isinstance(recipe, Network):
             self.training(run.method, recipe)
         if (first := self.find_run(run.dataset, run.method, run.seed)) != name:
             raise UserError(f"{where} repeats runs.{first}. Remove it, or give it another seed.")
-        parent = self.trained_by(name)
-        if run.needs != (needs := needs_of(run.dataset, None if parent == name else parent)):
-            raise UserError(f"{where}.needs: should be {needs}, not {run.needs}.")
-
-
-def needs_of(dataset: str, parent: str | None) -> str:
-    """What a run's training starts from. A run's line spells it out, as DVC can't look it up."""
-    return f"trained/{parent}" if parent else f"data/prepared/{dataset}"
+        self.parent_run(name)

@@ -1,47 +1,61 @@
-"""methods.yaml: the encoders, and for each method how it trains and how it decides."""
+"""methods.yaml: the parts that methods share, and for each method how it trains and how it decides."""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from headtohead.errors import suggest
 from headtohead.settings.base import Name, Strict
+from headtohead.settings.recipes import Recipe, Shared, names_a_class
 
-Fusion = Literal["none", "3Lattv", "4Lattv", "3Lconcat", "4Lconcat"]
-
-
-def fused_layers(fusion: Fusion) -> int:
-    """How many of the encoder's last layers a fusion reads."""
-    return 1 if fusion == "none" else int(fusion[0])
+SAMPLE_ENCODER = "built-in:sample"
+NETWORKS = {
+    "built-in:cnn": "headtohead.encoders.cnn:CNN",
+    "built-in:bilstm": "headtohead.encoders.bilstm:BiLSTM",
+}
 
 
 class EncoderSource(Strict):
     source: str = Field(min_length=1)
     revision: str | None = None
     lowercase: bool | None = None
+    vectors: str | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def network(self) -> str | None:
+        """For an encoder over word vectors, its `package.module:Class`. None for a Transformer."""
+        return self.source if names_a_class(self.source) else NETWORKS.get(self.source)
+
+    @model_validator(mode="after")
+    def _keys_fit_the_source(self) -> Self:
+        built_in = [SAMPLE_ENCODER, *NETWORKS]
+        if self.source.startswith("built-in:") and self.source not in built_in:
+            raise ValueError(f"{self.source!r} is not built in. {suggest(self.source, built_in)}")
+        if not self.network and (self.vectors or self.options):
+            raise ValueError("`vectors` and `options` are for an encoder over word vectors. Remove them.")
+        return self
 
 
-class Neural(Strict):
-    model: Literal["neural"]
-    encoder: Name
-    fusion: Fusion = "none"
-    decoder: Literal["thre", "lstm"]
-    head_width: int = Field(default=256, ge=1)
-    training: Name
-    overrides: dict[str, Any] = Field(default_factory=dict)
+class Phrases(Strict):
+    pick: Literal["frequent", "random"] = "frequent"
+    coverage: float = Field(default=0.05, gt=0, le=0.3)
+    shortest: int = Field(default=1, ge=1)
+    longest: int = Field(default=10, le=30)
+
+    @model_validator(mode="after")
+    def _range_fits(self) -> Self:
+        if self.shortest > self.longest:
+            raise ValueError(f"shortest ({self.shortest}) should be at most longest ({self.longest}).")
+        return self
 
 
-class Linear(Strict):
-    model: Literal["linear"]
-    c: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
-    class_weights: list[Literal["none", "balanced"]] = Field(min_length=1)
-    max_features: int = Field(default=200_000, ge=1)
-
-
-class Shared(Strict):
-    """No training of its own: the method decides differently on another method's outputs."""
-
-    model: Literal["shared"]
-    method: Name
+class Vocabulary(Strict):
+    kind: Literal["unigram", "bpe"]
+    size: int = Field(ge=20)
+    across_words: bool = False
+    phrases: int = Field(default=0, ge=0)
+    longest: int = Field(default=10, ge=2, le=30)
 
 
 class Search(Strict):
@@ -63,6 +77,7 @@ class Fixed(Strict):
 
 class Generated(Strict):
     rule: Literal["generated"]
+    beam: int = Field(default=1, ge=1)
 
 
 Decide = Annotated[Search | Fixed | Generated, Field(discriminator="rule")]
@@ -70,12 +85,14 @@ Decide = Annotated[Search | Fixed | Generated, Field(discriminator="rule")]
 
 class Method(Strict):
     title: str | None = None
-    task: Literal["multilabel"]
     baseline: Name | None = None
-    train: Neural | Linear | Shared = Field(discriminator="model")
-    decide: Decide
+    train: Recipe | Shared = Field(discriminator="model")
+    decide: Decide = Fixed(rule="fixed")
+    """For multi-label data. With one label a text, the highest score wins."""
 
 
 class Methods(Strict):
     encoders: dict[Name, EncoderSource]
+    phrases: dict[Name, Phrases] = Field(default_factory=dict)
+    tokenizers: dict[Name, Vocabulary] = Field(default_factory=dict)
     methods: dict[Name, Method]

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from headtohead.settings.base import Name, Strict
-from headtohead.settings.training import Hardware, Training
+from headtohead.settings.training import Block, Hardware
 
 
 class Dataset(Strict):
@@ -13,18 +13,21 @@ class Dataset(Strict):
     split_by: Literal["document", "sentence"] = "document"
     split_seed: int = Field(default=0, ge=0)
     max_documents: int | None = Field(default=None, ge=5)
+    clean: bool = False
 
 
 class EncoderSize(Strict):
     layers: int | None = Field(default=None, ge=1)
     use: Name | None = None
+    instead: dict[Name, Name] = Field(default_factory=dict)
 
 
 class Run(Strict):
     dataset: Name
     method: Name
     seed: int = Field(ge=0, lt=2**32)
-    needs: str
+    needs: str | None = None
+    """What the training starts from, which DVC can't look up. See `settings.wiring`."""
 
 
 class Pair(Strict):
@@ -35,12 +38,13 @@ class Pair(Strict):
 class Params(Strict):
     profile: Name
     encoders: EncoderSize = EncoderSize()
-    training: dict[Name, Training]
+    training: dict[Name, Block]
     hardware: Hardware = Hardware()
     keep_weights: Literal["first", "all"] = "first"
     comparisons: list[Pair] = Field(default_factory=list)
     datasets: dict[Name, Dataset]
     runs: dict[Name, Run]
+    steps: dict[Name, dict[str, str]] = Field(default_factory=dict)
 
     @field_validator("datasets", "runs", mode="before")
     @classmethod

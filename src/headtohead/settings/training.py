@@ -1,24 +1,23 @@
 """Settings of the training loop."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from headtohead.settings.base import Strict
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
+Keep = Literal["head", "head-tail"]
 
 
-class Training(Strict):
-    """How a neural model is trained. Changing any of these trains it again."""
-
+class _AllButTheRate(Strict):
     max_length: int = Field(default=512, ge=4)
+    keep: Keep = "head"
     batch_size: int = Field(default=16, ge=1)
     accumulation: int = Field(default=1, ge=1)
     epochs: int = Field(default=3, ge=1)
     patience: int | None = Field(default=None, ge=1)
-    learning_rate: float = Field(default=4e-5, gt=0)
     head_learning_rate: float | None = Field(default=None, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)
     warmup: float = Field(default=0.1, ge=0, lt=1)
@@ -26,6 +25,29 @@ class Training(Strict):
     dropout: float | None = Field(default=None, ge=0, lt=1)
     gradient_checkpointing: bool = False
     precision: Precision = "auto"
+
+
+class Training(_AllButTheRate):
+    """How a neural model is trained. Changing any of these trains it again."""
+
+    learning_rate: float = Field(default=4e-5, gt=0)
+
+
+class Block(_AllButTheRate):
+    """`Training` as params.yaml has it, where several learning rates ask for a choice on dev."""
+
+    learning_rate: Annotated[
+        list[Annotated[float, Field(gt=0)]],
+        Field(min_length=1),
+        BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+    ] = Field(default=[4e-5])
+
+    @property
+    def rates(self) -> list[float]:
+        return sorted(set(self.learning_rate))
+
+    def at(self, rate: float) -> Training:
+        return Training.model_validate(self.model_dump() | {"learning_rate": rate})
 
 
 class Hardware(Strict):

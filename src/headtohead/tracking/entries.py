@@ -72,18 +72,32 @@ def _seed(workspace: Workspace, method: MethodSummary, run: str, result: Result,
         "method": method.method,
         "seed": plan.seed,
         "train": plan.recipe.model_dump(exclude={"overrides"}),
-        "training": plan.training.model_dump() if plan.training else None,
+        "training": trained.training.model_dump() if trained.training else None,
+        "tuning": {"rates": plan.base.rates or None},
         # In one piece, since MLflow's plot invents a value for a number that only one side has.
         "decide": ", ".join([decide.pop("rule"), *(f"{name} {value}" for name, value in decide.items())]),
         "data": card.settings | {"digest": plan.data},
         "code": {"version": trained.version, "digest": plan.code},
     }
-    if plan.encoder:
-        origin = {"source": trained.encoder_source, "revision": trained.encoder_revision}
-        params["encoder"] = plan.encoder.model_dump() | origin
+    if encoder := plan.base.encoder:
+        origin = {"source": trained.encoder_source, "revision": trained.encoder_revision or None}
+        params["encoder"] = encoder.model_dump() | origin
     metrics = result.scores | {f"on_dev/{metric}": score for metric, score in result.dev_scores.items()}
     for code, key in label_keys(card.labels).items():
         metrics[f"per_label_f1/{key}"] = result.per_label[code].f1
+    if phrases := result.phrases:
+        metrics |= {
+            f"phrases/tagging_{split}/{name}": value
+            for split, scores in phrases.tagging.items()
+            for name, value in scores.items()
+        }
+        metrics |= {f"phrases/attention/layer_{n}": value for n, value in enumerate(phrases.attention, 1)}
+    for trial in trained.tuning.trials if trained.tuning else ():
+        metrics |= (
+            {}
+            if trial.dev_score is None
+            else {f"tuning/dev_score_at_{trial.rate:g}".replace("+", ""): trial.dev_score}
+        )
     tags = {"kind": "seed", "run": run, "fingerprint": result.fingerprint}
     curves = {}
     if record:
@@ -109,7 +123,11 @@ def _summary(
     workspace: Workspace, method: MethodSummary, pairings: list[Pairing], card: DatasetCard
 ) -> Entry:
     seeds = [_seed(workspace, method, one.name, one.result, card) for one in method.outcomes if one.result]
-    metrics = {name: fmean(seed.metrics[name] for seed in seeds) for name in seeds[0].metrics}
+    metrics = {
+        name: fmean(seed.metrics[name] for seed in seeds)
+        for name in seeds[0].metrics
+        if all(name in seed.metrics for seed in seeds)
+    }
     for metric, estimate in method.estimates.items():
         metrics |= {
             metric: estimate.mean,

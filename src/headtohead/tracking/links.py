@@ -39,6 +39,9 @@ def links(store: Store, experiment: Experiment, server: str) -> Iterator[str]:
                     f"{experiment.title(baseline)} beside {experiment.title(method)}, on {dataset}:\n"
                     f"  {server}/#/compare-runs?runs={pair}&experiments={_listed([number])}&{CLASSIC}"
                 )
+    for run in our_runs(store, "tags.kind = 'tables' AND attributes.status = 'FINISHED'"):
+        page = f"{server}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts/index.html"
+        yield f"{run.info.run_name}:\n  {page}?{CLASSIC}"
 
 
 def _listed(ids: list[str]) -> str:

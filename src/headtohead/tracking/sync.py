@@ -15,6 +15,7 @@ from headtohead.tracking.entries import DatasetEntries, Entry
 from headtohead.tracking.links import view_tag
 from headtohead.tracking.search import FORMAT_TAG, KEY_TAG, OWNER_TAG, our_runs
 from headtohead.tracking.store import Store
+from headtohead.tracking.studies import SERVED, Study, upload
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 PARENT_TAG = "mlflow.parentRunId"
 NOTE_TAG = "mlflow.note.content"
 SUPERSEDED_TAG = "superseded"
+STUDY_NOTE = "Open index.html under Artifacts. The tables are also there as CSV, Markdown and LaTeX."
 
 
 @dataclass
@@ -31,11 +33,15 @@ class Changes:
     superseded: int = 0
 
 
-def sync(store: Store, datasets: list[DatasetEntries]) -> Changes:
+def sync(store: Store, datasets: list[DatasetEntries], studies: list[Study]) -> Changes:
     # First, since bringing an experiment back brings all its runs back.
-    experiments = {dataset.name: _experiment(store, dataset) for dataset in datasets}
+    experiments = {dataset.name: _dataset_experiment(store, dataset) for dataset in datasets}
+    for study in studies:
+        place = f"{SERVED}{study.name}" if store.artifacts else None
+        experiments[study.name] = _experiment(store, study.name, place, {NOTE_TAG: STUDY_NOTE})
     runs, changes = our_runs(store, deleted_too=True), Changes()
     wanted = {entry.key for dataset in datasets for entry in _all(dataset.summaries)}
+    wanted |= {study.key for study in studies}
     kept = {key: run for run in runs if (key := run.data.tags[KEY_TAG]) in wanted}
 
     # Before anything is added, so that an old score is never shown beside its successor.
@@ -44,13 +50,19 @@ def sync(store: Store, datasets: list[DatasetEntries]) -> Changes:
             _supersede(store, run)
             changes.superseded += 1
 
-    def mirror(entry: Entry, dataset: DatasetEntries, parent: str | None = None) -> None:
-        run = kept.get(entry.key) or _create(store, experiments[dataset.name], entry, parent)
-        if run.info.lifecycle_stage != "active":
+    def revived(key: str) -> "Run | None":
+        if (run := kept.get(key)) and run.info.lifecycle_stage != "active":
             store.client.restore_run(run.info.run_id)
             changes.restored += 1
-        if SUPERSEDED_TAG in run.data.tags:
+        if run and SUPERSEDED_TAG in run.data.tags:
             store.client.delete_tag(run.info.run_id, SUPERSEDED_TAG)
+        return run
+
+    def mirror(entry: Entry, dataset: DatasetEntries, parent: str | None = None) -> None:
+        tags = entry.tags | {NOTE_TAG: entry.description} | ({PARENT_TAG: parent} if parent else {})
+        run = revived(entry.key) or _create(
+            store, experiments[dataset.name], entry.name, entry.key, tags, entry.seconds
+        )
         if parent and run.data.tags.get(PARENT_TAG) != parent:
             store.client.set_tag(run.info.run_id, PARENT_TAG, parent)
         if run.info.status != "FINISHED":
@@ -62,6 +74,14 @@ def sync(store: Store, datasets: list[DatasetEntries]) -> Changes:
     for dataset in datasets:
         for summary in dataset.summaries:
             mirror(summary, dataset)
+    for study in studies:
+        tags = {"kind": "tables", NOTE_TAG: STUDY_NOTE}
+        run = revived(study.key) or _create(
+            store, experiments[study.name], f"Tables and figures of {study.folder.name}", study.key, tags
+        )
+        if run.info.status != "FINISHED":
+            upload(store, run, study)
+            changes.added += 1
     return changes
 
 
@@ -71,32 +91,35 @@ def _all(summaries: list[Entry]) -> Iterator[Entry]:
         yield from summary.seeds
 
 
-def _experiment(store: Store, dataset: DatasetEntries) -> str:
+def _dataset_experiment(store: Store, dataset: DatasetEntries) -> str:
+    note = f"{dataset.card.about}. {MADE_UP}" if dataset.card.sample else dataset.card.about
+    place = (store.artifacts / dataset.name).as_uri() if store.artifacts else None
+    return _experiment(store, dataset.name, place, view_tag(dataset.main_metrics) | {NOTE_TAG: note})
+
+
+def _experiment(store: Store, name: str, artifacts: str | None, tags: dict[str, str]) -> str:
     from mlflow.exceptions import MlflowException
 
-    client = store.client
-    tags = view_tag(dataset.main_metrics) | {
-        FORMAT_TAG: str(FORMAT),
-        NOTE_TAG: f"{dataset.card.about}. {MADE_UP}" if dataset.card.sample else dataset.card.about,
-        "mlflow.experimentKind": "custom_model_development",
-    }
-    if (found := client.get_experiment_by_name(dataset.name)) is None:
-        location = (store.artifacts / dataset.name).as_uri() if store.artifacts else None
+    client, tags = (
+        store.client,
+        tags | {FORMAT_TAG: str(FORMAT), "mlflow.experimentKind": "custom_model_development"},
+    )
+    if (found := client.get_experiment_by_name(name)) is None:
         try:
-            return client.create_experiment(dataset.name, location, tags)
+            return client.create_experiment(name, artifacts, tags)
         except MlflowException:
             # Another workspace may have just made it.
-            if (found := client.get_experiment_by_name(dataset.name)) is None:
+            if (found := client.get_experiment_by_name(name)) is None:
                 raise
     if found.lifecycle_stage != "active":
         if store.shared:
             raise UserError(
-                f"The MLflow experiment '{dataset.name}' was deleted. Bring it back with "
+                f"The MLflow experiment '{name}' was deleted. Bring it back with "
                 f"`mlflow experiments restore -x {found.experiment_id}`, or purge it with `mlflow gc`."
             )
         client.restore_experiment(found.experiment_id)
-    for name in tags.keys() - found.tags.keys():
-        client.set_experiment_tag(found.experiment_id, name, tags[name])
+    for key in tags.keys() - found.tags.keys():
+        client.set_experiment_tag(found.experiment_id, key, tags[key])
     return found.experiment_id
 
 
@@ -108,19 +131,12 @@ def _supersede(store: Store, run: "Run") -> None:
     store.client.delete_run(run.info.run_id)
 
 
-def _create(store: Store, experiment: str, entry: Entry, parent: str | None) -> "Run":
-    tags = entry.tags | {
-        FORMAT_TAG: str(FORMAT),
-        KEY_TAG: entry.key,
-        OWNER_TAG: store.owner,
-        NOTE_TAG: entry.description,
-        "mlflow.source.name": "headtohead",
-    }
-    if parent:
-        tags[PARENT_TAG] = parent
+def _create(
+    store: Store, experiment: str, name: str, key: str, tags: dict[str, str], seconds: float = 0
+) -> "Run":
+    ours = {FORMAT_TAG: str(FORMAT), KEY_TAG: key, OWNER_TAG: store.owner, "mlflow.source.name": "headtohead"}
     # Dated back, so that the duration that MLflow shows is the training's.
-    started = round((time.time() - entry.seconds) * 1000)
-    return store.client.create_run(experiment, started, tags, entry.name)
+    return store.client.create_run(experiment, round((time.time() - seconds) * 1000), tags | ours, name)
 
 
 def _fill(store: Store, run: "Run", entry: Entry, dataset: DatasetEntries) -> None:

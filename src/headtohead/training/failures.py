@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 import torch
 
-from headtohead.errors import HeadToHeadError
+from headtohead.errors import HeadToHeadError, TrainingDiverged
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-class Diverged(HeadToHeadError):
+class Diverged(TrainingDiverged):
     def __init__(self, what: str, precision: str) -> None:
         cure = "Lower `learning_rate` and `head_learning_rate`, or raise `warmup`"
         also = "" if precision == "fp32" else f", or set `precision` to fp32 in place of {precision}"

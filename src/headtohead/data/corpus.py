@@ -1,0 +1,15 @@
+"""A public data set as its files have it, before it is split."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Corpus:
+    rows: pd.DataFrame
+    """`id`, `text`, `label` or `labels`, and `group` where rows come from documents."""
+    test: pd.DataFrame | None = None
+    """Where the data set has a test split of its own."""
+    labels: dict[str, str] | None = None
+    """Each label's name by its code, where the data set lists them."""

@@ -1,0 +1,106 @@
+"""The stop-phrase study's data sets. Archives are read as streams and never unpacked."""
+
+import csv
+import io
+import json
+import re
+import tarfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from headtohead.data.corpus import Corpus
+from headtohead.data.json_values import read_values
+from headtohead.data.splits import draw
+from headtohead.errors import UserError
+from headtohead.files import read_jsonl
+
+PAPER_ROWS = 25_000
+"""IMDb's training file, to which the paper samples Amazon and Yelp down."""
+AMAZON_TEST, AMAZON_CLASSES = 5_000, 20
+YELP_5K_TEST = 1_000
+STARS = {"very negative": "1", "negative": "2", "neutral": "3", "positive": "4", "very positive": "5"}
+
+
+def clean(text: str) -> str:
+    """Without the line breaks that IMDb writes as `<br />` and Yelp as a backslash and an n."""
+    return " ".join(re.sub(r"<br\s*/?>|\\n", " ", text).split())
+
+
+def _table(rows: Iterable[tuple[str, str, str]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=["id", "text", "label"])
+
+
+def _members(archive: Path, pattern: str) -> Iterator[tuple[re.Match[str], str]]:
+    with tarfile.open(archive, "r|gz") as members:
+        for member in members:
+            if member.isfile() and (name := re.fullmatch(pattern, member.name)):
+                content = members.extractfile(member)
+                assert content
+                yield name, content.read().decode()
+
+
+def read_sample(path: Path) -> Corpus:
+    return Corpus(_table((str(n), row["text"], row["label"]) for n, row in enumerate(read_jsonl(path), 1)))
+
+
+def read_imdb(archive: Path) -> Corpus:
+    found = _members(archive, r"aclImdb/(train|test)/(pos|neg)/(\d+)_\d+\.txt")
+    rows = _table(sorted((f"{name[1]}-{name[2]}-{name[3]}", text, name[2]) for name, text in found))
+    test = rows["id"].str.startswith("test")
+    return Corpus(rows[~test], rows[test])
+
+
+def read_limit(train: Path) -> Corpus:
+    def rows(path: Path) -> pd.DataFrame:
+        listed = json.loads(path.read_bytes()).items()
+        return _table((f"{path.stem}-{key}", row["sentence"], row["motion"]) for key, row in listed)
+
+    return Corpus(rows(train), rows(train.with_name("test.json")))
+
+
+def read_yelp(archive: Path) -> Corpus:
+    parts = {}
+    for name, content in _members(archive, r".*/(train|test)\.csv"):
+        lines = enumerate(csv.reader(io.StringIO(content, newline="")), start=1)
+        parts[name[1]] = draw(
+            _table((f"{name[1]}-{n}", text, stars) for n, (stars, text) in lines), PAPER_ROWS
+        )
+    return Corpus(parts["train"], parts["test"])
+
+
+def read_yelp_5k(path: Path) -> Corpus:
+    """This copy starts each text with a prompt, and spells the stars out."""
+    listed = enumerate(json.loads(path.read_bytes()), start=1)
+    rows = _table(
+        (str(n), one["sentence"].removeprefix("Text: ").strip(), STARS[one["label"]]) for n, one in listed
+    )
+    return _with_test(rows, YELP_5K_TEST)
+
+
+def read_amazon(path: Path) -> Corpus:
+    """The paper has 20 of the corpus's categories and doesn't name them. These are the most frequent."""
+    rows = _table(_english_reviews(path))
+    if len(rows) < 20:
+        raise UserError(
+            f"{path} has {len(rows)} reviews whose language is 'en'. Use the English training file."
+        )
+    frequent = rows["label"].value_counts().sort_index().nlargest(AMAZON_CLASSES).index
+    rows = draw(rows[rows["label"].isin(frequent)], PAPER_ROWS + AMAZON_TEST)
+    return _with_test(rows, len(rows) * AMAZON_TEST // (PAPER_ROWS + AMAZON_TEST))
+
+
+def _english_reviews(path: Path) -> Iterator[tuple[str, str, str]]:
+    for line, review in read_values(path):
+        for key in ("language", "review_body", "product_category"):
+            if not (isinstance(review, dict) and isinstance(review.get(key), str)):
+                raise UserError(f"{path}, line {line}: a review needs `{key}`, as text. Add it.")
+        assert isinstance(review, dict)
+        if review["language"] == "en":
+            yield str(line), review["review_body"], review["product_category"]
+
+
+def _with_test(rows: pd.DataFrame, size: int) -> Corpus:
+    test = draw(rows, size, "test")
+    return Corpus(rows.drop(test.index), test)

@@ -1,0 +1,50 @@
+"""Word vectors for a training text: trained on it, or taken from a word2vec file."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from gensim.models import Word2Vec
+from numpy.typing import NDArray
+
+from headtohead.console import say
+from headtohead.encoders import vector_files
+from headtohead.encoders.words import Words, normalised, segment
+from headtohead.errors import UserError
+
+WIDTH = 300
+LEAST_COUNT = 2
+"""Rarer words share one vector, which so gets trained for the words that only dev and test have."""
+
+
+def word_vectors(texts: Iterable[str], file: Path | None, seed: int) -> tuple[Words, NDArray[np.float32]]:
+    """The vocabulary, and its vectors after a first row of zeros for every other word."""
+    sentences = [segment(text) for text in texts]
+    counts = Counter(word for sentence in sentences for word in sentence)
+    known = _from_file(file, counts) if file else _trained(sentences, counts, seed)
+    words = [word for word, count in counts.most_common() if count >= LEAST_COUNT or word in known]
+    found = np.stack(list(known.values()))
+    table = np.random.default_rng(seed).normal(0, found.std(), (1 + len(words), found.shape[1]))
+    table[0] = 0
+    for row, word in enumerate(words, start=1):
+        table[row] = known.get(word, table[row])
+    return Words(words), table.astype(np.float32)
+
+
+def _trained(sentences: list[list[str]], counts: Counter[str], seed: int) -> dict[str, NDArray[np.float32]]:
+    if max(counts.values(), default=0) < LEAST_COUNT:
+        raise UserError("No word occurs twice in the training text. Name a word2vec file as `vectors`.")
+    # Skip-gram suits a small corpus. With more than one worker, a seed wouldn't repeat.
+    model = Word2Vec(
+        sentences, vector_size=WIDTH, min_count=LEAST_COUNT, sg=1, epochs=10, workers=1, seed=seed
+    )
+    return {word: model.wv[word] for word in model.wv.index_to_key}
+
+
+def _from_file(file: Path, counts: Counter[str]) -> dict[str, NDArray[np.float32]]:
+    known = vector_files.read(file, lambda word: key if (key := normalised(word)) in counts else None)
+    if not known:
+        raise UserError(f"{file} has none of the training text's words. Check its language and encoding.")
+    say(f"{file} has {len(known):,} of the training text's {len(counts):,} words.")
+    return known

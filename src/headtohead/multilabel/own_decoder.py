@@ -1,0 +1,30 @@
+"""A researcher's own decoder, which sees padded tensors and nothing of ours."""
+
+from typing import Any
+
+from torch import Tensor, nn
+
+from headtohead.encoders.tokens import Packed
+from headtohead.plugins.building import build, check_shape
+
+
+class OwnDecoder(nn.Module):
+    reads_tokens = True
+
+    def __init__(self, name: str, width: int, label_shares: Tensor, options: dict[str, Any]) -> None:
+        super().__init__()
+        self.name, self.labels = name, len(label_shares)
+        self.own = build(name, width, label_shares.float(), **options)
+
+    def forward(self, summary: Tensor, states: Tensor, tokens: Packed, marks: Tensor) -> Tensor:
+        losses = self.own(summary, tokens.pad(states), tokens.mask, marks)
+        check_shape(self.name, "a loss for each text,", losses, (len(marks),))
+        return losses.float().sum()
+
+    def predict(self, summary: Tensor, states: Tensor, tokens: Packed) -> dict[str, Tensor]:
+        given = self.own.predict(summary, tokens.pad(states), tokens.mask)
+        given = given if isinstance(given, dict) else {"scores": given}
+        for key in {"scores"} | (given.keys() & {"generated"}):
+            check_shape(self.name, f"`{key}`", given.get(key), (len(summary), self.labels))
+        generated = {"generated": given["generated"].bool()} if "generated" in given else {}
+        return {"scores": given["scores"].float(), **generated}

@@ -1,0 +1,1 @@
+"""Subword phrases: counting them, choosing stop phrases, and finding them in a text."""

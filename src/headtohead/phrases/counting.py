@@ -1,0 +1,114 @@
+"""Exact counts of every n-gram inside each text.
+
+An n-gram is known by its length and the place where it first occurs. The places are sorted by their first
+token, then each group of equal n-grams by its next token, and so on. An n-gram that occurs once drops out,
+since all that extend it occur once too.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Phrase = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    """Some n-grams of a text, each array with one entry for each."""
+
+    counts: Ints
+    lengths: Ints
+    places: Ints
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, which: slice | Ints) -> Self:
+        return type(self)(self.counts[which], self.lengths[which], self.places[which])
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        columns = zip(*((part.counts, part.lengths, part.places) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def ranked(self) -> Self:
+        """By falling count. A tie goes to the shorter, then to the one that occurs first."""
+        return self[np.lexsort((self.places, self.lengths, -self.counts))]
+
+    def holding(self, occurrences: float) -> Self:
+        """The fewest from the start that have this many occurrences together, or all."""
+        return self[: int(np.searchsorted(self.counts.cumsum(), occurrences)) + 1]
+
+
+class Counts:
+    def __init__(self, ids: NDArray[np.int32], offsets: Ints, shortest: int, longest: int) -> None:
+        self.ids, self.sizes = ids, range(shortest, longest + 1)
+        lengths = np.diff(offsets)
+        self.total = sum(int((lengths - n + 1).clip(min=0).sum()) for n in self.sizes)
+        """Occurrences of all n-grams together."""
+        self._room = np.minimum(np.repeat(offsets[1:], lengths) - np.arange(len(ids)), longest).astype(
+            np.int8
+        )
+        """By place: how long an n-gram may be that starts there."""
+        self._repeats_up_to = np.zeros(len(ids), np.int8)
+        self.repeated = Ngrams.joined(list(self._repeated()))
+
+    def _repeated(self) -> Iterator[Ngrams]:
+        places, groups = np.arange(len(self.ids)), np.zeros(len(self.ids), np.int64)
+        base = int(self.ids.max(initial=0)) + 1
+        for n in range(1, self.sizes.stop):
+            fits = self._room[places] >= n
+            places = places[fits]
+            keys, places = _sorted(groups[fits] * base + self.ids[places + n - 1], places, len(self.ids))
+            firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+            counts = np.diff(firsts, append=len(keys))
+            again = counts > 1
+            if n in self.sizes:
+                yield Ngrams(counts[again], np.full(int(again.sum()), n), places[firsts[again]])
+            places = places[np.repeat(again, counts)]
+            groups = np.repeat(np.arange(int(again.sum())), counts[again])
+            self._repeats_up_to[places] = n
+
+    def ranked(self, number: int = 0, occurrences: float = 0) -> Ngrams:
+        """The most frequent: at least `number` of them, with at least `occurrences`, as far as there are."""
+        repeated = self.repeated
+        # Only the counts that can be among them are worth sorting.
+        by_count = np.bincount(repeated.counts, minlength=2)[::-1]
+        held = (by_count * np.arange(len(by_count))[::-1]).cumsum()
+        enough = np.flatnonzero((by_count.cumsum() >= number) & (held >= occurrences))
+        least = len(by_count) - 1 - enough[0] if len(enough) else 0
+        parts = [repeated[np.flatnonzero(repeated.counts >= least)].ranked()]
+        for n in self.sizes:
+            if sum(map(len, parts)) >= number and sum(part.counts.sum() for part in parts) >= occurrences:
+                break
+            once = np.flatnonzero((self._repeats_up_to < n) & (n <= self._room))
+            parts.append(Ngrams(np.ones(len(once), np.int64), np.full(len(once), n), once))
+        found = Ngrams.joined(parts)
+        return found[: max(number, len(found.holding(occurrences)) if occurrences else 0)]
+
+    def phrases(self, ngrams: Ngrams) -> list[Phrase]:
+        return [
+            tuple(self.ids[at : at + n].tolist()) for at, n in zip(ngrams.places, ngrams.lengths, strict=True)
+        ]
+
+    def zipf(self) -> list[tuple[int, int]]:
+        """(rank, count) at ranks that are evenly spaced on a logarithmic axis."""
+        by_count = np.bincount(self.repeated.counts, minlength=2)
+        by_count[1] = self.total - self.repeated.counts.sum()
+        last_ranks = by_count[::-1].cumsum()
+        ranks = np.unique(np.geomspace(1, max(last_ranks[-1], 1), 80).round())[: self.total]
+        return [(int(rank), len(by_count) - 1 - int(np.searchsorted(last_ranks, rank))) for rank in ranks]
+
+
+def _sorted(keys: Ints, places: Ints, limit: int) -> tuple[Ints, Ints]:
+    """By key, then by place. Places are below `limit`, and already rise among equal keys."""
+    bits = limit.bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits < 64:  # Sorting numbers is far faster than ordering them.
+        both = np.sort(keys << bits | places)
+        return both >> bits, both & (1 << bits) - 1
+    order = np.argsort(keys, kind="stable")
+    return keys[order], places[order]

@@ -1,0 +1,32 @@
+"""The stages that several runs share: phrases, tokenizers and tune."""
+
+from importlib import import_module
+
+from headtohead.data.prepared import Prepared
+from headtohead.files import replacing_folder, write_text
+from headtohead.pipeline import code
+from headtohead.pipeline.orders import check_planned, failure_noted, relaunched
+from headtohead.pipeline.plan import Plan, encoder_place, make_step_plan
+from headtohead.pipeline.tune import tune
+from headtohead.settings.wiring import FOLDERS, all_steps
+from headtohead.workspace import Workspace
+
+UNNEEDED = "No run needs this step. `headtohead add` removes its line."
+
+
+def run_step(workspace: Workspace, stage: str, name: str) -> None:
+    target = workspace.root / FOLDERS[stage] / name
+    if not (step := all_steps(workspace.experiment)[stage].get(name)):
+        return write_text(target / "not-run.txt", f"{UNNEEDED}\n")
+    plan = make_step_plan(workspace, step)
+    check_planned(name, plan, workspace.step_plan(stage, name))
+    if plan.not_run:
+        return write_text(target / "not-run.txt", f"{plan.not_run}\n")
+    if isinstance(plan, Plan) and relaunched(workspace, plan):
+        return None
+    with failure_noted(workspace, target, plan.fingerprint):
+        if isinstance(plan, Plan):
+            return tune(workspace, step, plan)
+        data, place = Prepared(workspace.prepared(step.dataset)), encoder_place(workspace, plan.encoder)
+        with replacing_folder(target) as folder:
+            import_module(f"headtohead.{code.STEPS[stage]}").make(plan, data, place, folder)

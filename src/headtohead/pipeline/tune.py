@@ -1,0 +1,49 @@
+"""The tune stage: try each learning rate on one seed, and pick by dev score. The test split is not read."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from headtohead.console import say, warn
+from headtohead.errors import HeadToHeadError, TrainingDiverged
+from headtohead.files import read_json, write_json
+from headtohead.pipeline.orders import carry_out, order_for
+from headtohead.pipeline.plan import Plan
+from headtohead.pipeline.trained import Trial, Tuning
+from headtohead.settings.wiring import Step
+from headtohead.workspace import Workspace
+
+
+def read_tuning(folder: Path) -> Tuning:
+    return Tuning.model_validate(read_json(folder / "tuning.json"))
+
+
+def tune(workspace: Workspace, step: Step, plan: Plan) -> None:
+    trials = [_trial(workspace, step, plan, rate) for rate in plan.rates]
+    if None in trials:  # One of several processes, and not the first.
+        return
+    tuning = Tuning(trials=[trial for trial in trials if trial])
+    if all(trial.dev_score is None for trial in tuning.trials):
+        raise HeadToHeadError(f"{step.name}: training diverged at every learning rate. List lower ones.")
+    write_json(workspace.root / step.folder / "tuning.json", tuning.model_dump())
+    say(f"{step.name}: {tuning.rate:g} is best on dev.")
+    shutil.rmtree(workspace.trials(step.name), ignore_errors=True)
+
+
+def _trial(workspace: Workspace, step: Step, plan: Plan, rate: float) -> Trial | None:
+    # Without the other rates, so that a stopped tuning keeps its finished trials if the list changes.
+    alone = plan.at(rate).model_copy(update={"rates": []})
+    folder = workspace.trials(step.name) / alone.fingerprint
+    if (done := folder.with_suffix(".json")).exists():
+        return Trial.model_validate(read_json(done))
+    order = order_for(workspace, f"{step.name} at {rate:g}", alone, step.dataset, step.needs, folder)
+    try:
+        if not (trained := carry_out(replace(order, predicted=()))):
+            return None
+        trial = Trial(rate=rate, dev_score=max(trained.record.dev_scores))
+    except TrainingDiverged:
+        warn(f"{order.name} diverged, so that rate is out.")
+        trial = Trial(rate=rate, dev_score=None)
+    write_json(done, trial.model_dump())
+    shutil.rmtree(folder, ignore_errors=True)
+    return trial

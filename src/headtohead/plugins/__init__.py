@@ -1,0 +1,1 @@
+"""Classes that settings name as `package.module:Class`."""

@@ -1,0 +1,41 @@
+"""Find a named class's source without importing it, which would load PyTorch."""
+
+import ast
+from importlib.util import find_spec
+from pathlib import Path
+
+from headtohead.errors import UserError, suggest
+
+
+def source_of(module: str) -> Path | None:
+    top, *inner = module.split(".")
+    spec = find_spec(top)
+    if spec is None:
+        return None
+    places = [Path(folder).joinpath(*inner) for folder in spec.submodule_search_locations or ()]
+    candidates = [path for place in places for path in (place / "__init__.py", place.with_suffix(".py"))]
+    if spec.origin and spec.origin.endswith(".py") and not inner:
+        candidates = [Path(spec.origin)]
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def parse(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes())
+    except SyntaxError as error:
+        raise UserError(f"{path}, line {error.lineno}: {error.msg}.") from None
+
+
+def check_class(name: str) -> None:
+    module, _, wanted = name.partition(":")
+    if not (path := source_of(module)):
+        raise UserError(f"{name}: there is no module {module}. Install it, or put it in the workspace.")
+    bound = set()
+    for node in ast.walk(parse(path)):
+        match node:
+            case ast.ClassDef(name=given) | ast.FunctionDef(name=given) | ast.Name(id=given, ctx=ast.Store()):
+                bound.add(given)
+            case ast.alias():
+                bound.add(node.asname or node.name)
+    if not bound & {wanted, "*", "__getattr__"}:
+        raise UserError(f"{name}: {path} has no {wanted}. {suggest(wanted, bound)}")

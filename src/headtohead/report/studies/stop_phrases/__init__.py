@@ -1,0 +1,125 @@
+"""Document classification with stop phrases (Kimura, Komamizu and Hatano): Tables 1 to 4, and the figures."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from headtohead.data.prepared import DatasetCard
+from headtohead.phrases.files import PhraseCard
+from headtohead.report.differences import merged, noted_encoder, of_settings
+from headtohead.report.paper_tables import (
+    Paper,
+    PaperTable,
+    beside_published,
+    finished_data,
+    made_up,
+    sizes_table,
+)
+from headtohead.report.parts import Figure, Section, Table
+from headtohead.report.studies.stop_phrases import phrases, published
+from headtohead.report.studies.stop_phrases.published import CLASSIFYING, TAGGING, VOCABULARIES
+from headtohead.report.summary import LINEAR, MethodSummary, Summary
+from headtohead.settings.recipes import Classifier, Scratch
+from headtohead.settings.wiring import steps_before
+from headtohead.vocabularies.files import read_card
+from headtohead.workspace import Workspace
+
+DOMAINS = {"amazon": "Amazon", "imdb": "IMDb", "limit": "LiMiT", "yelp": "Yelp", "yelp-5k": "Yelp"}
+"""By source."""
+INTRO = (
+    "The most frequent runs of subwords carry little meaning, as stop words do. The paper (Kimura, "
+    "Komamizu and Hatano) merges such phrases into single tokens, and teaches a classifier to tag them."
+)
+
+
+def section(workspace: Workspace, summary: Summary) -> Section | None:
+    sources = {dataset: workspace.experiment.params.datasets[dataset].source for dataset in summary.datasets}
+    domains = {dataset: DOMAINS[source] for dataset, source in sources.items() if source in DOMAINS}
+    samples = [dataset for dataset, source in sources.items() if source == "sample-reviews"]
+    if not (datasets := [*domains, *samples]):
+        return None
+    cards = {dataset: one.card for dataset, one in finished_data(workspace, summary, datasets).items()}
+    differences = partial(_differences, workspace, cards)
+    paper = Paper(published.DOMAINS, "Published figures are from one seed.", _encoder_note, differences)
+    imdb = {dataset: domain for dataset, domain in domains.items() if domain == "IMDb"}
+
+    def both(
+        table: PaperTable, shown: Summary, real: dict[str, str], paper: Paper = paper
+    ) -> Iterator[Table]:
+        yield from [beside_published(paper, table, shown, real)] if real else []
+        yield from [made_up(paper, table, shown, samples)] if samples else []
+
+    sizes = {dataset: published.SIZES[domain] for dataset, domain in domains.items()}
+    tables = [
+        *both(VOCABULARIES, summary, imdb, replace(paper, domains=("IMDb",))),
+        sizes_table("stop-phrases-2", "Table 2. Data", "Classes", cards, _sizes, sizes),
+        *both(CLASSIFYING, summary, domains),
+        *(one for table in TAGGING for one in both(table, _without_untagged(summary), domains)),
+    ]
+    lists, figures = _phrases(workspace, summary, cards, domains)
+    covers = {(name, row.method) for name in datasets for row in CLASSIFYING.rows}
+    covers |= {(name, row.method) for name in (*imdb, *samples) for row in VOCABULARIES.rows}
+    covers |= {(name, LINEAR) for name in datasets}
+    shown = [table for table in (*tables, *lists) if table.rows]
+    return Section("stop-phrases", "Stop phrases", INTRO, shown, figures, frozenset(covers))
+
+
+def _sizes(card: DatasetCard) -> list[int]:
+    return [len(card.labels), *(split.rows for split in card.splits.values())]
+
+
+def _without_untagged(summary: Summary) -> Summary:
+    """A user may have set a method's `tag_weight` to 0."""
+    methods = summary.methods.items()
+    kept = {key: one for key, one in methods if all(r.phrases and r.phrases.tagging for r in one.results)}
+    return replace(summary, methods=kept)
+
+
+def _phrases(
+    workspace: Workspace, summary: Summary, cards: dict[str, DatasetCard], domains: dict[str, str]
+) -> tuple[list[Table], list[Figure]]:
+    tables, attention = [], []
+    texts: dict[bool, dict[str, PhraseCard]] = {}
+    for dataset, data in cards.items():
+        for step, (card, methods) in phrases.phrase_cards(workspace, summary.on(dataset)).items():
+            as_in_paper = dataset in domains and any(one.method == "multi-task" for one in methods)
+            number = published.PHRASES[domains[dataset]] if as_in_paper else None
+            tables.append(phrases.phrase_table(step, card, data.sample, number))
+            attention.append(phrases.attention_figure(methods))
+            texts.setdefault(data.sample, {}).setdefault(dataset, card)
+    figures = [figure for sample, some in texts.items() for figure in phrases.text_figures(some, sample)]
+    return tables, [*figures, *filter(None, attention)]
+
+
+def _encoder_note(method: MethodSummary) -> str:
+    pretrained = isinstance(method.results[0].trained.plan.recipe, Classifier)
+    return noted_encoder(method, published.ENCODER if pretrained else None)
+
+
+def _differences(
+    workspace: Workspace, cards: dict[str, DatasetCard], methods: list[MethodSummary]
+) -> list[str]:
+    found = [(one.dataset, _of_data(cards[one.dataset])) for one in methods]
+    return merged([*found, *((one.title, _of_method(workspace, one)) for one in methods)])
+
+
+def _of_data(card: DatasetCard) -> Iterator[str]:
+    sides = (_sizes(card)[1:], published.SIZES[DOMAINS[card.settings["source"]]][1:])
+    ours, theirs = (" / ".join(f"{rows:,}" for rows in side) for side in sides)
+    if ours != theirs:
+        yield f"{ours} texts in train / dev / test (paper: {theirs})"
+    if card.settings["clean"]:
+        yield "line-break markup removed"
+
+
+def _of_method(workspace: Workspace, method: MethodSummary) -> Iterator[str]:
+    trained = method.results[0].trained
+    if note := _encoder_note(method):
+        yield f"{note} (paper: all of {published.ENCODER})"
+    if step := steps_before(workspace.experiment, method.dataset, method.method).get("tokenizers"):
+        yield from filter(None, [read_card(workspace.root / step.folder).shortfall])
+    if trained.training:
+        scratch = isinstance(trained.plan.recipe, Scratch)
+        yield from of_settings(
+            trained.training, published.VOCABULARY_SETTINGS if scratch else published.TAGGING_SETTINGS
+        )

@@ -1,0 +1,81 @@
+"""The paper's data, settings and figures. It prints scores from 0 to 1; here they run to 100."""
+
+from headtohead.pipeline.evaluate import Result
+from headtohead.report.paper_tables import PaperRow, PaperTable
+
+SIZES = {
+    "Amazon": (20, 22_500, 2_500, 5_000),
+    "IMDb": (2, 22_500, 2_500, 25_000),
+    "LiMiT": (2, 21_204, 2_355, 1_000),
+    "Yelp": (5, 22_500, 2_500, 25_000),
+}
+"""Classes, and texts in train, dev and test."""
+DOMAINS = tuple(SIZES)
+PHRASES = {"Amazon": 38, "IMDb": 56, "LiMiT": 33, "Yelp": 52}
+
+ENCODER = "google-bert/bert-base-uncased"
+VOCABULARY_SETTINGS, TAGGING_SETTINGS = {"batch": 64.0, "epochs": 60.0}, {"batch": 16.0, "epochs": 30.0}
+POSITIVE = ("pos", "good")
+"""In IMDb and in the sample."""
+
+
+def _row(method: str, title: str, printed: str = "") -> PaperRow:
+    published = [tuple(map(float, domain.split())) for domain in printed.split("|")]
+    return PaperRow(method, title, dict(zip(DOMAINS, published, strict=True)) if printed else {})
+
+
+def _positive_f1(result: Result, _: str) -> float:
+    return next(result.per_label[label].f1 for label in POSITIVE if label in result.per_label)
+
+
+def _tagging(result: Result, key: str) -> float:
+    split, _, name = key.partition("/")
+    assert result.phrases
+    return result.phrases.tagging[split][name]
+
+
+VOCABULARIES = PaperTable(
+    "stop-phrases-1",
+    "Table 1. Vocabularies, under a one-layer Transformer",
+    {"f1": "F1 of the positive class"},
+    [
+        PaperRow("unigram", "Unigram", {"IMDb": (91.7,)}),
+        PaperRow("bpe", "BPE across words", {"IMDb": (64.2,)}),
+        PaperRow("unigram-3200", "Unigram + 3,200 phrases", {"IMDb": (93.3,)}),
+        PaperRow("unigram-6400", "Unigram + 6,400 phrases", {"IMDb": (63.5,)}),
+    ],
+    ["The paper counts its phrases on the test documents, and we on the training split."],
+    _positive_f1,
+    digits=1,
+)
+CLASSIFYING = PaperTable(
+    "stop-phrases-3",
+    "Table 3. Classifying, with and without tagging",
+    {"weighted_f1": "Weighted F1"},
+    [
+        _row("single-task", "Single-task", "31.6 | 83.6 | 70.0 | 54.0"),
+        _row("multi-task", "Multi-task", "34.0 | 84.8 | 67.3 | 52.3"),
+        _row("masked-phrases", "Masked phrases"),
+        _row("random-phrases", "Random phrases"),
+    ],
+    digits=1,
+)
+
+
+def _tagging_table(split: str, printed: str) -> PaperTable:
+    return PaperTable(
+        f"stop-phrases-4-{split}",
+        f"Table 4. Tagging stop phrases, on {split}",
+        {f"{split}/precision": "P", f"{split}/recall": "R", f"{split}/f1": "F1"},
+        [_row("multi-task", "Multi-task", printed), *CLASSIFYING.rows[2:]],
+        ["Ours count whole spans, strictly."],
+        _tagging,
+        digits=1,
+        linear=False,
+    )
+
+
+TAGGING = [
+    _tagging_table("dev", "98.2 98.4 98.3 | 89.6 94.0 91.8 | 100 100 100 | 90.3 95.3 92.7"),
+    _tagging_table("test", "98.3 98.5 98.4 | 89.5 94.0 91.7 | 99.6 99.8 99.7 | 91.6 96.0 93.8"),
+]

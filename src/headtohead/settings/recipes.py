@@ -1,0 +1,123 @@
+"""A method's `train` block: one class for each kind of model."""
+
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from headtohead.errors import suggest
+from headtohead.settings.base import Name, Strict
+
+Fusion = Literal["none", "3Lattv", "4Lattv", "3Lconcat", "4Lconcat"]
+ClassWeights = Literal["none", "sqrt", "balanced"]
+
+
+def fused_layers(fusion: Fusion) -> int:
+    """How many of the encoder's last layers a fusion reads."""
+    return 1 if fusion == "none" else int(fusion[0])
+
+
+def names_a_class(text: str) -> bool:
+    return bool(re.fullmatch(r"[^\W\d]\w*(\.\w+)*:\w+", text))
+
+
+def _check_decoder(name: str) -> str:
+    if name not in ("thre", "lstm") and not names_a_class(name):
+        raise ValueError(
+            f"{name!r} is not a choice, nor your own package.module:Class. {suggest(name, ('thre', 'lstm'))}"
+        )
+    return name
+
+
+class Network(Strict):
+    """What the training loop trains."""
+
+    training: Name
+    overrides: dict[str, Any] = Field(default_factory=dict)
+    class_weights: ClassWeights = "none"
+
+
+class Neural(Network):
+    tasks: ClassVar = ("multilabel",)
+    model: Literal["neural"]
+    encoder: Name
+    fusion: Fusion = "none"
+    decoder: Annotated[str, AfterValidator(_check_decoder)]
+    head_width: int = Field(default=256, ge=1)
+    loss: Literal["sequence", "binary"] = "sequence"
+    beams: list[Annotated[int, Field(ge=2, le=100)]] = Field(default=[5])
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _keys_fit_the_decoder(self) -> Self:
+        if self.decoder != "lstm" and (self.loss != "sequence" or self.beams != [5]):
+            raise ValueError("`loss` and `beams` are for the lstm decoder. Remove them.")
+        if self.options and not names_a_class(self.decoder):
+            raise ValueError("`options` go to a decoder of your own. Remove them.")
+        if self.class_weights != "none" and names_a_class(self.decoder):
+            raise ValueError("A decoder of your own computes its own loss. Remove `class_weights`.")
+        return self
+
+
+class Classifier(Network):
+    """A pretrained encoder that classifies, and may also tag or restore stop phrases."""
+
+    tasks: ClassVar = ("classify",)
+    model: Literal["classifier"]
+    encoder: Name
+    phrases: Name | None = None
+    tag_weight: float = Field(default=0.0, ge=0)
+    mask_weight: float = Field(default=0.0, ge=0)
+    mask_share: float = Field(default=0.15, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _has_phrases(self) -> Self:
+        if (self.tag_weight or self.mask_weight) and not self.phrases:
+            raise ValueError("`tag_weight` and `mask_weight` need `phrases`.")
+        return self
+
+
+class Scratch(Network):
+    """A Transformer that starts from random weights, over a vocabulary made from the training text."""
+
+    tasks: ClassVar = ("classify",)
+    model: Literal["scratch"]
+    tokenizer: Name
+    layers: int = Field(default=1, ge=1)
+    width: int = Field(default=300, ge=1)
+    heads: int = Field(default=6, ge=1)
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) should be a multiple of heads ({self.heads}).")
+        return self
+
+
+class Svm(Strict):
+    c: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
+    class_weights: list[Literal["none", "balanced"]] = Field(min_length=1)
+    max_features: int = Field(default=200_000, ge=1)
+
+
+class Linear(Svm):
+    tasks: ClassVar = ("multilabel", "classify")
+    model: Literal["linear"]
+
+
+class Blend(Svm):
+    """Another method's scores, mixed with a linear model's."""
+
+    tasks: ClassVar = ("multilabel",)
+    model: Literal["blend"]
+    method: Name
+
+
+class Shared(Strict):
+    """No training of its own: the method decides differently on another method's outputs."""
+
+    model: Literal["shared"]
+    method: Name
+
+
+Recipe = Neural | Classifier | Scratch | Linear | Blend

@@ -1,0 +1,1 @@
+"""SentencePiece vocabularies, with frequent phrases as single tokens."""

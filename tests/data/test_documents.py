@@ -1,0 +1,84 @@
+import io
+import json
+import tarfile
+
+import pytest
+from inprocess import reproduce
+
+from headtohead.data import documents
+from headtohead.data.prepared import Prepared
+from headtohead.errors import UserError
+from headtohead.scaffold.create import init
+from headtohead.scaffold.grids import Request
+
+
+def archive(path, members):
+    with tarfile.open(path, "w:gz") as out:
+        for name, text in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(text.encode())
+            out.addfile(info, io.BytesIO(text.encode()))
+    return path
+
+
+def prepared(folder, dataset):
+    init(folder, "laptop", Request(datasets=[dataset], methods=["linear"]))
+    outcome = reproduce(folder, "prepare")[f"{dataset}-linear-s1"]
+    return Prepared(folder / "data/prepared" / dataset), outcome
+
+
+def test_an_archive_writes_nothing_and_only_its_reviews_are_read(tmp_path):
+    (tmp_path / "raw").mkdir()
+    members = {"../escaped.txt": "x", "aclImdb/train/unsup/1_0.txt": "x"}
+    members |= {"aclImdb/train/pos/1_9.txt": "Good.<br />", "aclImdb/test/neg/1_2.txt": "Bad."}
+    corpus = documents.read_imdb(path := archive(tmp_path / "raw/imdb.tgz", members))
+    assert corpus.rows.values.tolist() == [["train-pos-1", "Good.<br />", "pos"]]
+    assert corpus.test.values.tolist() == [["test-neg-1", "Bad.", "neg"]]
+    assert [one for one in tmp_path.rglob("*") if one.is_file()] == [path]
+
+
+def test_yelp_is_sampled_down_and_keeps_its_text_as_published(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "PAPER_ROWS", 3)
+    lines = '"5","A ""fine"" place,\\nreally"\n' * 5
+    corpus = documents.read_yelp(archive(tmp_path / "y.tgz", {"y/train.csv": lines, "y/test.csv": lines}))
+    assert (len(corpus.rows), len(corpus.test)) == (3, 3)
+    assert corpus.rows.iloc[0].tolist()[1:] == ['A "fine" place,\\nreally', "5"]
+    assert documents.clean("a<br /><br />b\\n\\nc") == "a b c"
+
+
+def test_amazon_is_not_run_until_the_users_copy_is_there(tmp_path, monkeypatch):
+    monkeypatch.setenv("HEADTOHEAD_MIRROR", str(tmp_path))
+    _, outcome = prepared(tmp_path / "w", "amazon")
+    assert outcome.status == "not run" and "your own copy as amazon/dataset_en_train.json" in outcome.reason
+
+    (copy := tmp_path / "amazon/dataset_en_train.json").parent.mkdir()
+    for rows in (120, 240):
+        reviews = [
+            {"review_body": f"text {n}", "product_category": f"c{n % 20}", "language": "en"}
+            for n in range(rows)
+        ]
+        reviews += [reviews[0] | {"product_category": "rare"}, reviews[0] | {"language": "de"}]
+        copy.write_text("\n".join(map(json.dumps, reviews)))
+        reproduce(tmp_path / "w", "prepare")
+        card = Prepared(tmp_path / "w/data/prepared/amazon").card
+        assert [split.rows * 12 // rows for split in card.splits.values()] == [9, 1, 2]
+        assert (len(card.labels), sum(split.rows for split in card.splits.values())) == (20, rows)
+
+    copy.write_text('{"language": "en", "review_body": null}')
+    with pytest.raises(UserError, match="line 1: a review needs `review_body`"):
+        documents.read_amazon(copy)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "labels", "sizes"),
+    [
+        ("imdb", 2, [22_500, 2_500, 25_000]),
+        ("limit", 2, [21_204, 2_355, 1_000]),
+        ("yelp", 5, [3_600, 400, 1_000]),
+        ("divorce-paddlenlp", 20, [12_940, 1_437, 1_611]),
+    ],
+)
+def test_real_data_has_its_sizes_and_dev_repeats_no_training_text(tmp_path, mirror, dataset, labels, sizes):
+    data, _ = prepared(tmp_path, dataset)
+    assert (len(data.labels), [split.rows for split in data.card.splits.values()]) == (labels, sizes)
+    assert not set(data.texts("train")) & set(data.texts("dev"))

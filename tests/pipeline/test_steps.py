@@ -1,0 +1,127 @@
+"""The stages that runs share: phrases, tokenizers and tune."""
+
+import json
+import shutil
+
+import pytest
+from inprocess import reproduce
+
+from headtohead.errors import UserError
+from headtohead.pipeline import tune
+from headtohead.pipeline.outcomes import outcomes
+from headtohead.scaffold.create import add, init
+from headtohead.scaffold.grids import Request
+from headtohead.settings.experiment import Experiment
+from headtohead.settings.wiring import check_wiring
+from headtohead.workspace import Workspace
+
+RATE = "    epochs: 3\n    learning_rate: 1.0e-3"
+"""Of the vocabularies block."""
+
+
+@pytest.fixture(scope="module")
+def reviews(tmp_path_factory, run, edit):
+    folder = tmp_path_factory.mktemp("reviews") / "w"
+    init(
+        folder,
+        "sample",
+        Request(datasets=["sample-reviews"], methods=["linear", "multi-task", "unigram-3200"]),
+    )
+    edit(folder / "params.yaml", RATE, "    epochs: 3\n    learning_rate: [1.0e-9, 1.0e-3, 1.0e+30]")
+    add(folder, Request())
+    return folder, run(folder, "dvc", "repro", "report")
+
+
+def small(folder, edit, rates, methods):
+    init(folder, "sample", Request(datasets=["sample-reviews"], methods=methods, seeds=2))
+    edit(folder / "params.yaml", "split_seed: 0", "split_seed: 0, max_documents: 60")
+    edit(folder / "params.yaml", RATE, f"    epochs: 1\n    learning_rate: {rates}")
+
+
+def test_sample_scores_are_well_above_guessing(reviews):
+    results = {one.run.method: one.result for one in outcomes(Workspace(reviews[0]))}
+    assert len(results) == 3
+    assert min(result.scores["weighted_f1"] for result in results.values()) > 75
+    assert results["multi-task"].phrases.tagging["test"]["f1"] > 80
+    assert len(results["multi-task"].phrases.attention) == 4
+
+
+def test_the_tags_can_be_read(reviews):
+    folder = reviews[0] / "data/phrases/frequent-sample-on-sample-reviews"
+    listed = {line.split("\t")[1] for line in (folder / "phrases.tsv").read_text().splitlines()}
+    for split in ("train", "dev", "test"):
+        first = json.loads(
+            (reviews[0] / f"data/prepared/sample-reviews/{split}.jsonl").read_text().splitlines()[0]
+        )
+        heading, *lines = (folder / f"{split}.iob2").read_text().split("\n\n")[0].splitlines()
+        tokens, tags = zip(*(line.split("\t") for line in lines), strict=True)
+        assert (heading, "".join(tokens)) == (f"# id = {first['id']}", first["text"].replace(" ", ""))
+        assert not listed & {token for token, tag in zip(tokens, tags, strict=True) if tag == "O"}
+        assert "B" in tags
+
+
+def test_the_table_names_the_rates_and_the_choice_and_a_smaller_vocabulary_is_told(reviews):
+    folder, output = reviews
+    table = (folder / "reports/tables/stop-phrases-1-sample.md").read_text("utf-8").replace("\\", "")
+    assert "1e-09, 0.001, 1e+30 were tried on dev. Chosen: 0.001 for Unigram + 3,200 phrases" in table
+    assert "at 1e+30 diverged" in output
+    assert "smaller than asked for: the training text gives only" in output
+
+
+def test_a_change_to_the_phrases_reruns_only_what_reads_them(reviews, tmp_path, run, edit):
+    folder = shutil.copytree(reviews[0], tmp_path / "w", symlinks=True)
+    edit(folder / "methods.yaml", "coverage: 0.05", "coverage: 0.06")
+    run(folder, "dvc", "repro", "plan")
+    stale = {stage for stage in json.loads(run(folder, "dvc", "status", "--json")) if "@" in stage}
+    assert stale - {"download@sample-reviews"} == {
+        "phrases@frequent-sample-on-sample-reviews",
+        "train@sample-reviews-multi-task-s1",
+    }
+
+
+def test_a_list_of_rates_needs_its_lines_and_one_rate_leaves_them_idle(tmp_path, edit):
+    small(tmp_path, edit, "[1.0e-4, 1.0e-3]", ["unigram"])
+    with pytest.raises(UserError, match=r"needs should be tuned/unigram-on-sample-reviews.*headtohead add"):
+        check_wiring(Experiment.read(tmp_path))
+    assert add(tmp_path, Request()) == []
+    check_wiring(Experiment.read(tmp_path))
+    lines = (tmp_path / "params.yaml").read_text().splitlines(keepends=True)
+    (tmp_path / "params.yaml").write_text("".join(line for line in lines if "method: unigram" not in line))
+    line = "a: {dataset: sample-reviews, method: linear, seed: 1, needs: data/prepared/sample-reviews}"
+    edit(tmp_path / "params.yaml", "runs:\n", f"runs:\n  {line}\n")
+    reproduce(tmp_path, "tune")
+    assert [path.name for path in (tmp_path / "tuned").rglob("*.*")] == ["not-run.txt"]
+
+
+def test_tuning_reads_no_test_text_resumes_and_gives_every_seed_the_winner(tmp_path, edit, monkeypatch):
+    small(tmp_path, edit, "[1.0e-9, 1.0e-3]", ["unigram"])
+    add(tmp_path, Request())
+    tried, carry_out = [], tune.carry_out
+
+    def watched(order):
+        tried.append((order.plan.seed, order.plan.training.learning_rate))
+        (order.data.folder / "test.jsonl").unlink(missing_ok=True)
+        if len(tried) == 2:
+            raise KeyboardInterrupt
+        return carry_out(order)
+
+    monkeypatch.setattr(tune, "carry_out", watched)
+    with pytest.raises(SystemExit):
+        reproduce(tmp_path, "tune")
+    reproduce(tmp_path, "tune")
+    assert tried == [(0, 1e-9), (0, 1e-3), (0, 1e-3)]
+
+    monkeypatch.undo()
+    cards = [one.result.trained for one in reproduce(tmp_path).values()]
+    best = max(cards[0].tuning.trials, key=lambda trial: trial.dev_score).rate
+    assert [(card.plan.seed, card.training.learning_rate) for card in cards] == [(1, best), (2, best)]
+
+
+def test_a_step_that_fails_is_its_runs_reason(tmp_path, edit):
+    small(tmp_path, edit, "[1.0e+29, 1.0e+30]", ["unigram"])
+    add(tmp_path, Request())
+    with pytest.raises(SystemExit):
+        reproduce(tmp_path)
+    assert {(one.status, "every learning rate" in one.reason) for one in outcomes(Workspace(tmp_path))} == {
+        ("failed", True)
+    }

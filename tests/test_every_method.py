@@ -1,0 +1,131 @@
+"""What every method in methods.yaml must do, through its real trainer, at a tiny size."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from inprocess import reproduce
+from ruamel.yaml import YAML
+from transformers import XLNetConfig, XLNetModel
+
+from headtohead.data import sample
+from headtohead.data.prepared import Prepared
+from headtohead.encoders.sample import build
+from headtohead.files import read_jsonl
+from headtohead.models.saved import SavedModel
+from headtohead.pipeline import prepare
+from headtohead.pipeline.trained import read_outputs
+from headtohead.scaffold.create import add, init
+from headtohead.scaffold.grids import Request
+from headtohead.scaffold.template import TEMPLATE
+from headtohead.settings.experiment import Experiment
+from headtohead.settings.recipes import Network
+from headtohead.training.stepper import Stepper
+
+EXPERIMENT = Experiment.read(TEMPLATE)
+RUNS = [
+    f"{dataset}-{method}-s1"
+    for dataset in EXPERIMENT.params.datasets
+    for method in EXPERIMENT.methods
+    if EXPERIMENT.task(dataset) in EXPERIMENT.recipe(method).tasks
+]
+TINY = {
+    "max_length": 64,
+    "batch_size": 4,
+    "epochs": 1,
+    "learning_rate": 3e-3,
+    "dropout": 0.0,
+    "precision": "fp32",
+}
+NEVER_USED = ("encoder.model.pooler.", "encoder.model.mask_emb", ".r_s_bias", ".seg_embed", ".key.bias")
+"""The encoder's own pooler, what XLNet needs only in pretraining, and a bias that a softmax cancels."""
+
+
+def same_few_rows(corpus, settings):
+    """The shortest text for each of the commonest answers, repeated so that one epoch is enough."""
+    rows = corpus.rows.sort_values("text", key=lambda texts: texts.str.len())
+    answers = rows["labels"].map(tuple) if "labels" in rows else rows["label"]
+    common = answers.isin(answers.value_counts().index[:4])
+    few = rows[common & ~answers.duplicated()]
+    return {"train": pd.concat([few] * 70), "dev": few, "test": few}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """The workspace, its outcomes, and by method the weights that never had a gradient."""
+    folder, yaml = tmp_path_factory.mktemp("every") / "w", YAML()
+    init(folder, "sample", Request(methods=list(EXPERIMENT.methods), seeds=1))
+    params, catalogue = yaml.load(folder / "params.yaml"), yaml.load(folder / "methods.yaml")
+    params["training"] = {name: dict(TINY) for name in params["training"]}
+    params["training"]["word-vectors"]["learning_rate"] = 1e-2
+    params["encoders"]["instead"] = {"xlnet": "tiny-xlnet"}
+    catalogue["encoders"]["tiny-xlnet"] = {"source": "./xlnet"}
+    catalogue["encoders"]["bilstm"]["options"]["hidden"] = 32
+    for method in catalogue["methods"].values():
+        method["train"] |= {"scratch": {"width": 48}, "neural": {"head_width": 32}}.get(
+            method["train"]["model"], {}
+        )
+    build(folder / "xlnet", sample.alphabet())
+    XLNetModel(XLNetConfig(vocab_size=200, d_model=32, n_layer=3, n_head=2, d_inner=64)).save_pretrained(
+        folder / "xlnet"
+    )
+    yaml.dump(params, folder / "params.yaml")
+    yaml.dump(catalogue, folder / "methods.yaml")
+    add(folder, Request())
+
+    idle, update = {}, Stepper._update
+
+    def watched(self, step):
+        weights = [(name, one) for name, one in self.model.named_parameters() if one.requires_grad]
+        without = {name for name, one in weights if one.grad is None or not one.grad.any()}
+        idle[self] = idle.get(self, without) & without
+        update(self, step)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(prepare, "_split", same_few_rows)
+        patch.setattr(Stepper, "_update", watched)
+        outcomes = reproduce(folder, "report")
+    networks = [
+        name
+        for name, one in outcomes.items()
+        if isinstance(EXPERIMENT.methods[one.run.method].train, Network)
+    ]
+    return folder, outcomes, dict(zip(networks, idle.values(), strict=True))
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_it_overfits_a_few_rows(trained, run):
+    scores = trained[1][run].result.scores
+    right = scores.get("micro_f1", scores.get("accuracy"))
+    assert right == 100
+
+
+def test_every_weight_that_should_learn_gets_a_gradient(trained):
+    idle = {
+        run: [name for name in names if not any(part in name for part in NEVER_USED)]
+        for run, names in trained[2].items()
+    }
+    assert len(idle) > 20
+    assert not any(idle.values()), idle
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_a_moved_model_predicts_what_was_scored_in_any_batch(trained, run, tmp_path):
+    folder, outcomes, _ = trained
+    model = SavedModel(shutil.copytree(folder / "models" / run, tmp_path / "model"))
+    texts = list(Prepared(folder / "data/prepared" / outcomes[run].run.dataset).texts("test"))
+    scored = read_jsonl(folder / "results" / run / "predictions.jsonl")
+    assert model.labels(texts) == [row["labels"] if "labels" in row else [row["label"]] for row in scored]
+    saved = read_outputs(folder / "trained" / run, "test")["scores"]
+    np.testing.assert_allclose(model.outputs(texts)["scores"], saved, atol=1e-4)
+    np.testing.assert_allclose(
+        np.concatenate([model.outputs([text])["scores"] for text in texts]), saved, atol=1e-4
+    )
+
+
+def test_the_report_has_a_place_for_each(trained):
+    tables = "".join(path.read_text("utf-8") for path in trained[0].glob("reports/studies/*/tables/*.md"))
+    assert "not run" not in tables.lower()
+    for title in ("XLNet", "4Lconcat", "BERT-LSTM with a beam", "Unigram + 6,400 phrases", "Random phrases"):
+        assert title in tables.replace("\\", "")
