@@ -34,7 +34,7 @@ TINY = {
     "max_length": 64,
     "batch_size": 4,
     "epochs": 1,
-    "learning_rate": 3e-3,
+    "learning_rate": 2e-3,
     "dropout": 0.0,
     "precision": "fp32",
 }
@@ -48,7 +48,7 @@ def same_few_rows(corpus, settings):
     answers = rows["labels"].map(tuple) if "labels" in rows else rows["label"]
     common = answers.isin(answers.value_counts().index[:4])
     few = rows[common & ~answers.duplicated()]
-    return {"train": pd.concat([few] * 70), "dev": few, "test": few}
+    return {"train": pd.concat([few] * 120), "dev": few, "test": few}
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,13 @@ from headtohead.settings.methods import Phrases
 TEXTS = st.lists(st.lists(st.integers(0, 3), max_size=14), min_size=1, max_size=6)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def small_blocks():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(counting, "BLOCK", 16)
+        yield
+
+
 def laid_out(texts):
     return np.array([token for text in texts for token in text], np.int32), np.cumsum([0, *map(len, texts)])
 

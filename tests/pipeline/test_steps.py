@@ -15,7 +15,7 @@ from headtohead.settings.experiment import Experiment
 from headtohead.settings.wiring import check_wiring
 from headtohead.workspace import Workspace
 
-RATE = "    epochs: 3\n    learning_rate: 1.0e-3"
+RATE = "    epochs: 5\n    learning_rate: 1.0e-3"
 """Of the vocabularies block."""
 
 
@@ -27,7 +27,7 @@ def reviews(tmp_path_factory, run, edit):
         "sample",
         Request(datasets=["sample-reviews"], methods=["linear", "multi-task", "unigram-3200"]),
     )
-    edit(folder / "params.yaml", RATE, "    epochs: 3\n    learning_rate: [1.0e-9, 1.0e-3, 1.0e+30]")
+    edit(folder / "params.yaml", RATE, "    epochs: 5\n    learning_rate: [1.0e-9, 1.0e-3, 1.0e+30]")
     add(folder, Request())
     return folder, run(folder, "dvc", "repro", "report")
 

@@ -109,7 +109,8 @@ class Staged:
     def fail(self, run, reason):
         workspace = self.save()
         write_json(
-            workspace.failure(run), {"fingerprint": make_plan(workspace, run).fingerprint, "reason": reason}
+            workspace.failure(workspace.trained(run)),
+            {"fingerprint": make_plan(workspace, run).fingerprint, "reason": reason},
         )
 
     def report(self):

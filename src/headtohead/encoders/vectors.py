@@ -14,6 +14,8 @@ from headtohead.encoders.words import Words, normalised, segment
 from headtohead.errors import UserError
 
 WIDTH = 300
+SPREAD = 0.3
+"""The standard deviation of their entries."""
 LEAST_COUNT = 2
 """Rarer words share one vector, which so gets trained for the words that only dev and test have."""
 
@@ -39,7 +41,9 @@ def _trained(sentences: list[list[str]], counts: Counter[str], seed: int) -> dic
     model = Word2Vec(
         sentences, vector_size=WIDTH, min_count=LEAST_COUNT, sg=1, epochs=10, workers=1, seed=seed
     )
-    return {word: model.wv[word] for word in model.wv.index_to_key}
+    # A small corpus leaves them bunched around their mean, where a network can hardly tell them apart.
+    centred = model.wv.vectors - model.wv.vectors.mean(axis=0)
+    return dict(zip(model.wv.index_to_key, centred * SPREAD / (centred.std() or 1), strict=True))
 
 
 def _from_file(file: Path, counts: Counter[str]) -> dict[str, NDArray[np.float32]]:

@@ -10,10 +10,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 Phrase = tuple[int, ...]
+
+BLOCK = 2**15
+"""Places that are sorted together: few enough to stay in the cache, however long the text."""
 
 
 @dataclass(frozen=True)
@@ -47,31 +51,42 @@ class Ngrams:
 class Counts:
     def __init__(self, ids: NDArray[np.int32], offsets: Ints, shortest: int, longest: int) -> None:
         self.ids, self.sizes = ids, range(shortest, longest + 1)
-        lengths = np.diff(offsets)
+        lengths, self._base = np.diff(offsets), int(ids.max(initial=0)) + 1
         self.total = sum(int((lengths - n + 1).clip(min=0).sum()) for n in self.sizes)
         """Occurrences of all n-grams together."""
-        self._room = np.minimum(np.repeat(offsets[1:], lengths) - np.arange(len(ids)), longest).astype(
-            np.int8
-        )
+        self._room = np.full(len(ids), longest, np.int8)
         """By place: how long an n-gram may be that starts there."""
+        for n in range(1, longest):
+            self._room[offsets[1:][lengths >= n] - n] = n
         self._repeats_up_to = np.zeros(len(ids), np.int8)
-        self.repeated = Ngrams.joined(list(self._repeated()))
+        self._ahead = sliding_window_view(np.pad(ids, (0, longest)).astype(np.min_scalar_type(self._base)), longest)
+        self.repeated = Ngrams.joined([part for places in self._blocks() for part in self._repeated(places)])
 
-    def _repeated(self) -> Iterator[Ngrams]:
-        places, groups = np.arange(len(self.ids)), np.zeros(len(self.ids), np.int64)
-        base = int(self.ids.max(initial=0)) + 1
+    def _blocks(self) -> list[Ints]:
+        """All places, cut between first tokens, as n-grams that start differently can't be equal."""
+        ends = np.bincount(self.ids, minlength=1).cumsum()
+        cuts = np.unique(ends[np.searchsorted(ends, np.arange(BLOCK, len(self.ids), BLOCK))])
+        # For small whole numbers a stable sort takes linear time.
+        return np.split(np.argsort(self._ahead[: len(self.ids), 0], kind="stable"), cuts)
+
+    def _repeated(self, places: Ints) -> Iterator[Ngrams]:
+        # Read once, since the places lie all over the text. `rows` are those that still repeat.
+        tokens, room = self._ahead[places], self._room[places]
+        rows, groups = np.arange(len(places)), np.zeros(len(places), np.int64)
+        repeats_up_to = np.zeros(len(places), np.int8)
         for n in range(1, self.sizes.stop):
-            fits = self._room[places] >= n
-            places = places[fits]
-            keys, places = _sorted(groups[fits] * base + self.ids[places + n - 1], places, len(self.ids))
+            fits = room[rows] >= n
+            rows = rows[fits]
+            keys, rows = _sorted(groups[fits] * self._base + tokens[rows, n - 1], rows, len(places))
             firsts = np.flatnonzero(np.diff(keys, prepend=-1))
             counts = np.diff(firsts, append=len(keys))
             again = counts > 1
             if n in self.sizes:
-                yield Ngrams(counts[again], np.full(int(again.sum()), n), places[firsts[again]])
-            places = places[np.repeat(again, counts)]
+                yield Ngrams(counts[again], np.full(int(again.sum()), n), places[rows[firsts[again]]])
+            rows = rows[np.repeat(again, counts)]
             groups = np.repeat(np.arange(int(again.sum())), counts[again])
-            self._repeats_up_to[places] = n
+            repeats_up_to[rows] = n
+        self._repeats_up_to[places] = repeats_up_to
 
     def ranked(self, number: int = 0, occurrences: float = 0) -> Ngrams:
         """The most frequent: at least `number` of them, with at least `occurrences`, as far as there are."""

@@ -37,7 +37,12 @@ def label_counts(dataset: str, card: DatasetCard) -> Table:
         [Cell(title), *(cells.count(split.labels[label]) for split in card.splits.values())]
         for label, title in label_titles(card).items()
     ]
-    return Table(f"label-counts-{dataset}", f"Sentences per label and split: {dataset}", columns, rows)
+    return Table(
+        f"label-counts-{dataset}",
+        f"Sentences per label and split: {dataset}{' (made-up data)' * card.sample}",
+        columns,
+        rows,
+    )
 
 
 def correlations(marks: Marks) -> Floats:
