@@ -21,7 +21,7 @@ training:
   vocabularies:
     max_length: 64
     batch_size: 32
-    epochs: 3
+    epochs: 5
     learning_rate: 1.0e-3
   stop-phrases:
     max_length: 64

@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -51,15 +52,19 @@ class Ours:
         self.work = work
         # The Trainer doesn't ask CUDA for deterministic kernels either.
         self.machine = Machine.start(setup.device, setup.precision, deterministic=False)
-        settings = Training(epochs=1, batch_size=work.batch_size)
         encoder = transformer.load_encoder(setup.encoder, self.machine.device, layers=setup.layers)
-        # For the whole data set, so that the optimizer has as many embeddings to visit as in a real run.
-        encoder.prepare_training(work.corpus, gradient_checkpointing=False)
         self.model = MultilabelModel(encoder, recipe, torch.full((LABELS,), 0.04), None).to(
             self.machine.device
         )
+
+    @cached_property
+    def loop(self) -> Loop:
+        """Made at the first training, as the Trainer's optimizer is."""
+        work = self.work
+        # For the whole data set, so that the optimizer has as many embeddings to visit as in a real run.
+        self.model.encoder.prepare_training(work.corpus, gradient_checkpointing=False)
         job = job_for("bench", self.model, work.texts, work.marks, self.machine)
-        self.loop = Loop(job, settings, self.machine, seed=0, quiet=True)
+        return Loop(job, Training(epochs=1, batch_size=work.batch_size), self.machine, seed=0, quiet=True)
 
     def train(self) -> float:
         self.loop.history = History()

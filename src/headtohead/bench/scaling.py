@@ -2,7 +2,9 @@
 
 import random
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import torch
@@ -20,17 +22,22 @@ from headtohead.settings.training import Device, Precision, Training
 from headtohead.training.loop import Loop
 from headtohead.training.machine import Machine
 
-ROWS = (5_000, 50_000)
+ROWS = (2_000, 20_000)
 
 
-def scaling(device: Device, precision: Precision) -> list[dict[str, float]]:
-    figures = []
-    with tempfile.TemporaryDirectory() as folder:
+def scaling(device: Device, precision: Precision, repeats: int) -> list[dict[str, float]]:
+    """Medians of rounds in which each size takes its turn, after a warm-up."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         build(Path(folder), sample.alphabet())
+        processes = {rows: stack.enter_context(worker.new_process()) for rows in ROWS}
+
+        def once(process: int, rows: int) -> dict[str, float]:
+            return processes[process].submit(_one_epoch, Path(folder), rows, device, precision).result()
+
         for rows in ROWS:
-            with worker.new_process() as process:
-                figures.append(process.submit(_one_epoch, Path(folder), rows, device, precision).result())
-    return figures
+            once(rows, ROWS[0] // 10)
+        rounds = [[once(rows, rows) for rows in ROWS] for _ in range(repeats)]
+    return [{key: median(one[key] for one in size) for key in size[0]} for size in zip(*rounds, strict=True)]
 
 
 def _one_epoch(folder: Path, rows: int, device: Device, precision: Precision) -> dict[str, float]:

@@ -26,7 +26,7 @@ def bench(
     from headtohead.bench.scaling import scaling as measure_scaling
 
     if scaling:
-        sizes = measure_scaling(device, precision)
+        sizes = measure_scaling(device, precision, repeats)
         print(json.dumps({"scaling": sizes}, indent=1) if as_json else table.of_scaling(sizes))
         return
     source = (

@@ -13,6 +13,8 @@ from headtohead.encoders.dropout import dropout
 from headtohead.encoders.tokens import Packed, Tokenized
 
 ROBERTA_FAMILY = ("roberta", "xlm-roberta", "camembert")
+CPU_ROWS = 768
+"""Tokens at a time through a feed-forward in prediction, whose wide middle sets the peak memory."""
 
 
 def can_pack(config: Any) -> bool:
@@ -90,6 +92,16 @@ class PackedEncoder(Encoder):
 
     def _layer(self, layer: Any, x: Tensor, tokens: Packed, narrow: bool) -> Tensor:
         """[tokens, width] to the same, or to [texts, width] if `narrow`."""
+        x = self._attention(layer, x, tokens, narrow)
+        if torch.is_grad_enabled() or x.device.type != "cpu":
+            return self._feed_forward(layer, x)
+        return torch.cat([self._feed_forward(layer, rows) for rows in x.chunk(-(-len(x) // CPU_ROWS))])
+
+    def _feed_forward(self, layer: Any, x: Tensor) -> Tensor:
+        return self._add_and_norm(layer.output, layer.intermediate(x), x)
+
+    def _attention(self, layer: Any, x: Tensor, tokens: Packed, narrow: bool) -> Tensor:
+        """On its own, so that prediction frees these tensors before the feed-forward makes its own."""
         attention = layer.attention.self
         p = self._rate(attention.dropout)
         # Autocast would cast the input again for each of its three projections.
@@ -103,8 +115,7 @@ class PackedEncoder(Encoder):
             projections = (attention.query, attention.key, attention.value)
             query, key, value = (project(inputs).unflatten(1, (self.heads, -1)) for project in projections)
             context = attend(query, key, value, tokens, p)
-        x = self._add_and_norm(layer.attention.output, context.flatten(1), x)
-        return self._add_and_norm(layer.output, layer.intermediate(x), x)
+        return self._add_and_norm(layer.attention.output, context.flatten(1), x)
 
     def _add_and_norm(self, block: Any, x: Tensor, residual: Tensor) -> Tensor:
         return block.LayerNorm(dropout(block.dense(x), self._rate(block.dropout)) + residual)

@@ -59,7 +59,9 @@ class Counts:
         for n in range(1, longest):
             self._room[offsets[1:][lengths >= n] - n] = n
         self._repeats_up_to = np.zeros(len(ids), np.int8)
-        self._ahead = sliding_window_view(np.pad(ids, (0, longest)).astype(np.min_scalar_type(self._base)), longest)
+        self._ahead = sliding_window_view(
+            np.pad(ids, (0, longest)).astype(np.min_scalar_type(self._base)), longest
+        )
         self.repeated = Ngrams.joined([part for places in self._blocks() for part in self._repeated(places)])
 
     def _blocks(self) -> list[Ints]:
