@@ -10,6 +10,10 @@ ifneq ($(filter-out /% ~%,$(firstword $(HEADTOHEAD_MIRROR))),)
 override export HEADTOHEAD_MIRROR := $(CURDIR)/$(HEADTOHEAD_MIRROR)
 endif
 
+# pip would compile the packages on one core. A few of their files are templates, which don't compile.
+INSTALL := .venv/bin/pip install --no-compile --constraint constraints.txt --editable
+COMPILE := .venv/bin/python -m compileall -qq -j 0 .venv/lib 2>/dev/null || true
+
 .PHONY: run test
 
 run: .venv/installed
@@ -22,16 +26,18 @@ run: .venv/installed
 	@echo "    headtohead ui $(WORKSPACE)    # MLflow and Prefect"
 
 test: .venv/installed-dev
-	$(ACTIVE) ruff check . && ruff format --check . && mypy && pytest --numprocesses 2 --dist loadfile
+	$(ACTIVE) ruff check . && ruff format --check . && mypy && pytest --numprocesses 2 --dist loadgroup
 
 .venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "headtohead needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | .venv/bin/pip
-	.venv/bin/pip install --constraint constraints.txt --editable .
+	$(INSTALL) .
+	@$(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | .venv/bin/pip
-	.venv/bin/pip install --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) '.[dev]'
+	@$(COMPILE)
 	@touch .venv/installed $@

@@ -28,7 +28,6 @@ training:
     batch_size: 16
     epochs: 6
     learning_rate: 1.0e-3
-    head_learning_rate: 3.0e-3
 
 hardware:
   device: auto

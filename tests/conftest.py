@@ -28,6 +28,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`finished` takes minutes to build, so one worker gets all its tests. The rest go out by file."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("finished" if "finished" in item.fixturenames else item.location[0])
+        )
+
+
 @pytest.fixture(scope="session")
 def run():
     """`run(folder, *words)` gives a command's output, with standard error, and checks its exit code."""

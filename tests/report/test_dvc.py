@@ -28,10 +28,11 @@ def test_a_forced_report_shows_a_failed_training(workspace, run, edit):
     # A change makes the old score stale, and the damaged data keeps a new one from coming.
     edit(workspace / "methods.yaml", "model: linear,", "model: linear, max_features: 5,")
     train = workspace / "data" / "prepared" / "sample-cases" / "train.jsonl"
-    train.unlink()
+    whole = train.rename(workspace / "whole.jsonl")
     train.write_text("damaged\n", encoding="utf-8")
     run(workspace, "dvc", "repro", "-s", "plan")
     run(workspace, "dvc", "repro", "-s", "train@sample-cases-linear-s1", ok=False)
+    whole.replace(train)
     run(workspace, "dvc", "repro", "-sf", "report")
 
     reports = workspace / "reports"

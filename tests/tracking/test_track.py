@@ -72,7 +72,7 @@ def test_a_seed_holds_its_scores_curves_and_origin(finished):
     for name, key in (("train/loss", "losses"), ("train/dev_score", "dev_scores")):
         history = client_of(finished).get_metric_history(run.info.run_id, name)
         assert sorted((one.step, one.value) for one in history) == list(enumerate(trained["record"][key], 1))
-    assert (params["seed"], params["train.fusion"], params["decide"]) == ("2", "3Lattv", "generated")
+    assert (params["seed"], params["train.fusion"], params["decide"]) == ("2", "3Lattv", "generated, beam 1")
     assert params["data.digest"] == trained["plan"]["data"]
     assert params["encoder.revision"] == trained["encoder_revision"]
     assert (params["code.version"], params["code.digest"]) == (trained["version"], trained["plan"]["code"])
