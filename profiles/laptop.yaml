@@ -24,7 +24,7 @@ sizes: |
     vocabularies:
       max_length: 512
       batch_size: 64
-      epochs: 4
+      epochs: 2
       learning_rate: 1.0e-3
     stop-phrases:
       max_length: 256
