@@ -29,8 +29,8 @@ sizes: |
     stop-phrases:
       max_length: 256
       batch_size: 16
-      epochs: 2
-      learning_rate: 1.0e-4
+      epochs: 1
+      learning_rate: 3.0e-4
       head_learning_rate: 1.0e-3
       keep: head-tail
 

@@ -69,6 +69,35 @@ def test_amazon_is_not_run_until_the_users_copy_is_there(tmp_path, monkeypatch):
         documents.read_amazon(copy)
 
 
+def test_amazons_split_keeps_equal_texts_together_however_the_file_is_laid_out(tmp_path):
+    reviews = [
+        {"review_body": f"text {n % 40}", "product_category": f"c{n % 2}", "language": "EN"}
+        for n in range(120)
+    ]
+    splits = []
+    for content in (json.dumps(reviews), "\n\n".join(map(json.dumps, reviews))):
+        (tmp_path / "a.json").write_text(content)
+        corpus = documents.read_amazon(tmp_path / "a.json")
+        assert not set(corpus.rows["text"]) & set(corpus.test["text"])
+        splits.append(list(corpus.test["id"]))
+    assert splits[0] == splits[1] and len(set(splits[0])) == 18
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({}, "one `product_category`"),
+        ({"product_category": " "}, "is empty"),
+        ({"review_body": "\ud83d"}, "surrogate"),
+    ],
+)
+def test_an_amazon_file_that_cant_be_learned_from_is_refused(tmp_path, change, message):
+    review = {"review_body": "text", "product_category": "toy", "language": "en"}
+    (tmp_path / "a.json").write_text(json.dumps([review | change] * 30))
+    with pytest.raises(UserError, match=message):
+        documents.read_amazon(tmp_path / "a.json")
+
+
 @pytest.mark.parametrize(
     ("dataset", "labels", "sizes"),
     [

@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 import torch
@@ -51,6 +53,10 @@ def test_a_users_file_is_read_however_it_was_saved(tmp_path, content, encoding):
         ("v.txt", FILE.replace("3 2", "9 2").encode(), "3 of the 9 words"),
         ("v.txt", FILE.encode("gb18030"), "not UTF-8"),
         ("v.txt", b"other 1 2", "none of the training text's words"),
+        ("v.txt", b"the 1\nloan 3 4", "line 2: there are 2 numbers after the word, where 1"),
+        ("v.txt", FILE.replace("3 2", "3 1").encode(), "line 2: there are 2 numbers"),
+        ("v.txt.gz", gzip.compress(FILE.encode(), mtime=0), "is compressed"),
+        ("v.bin", b"99999999999 300\nloan \0\0", "announces 99,999,999,999 words"),
         ("v.bin", b"3 2\nshort \0\0", "not a whole word2vec binary file"),
     ],
 )
@@ -58,6 +64,15 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UserError, match=f"{name}.*{message}"):
         word_vectors(TEXTS, tmp_path / name, 1)
+
+
+@pytest.mark.parametrize(
+    "content", [FILE.encode(), b"2 2\nloan " + np.float32([3, 4]).tobytes() + b"\nloan " + bytes(8)]
+)
+def test_a_bin_file_may_be_text_or_repeat_a_word(tmp_path, content):
+    (path := tmp_path / "vectors.BIN").write_bytes(content)
+    words, table = word_vectors(TEXTS, path, 1)
+    assert table[words.ids["loan"]].tolist() == [3, 4]
 
 
 def test_the_bilstm_is_pytorchs_bidirectional_one():

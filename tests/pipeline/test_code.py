@@ -16,3 +16,11 @@ def test_a_trainer_depends_on_its_own_model_and_not_on_how_it_decides():
     assert {"multilabel.lstm_decoder", "encoders.attention", "training.stepper"} <= neural - linear
     others = {"multilabel.thresholds", "multilabel.decision", "encoders.cnn", "classify.model"}
     assert not others & (neural | linear | behind("multilabel.blend"))
+
+
+def test_a_class_in_the_workspace_depends_on_the_modules_beside_it(tmp_path, monkeypatch):
+    for name in ("methods.yaml", "my_helper.py", "my_other.py"):
+        (tmp_path / name).touch()
+    (tmp_path / "my_decoder.py").write_text("import json, my_helper")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert modules_behind("my_decoder").keys() == {"my_decoder", "my_helper"}

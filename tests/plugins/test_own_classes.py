@@ -116,3 +116,8 @@ def test_wrong_options_and_shapes_are_named(site):
     decoder.own.register_forward_hook(lambda _, __, losses: losses.mean())
     with pytest.raises(UserError, match=r"a loss for each text, of shape \[2\], not \[\]"):
         decoder(torch.zeros(2, 4), torch.zeros(5, 4), tokens, torch.ones(2, 3).bool())
+    decoder.own.predict = lambda *_: torch.full((2, 3), -4.0)
+    with pytest.raises(UserError, match="`scores` from 0 to 1"):
+        decoder.predict(torch.zeros(2, 4), torch.zeros(5, 4), tokens)
+    with pytest.raises(UserError, match="should have a method `predict"):
+        OwnDecoder("torch.nn:Identity", 4, torch.ones(3), {})

@@ -50,6 +50,13 @@ def test_listed_pairs_keep_their_direction_and_all_are_corrected_together(staged
     assert "BERT-LSTM has no run on this data set" in summary.pairings[-1].sentence
 
 
+def test_pairs_that_can_get_no_verdict_widen_no_other_interval(staged):
+    summary = summarise(staged.add(seeds={"linear": 1, "bert-thre": 3, "bert-lstm": 1}).finish().save())
+    found = [(one.comparison.items_only, one.comparison.comparisons) for one in summary.pairings]
+    assert found == [(False, 1), (True, 2), (True, 2)]
+    assert "counted apart" in summary.correction
+
+
 def test_unfinished_seeds_are_left_out_and_named(staged):
     staged.add().finish()
     staged.lose("mine-bert-thre-s3")

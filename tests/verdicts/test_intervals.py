@@ -135,6 +135,12 @@ def test_a_clean_sweep_needs_as_many_items_as_a_sign_test(items, verdict):
     assert (result.low > 0) == (verdict == "better") == (stats.binomtest(items, items).pvalue < 0.05)
 
 
+def test_one_differing_item_of_many_leaves_a_narrow_interval():
+    result = compared(fixed([True] * 199 + [False]), fixed([True] * 200))
+    assert (result.verdict, result.reason) == ("unclear", "few_groups")
+    assert -2 < result.low < 0 < result.high < 3
+
+
 def test_one_group_says_nothing():
     result = compared(*map(fixed, coins([0.3, 0.9])), group_size=400)
     assert (result.low, result.high, result.reason) == (-100, 100, "few_groups")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from headtohead.data.corpus import Corpus
 from headtohead.data.json_values import read_values
-from headtohead.data.splits import draw
+from headtohead.data.splits import draw, hold_out
 from headtohead.errors import UserError
 from headtohead.files import read_jsonl
 
@@ -87,20 +87,26 @@ def read_amazon(path: Path) -> Corpus:
             f"{path} has {len(rows)} reviews whose language is 'en'. Use the English training file."
         )
     frequent = rows["label"].value_counts().sort_index().nlargest(AMAZON_CLASSES).index
+    if len(frequent) < 2:
+        raise UserError(f"{path} has one `product_category`, so there is nothing to tell apart.")
     rows = draw(rows[rows["label"].isin(frequent)], PAPER_ROWS + AMAZON_TEST)
     return _with_test(rows, len(rows) * AMAZON_TEST // (PAPER_ROWS + AMAZON_TEST))
 
 
 def _english_reviews(path: Path) -> Iterator[tuple[str, str, str]]:
-    for line, review in read_values(path):
+    for number, (line, review) in enumerate(read_values(path), start=1):
         for key in ("language", "review_body", "product_category"):
             if not (isinstance(review, dict) and isinstance(review.get(key), str)):
                 raise UserError(f"{path}, line {line}: a review needs `{key}`, as text. Add it.")
+            if re.search("[\ud800-\udfff]", review[key]):
+                raise UserError(f"{path}, line {line}: `{key}` holds half of a surrogate pair. Remove it.")
         assert isinstance(review, dict)
-        if review["language"] == "en":
-            yield str(line), review["review_body"], review["product_category"]
+        if not review["product_category"].strip():
+            raise UserError(f"{path}, line {line}: `product_category` is empty. Fill it in.")
+        if review["language"].strip().lower() == "en":
+            yield str(number), review["review_body"], review["product_category"]
 
 
 def _with_test(rows: pd.DataFrame, size: int) -> Corpus:
-    test = draw(rows, size, "test")
-    return Corpus(rows.drop(test.index), test)
+    test = hold_out(rows, "test", size)
+    return Corpus(rows[~test], rows[test])

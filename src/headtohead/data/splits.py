@@ -26,10 +26,10 @@ def draw(rows: pd.DataFrame, size: int | None, salt: object = "kept", by: str = 
     return rows[rows[by].isin(set(shuffled(rows[by], salt)[:size]))]
 
 
-def hold_out(rows: pd.DataFrame, seed: int) -> "pd.Series[bool]":
-    """A tenth of the rows, for dev. Rows with the same text stay together."""
-    size, held, counts = len(rows) // 10, set(), rows["text"].value_counts().to_dict()
-    for text in shuffled(rows["text"], seed):
+def hold_out(rows: pd.DataFrame, salt: object, size: int) -> "pd.Series[bool]":
+    """Mark `size` rows, or as near below as can be. Rows with the same text stay together."""
+    held, counts = set(), rows["text"].value_counts().to_dict()
+    for text in shuffled(rows["text"], salt):
         if counts[text] <= size:
             held.add(text)
             size -= counts[text]

@@ -5,6 +5,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from headtohead.encoders.tokens import Packed
+from headtohead.errors import UserError
 from headtohead.plugins.building import build, check_shape
 
 
@@ -15,6 +16,8 @@ class OwnDecoder(nn.Module):
         super().__init__()
         self.name, self.labels = name, len(label_shares)
         self.own = build(name, width, label_shares.float(), **options)
+        if not callable(getattr(self.own, "predict", None)):
+            raise UserError(f"{name} should have a method `predict(summary, states, mask)`.")
 
     def forward(self, summary: Tensor, states: Tensor, tokens: Packed, marks: Tensor) -> Tensor:
         losses = self.own(summary, tokens.pad(states), tokens.mask, marks)
@@ -26,5 +29,7 @@ class OwnDecoder(nn.Module):
         given = given if isinstance(given, dict) else {"scores": given}
         for key in {"scores"} | (given.keys() & {"generated"}):
             check_shape(self.name, f"`{key}`", given.get(key), (len(summary), self.labels))
+        if ((given["scores"] < 0) | (given["scores"] > 1)).any():
+            raise UserError(f"{self.name} should give `scores` from 0 to 1. Take the sigmoid of logits.")
         generated = {"generated": given["generated"].bool()} if "generated" in given else {}
         return {"scores": given["scores"].float(), **generated}

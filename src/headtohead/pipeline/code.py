@@ -55,16 +55,27 @@ def of_training(model: str, classes: list[str]) -> str:
 
 
 def modules_behind(entry: str) -> dict[str, Path]:
-    """The module and all that it imports from its own package, each with its source."""
+    """The module and all that it imports from its own package or the workspace, each with its source."""
     top, found, waiting = entry.partition(".")[0], {}, [entry]
+    tops = {top} if top == OURS else {top, *_modules_beside(top)}
     while waiting:
         module = waiting.pop()
         plumbing = module == OURS or any(f"{module}.".startswith(f"{OURS}.{name}.") for name in PLUMBING)
-        if module in found or plumbing or module.partition(".")[0] != top or not (path := source_of(module)):
+        foreign = module.partition(".")[0] not in tops
+        if module in found or plumbing or foreign or not (path := source_of(module)):
             continue
         found[module] = path
         waiting += _imports(module, path)
     return found
+
+
+def _modules_beside(top: str) -> list[str]:
+    """If a module lies loose in a workspace, the names of the others there."""
+    source = source_of(top)
+    folder = source and (source.parents[1] if source.stem == "__init__" else source.parent)
+    if not (folder and (folder / "methods.yaml").exists()):
+        return []
+    return [one.name for one in pkgutil.iter_modules([str(folder)])]
 
 
 @cache

@@ -62,7 +62,7 @@ def _split(corpus: Corpus, settings: Dataset) -> dict[str, pd.DataFrame]:
 
     rows = kept(corpus.rows)
     if corpus.test is not None:
-        dev = splits.hold_out(rows, settings.split_seed)
+        dev = splits.hold_out(rows, settings.split_seed, len(rows) // 10)
         return {"train": rows[~dev], "dev": rows[dev], "test": kept(corpus.test)}
     by = "id" if settings.split_by == "sentence" else "group" if "group" in rows else "text"
     assigned = splits.assign(rows[by], settings.split_seed)

@@ -10,9 +10,6 @@ from headtohead.report.summary import MethodSummary
 
 TIME = "Time"
 PARAMETERS = Column("Parameters")
-SPREAD_NOTE = (
-    "Test scores: the mean over seeds ± their standard deviation. Time is one run's training, on average."
-)
 HEADINGS = {
     "average": "Average",
     "micro_f1": "Micro F1",
@@ -23,6 +20,13 @@ HEADINGS = {
     "weighted_f1": "Weighted F1",
     "accuracy": "Accuracy",
 }
+
+
+def spread_note(split: str = "test") -> str:
+    return (
+        f"{split.capitalize()} scores: the mean over seeds ± their standard deviation. "
+        "Time is one run's training, on average."
+    )
 
 
 def heading(metric: str) -> str:

@@ -51,7 +51,7 @@ def to_csv(table: Table) -> str:
         header += [title, f"{title} sd"] if has_spread else [title]
 
     # In a column, since lines of prose under the rows would keep a script from reading them.
-    about = ". ".join(filter(None, (table.title, " ".join(_differences(table)))))
+    about = ". ".join(filter(None, (_title(table), " ".join(_differences(table)))))
 
     def values(row: list[Cell]) -> list[Value]:
         found: list[Value] = []
@@ -136,7 +136,7 @@ def _title(table: Table) -> str:
 
 
 def _notes(table: Table) -> list[str]:
-    marks = [f"† {MADE_UP}"] if table.sample else []
+    marks = [f"† {MADE_UP}"] if table.has("sample") else []
     return [*marks, *table.notes, *_differences(table)]
 
 

@@ -70,7 +70,7 @@ def lines(
             for across, values in curves:
                 marker = "o" if len(across) <= 12 else ""
                 axes.plot(across, values, color=legend[name], lw=1.4, alpha=0.8, marker=marker, ms=3.5)
-        axes.xaxis.set_major_locator(MaxNLocator(nbins=8, integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_locator(MaxNLocator(nbins=8, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
         axes.set(xlabel=x, ylabel=y)
         if log_x:
             axes.set_xscale("log")
@@ -107,7 +107,7 @@ def bars(
 
 def triangle(title: str, labels: Sequence[str], values: NDArray[Any], sample: bool, note: str) -> Figure:
     """A symmetric matrix of values from -1 to 1, below its diagonal. Its columns go by the rows' numbers."""
-    names = [f"{_shortened(label)} {number:>2}" for number, label in enumerate(labels, start=1)]
+    names = [f"{_shortened(label)} ({number})" for number, label in enumerate(labels, start=1)]
     left = 0.2 + max(map(_ems, names), default=0) * SMALL_POINTS / 72
     with _axes(title, left, max(WIDTH - left - 0.2, 0.14 * len(labels)), sample) as (axes, svg):
         below = np.ma.masked_array(values, ~np.tri(len(labels), k=-1, dtype=bool))

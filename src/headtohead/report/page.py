@@ -13,7 +13,6 @@ from headtohead.report.forest import forests
 from headtohead.report.parts import Section, Table
 from headtohead.report.summary import MADE_UP, Summary
 from headtohead.report.tables import uncovered_tables, unfinished_table, verdicts_table
-from headtohead.verdicts.wording import describe_correction
 from headtohead.workspace import Workspace
 
 
@@ -55,7 +54,7 @@ class Page:
             version=__version__,
             forests=forests(self.summary),
             tally=Counter(one.comparison.verdict for one in self.summary.pairings if one.comparison),
-            correction=describe_correction(len(self.verdicts.rows)),
+            correction=self.summary.correction,
             samples=list(dict.fromkeys(method.dataset for method in methods if method.sample)),
             runs=len(runs),
             undone=Counter(one.status for one in runs if not one.result),

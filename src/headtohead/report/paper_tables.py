@@ -36,6 +36,7 @@ class PaperTable:
     digits: int = 2
     """Of the published figures."""
     linear: bool = True
+    split: str = "test"
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,12 @@ def sizes_table(
     name: str,
     title: str,
     first: str,
+    unit: str,
     cards: Mapping[str, DatasetCard],
     ours: Callable[[DatasetCard], Sequence[int | None]],
     published: Mapping[str, Sequence[int]],
 ) -> Table:
-    """For each data set, the count that `first` names and the rows of each split."""
+    """For each data set, the count that `first` names and the rows of each split, which `unit` names."""
     rows = []
     for dataset, card in cards.items():
         counts = (Cell() if count is None else cells.count(count) for count in ours(card))
@@ -73,7 +75,8 @@ def sizes_table(
             figures = (Cell(f"{count:,}", "published", count) for count in published[dataset])
             rows.append([Cell(dataset), Cell("published", "published"), *figures])
     columns = [Column("Data set", numeric=False), Column("Source", numeric=False)]
-    return Table(name, title, [*columns, *map(Column, (first, "Train", "Dev", "Test"))], rows)
+    columns += [Column(first), *(Column(split, unit) for split in ("Train", "Dev", "Test"))]
+    return Table(name, title, columns, rows, made_up=all(card.sample for card in cards.values()))
 
 
 def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains: Mapping[str, str]) -> Table:
@@ -98,7 +101,7 @@ def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains:
             rows.append([name, Cell("published", "published"), *figures, Cell()])
 
     columns = [Column("Method", numeric=False), Column("Source", numeric=False), *_columns(table, headings)]
-    notes = [*_our_notes(shown), paper.published_note, *table.published_notes]
+    notes = [*_our_notes(table, shown), paper.published_note, *table.published_notes]
     differences = paper.differences([method for method in shown if method.results])
     return Table(table.name, table.title, columns, rows, notes, differences)
 
@@ -113,7 +116,7 @@ def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[st
             shown += [method for method in ours if method]
         elif row.published:
             absent.append(f"‘{row.title}’")
-    notes = [*_our_notes(shown), *([f"Rows not run: {', '.join(absent)}."] if absent else [])]
+    notes = [*_our_notes(table, shown), *([f"Rows not run: {', '.join(absent)}."] if absent else [])]
     columns = [Column("Method", numeric=False), *_columns(table, datasets)]
     return Table(f"{table.name}-sample", table.title, columns, rows, notes)
 
@@ -152,9 +155,10 @@ def _published_cells(row: PaperRow, domain: str, digits: int) -> Iterator[Cell]:
     yield Cell()
 
 
-def _our_notes(methods: list[MethodSummary]) -> list[str]:
+def _our_notes(table: PaperTable, methods: list[MethodSummary]) -> list[str]:
     seeds = sorted({len(one.results) for one in methods if one.results and not one.deterministic})
+    spread = cells.spread_note(table.split)
     if not seeds:
-        return [cells.SPREAD_NOTE]
+        return [spread]
     span = str(seeds[0]) if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]}"
-    return [f"{cells.SPREAD_NOTE} Seeds for each trained method: {span}.", *cells.tuning_notes(methods)]
+    return [f"{spread} Seeds for each trained method: {span}.", *cells.tuning_notes(methods)]

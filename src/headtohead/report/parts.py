@@ -39,6 +39,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)
     """How our data and settings differ from the paper's."""
+    made_up: bool = False
+    """For a table of counts from sample data. One with scores shows it by its cells."""
 
     def __post_init__(self) -> None:
         if self.sample and self.has("published"):
@@ -51,7 +53,7 @@ class Table:
 
     @property
     def sample(self) -> bool:
-        return self.has("sample")
+        return self.made_up or self.has("sample")
 
     @property
     def groups(self) -> list[tuple[str, int]]:

@@ -3,6 +3,7 @@
 The report and MLflow both start from here, so it imports neither PyTorch nor Matplotlib.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import stdev
@@ -18,6 +19,7 @@ from headtohead.settings.methods import SAMPLE_ENCODER
 from headtohead.settings.recipes import Classifier, Neural
 from headtohead.tasks import get_task
 from headtohead.verdicts import Comparison, Estimate, Method, Resampled, compare, describe, estimate, resample
+from headtohead.verdicts.wording import describe_correction
 from headtohead.workspace import Workspace
 
 LINEAR = "linear"
@@ -83,7 +85,11 @@ class Summary:
     methods: dict[tuple[str, str], MethodSummary]
     """By data set and method, in the order of params.yaml."""
     pairings: list[Pairing]
-    """Their intervals are corrected together, for the number that have a comparison."""
+
+    @property
+    def correction(self) -> str:
+        kinds = Counter(one.comparison.items_only for one in self.pairings if one.comparison)
+        return describe_correction(kinds[False], kinds[True])
 
     @property
     def datasets(self) -> list[str]:
@@ -115,12 +121,20 @@ def summarise(workspace: Workspace) -> Summary:
         for dataset, runs in grouped.items()
         for pair in _pairs(experiment, dataset, list(runs))
     ]
-    judged = [(dataset, pair) for dataset, pair in pairs if scored[dataset].keys() >= set(pair)]
-    comparisons = {
-        (dataset, pair): compare(scored[dataset][pair[0]], scored[dataset][pair[1]], comparisons=len(judged))
-        for dataset, pair in judged
+    sides = {
+        (dataset, pair): (scored[dataset][pair[0]], scored[dataset][pair[1]])
+        for dataset, pair in pairs
+        if scored[dataset].keys() >= set(pair)
     }
+    comparisons = dict(zip(sides, _corrected(list(sides.values())), strict=True))
     return Summary(methods, [_pairing(experiment, methods, *key, comparisons.get(key)) for key in pairs])
+
+
+def _corrected(pairs: list[tuple[Resampled, Resampled]]) -> Iterator[Comparison]:
+    """A pair with one seed on a side can't give a false verdict, so it widens no interval that can."""
+    items_only = [any(side.lacks_seeds for side in pair) for pair in pairs]
+    for pair, kind in zip(pairs, items_only, strict=True):
+        yield compare(*pair, comparisons=items_only.count(kind))
 
 
 def _resample(workspace: Workspace, dataset: str, runs: dict[str, list[Outcome]]) -> dict[str, Resampled]:
@@ -203,8 +217,9 @@ def _pairing(
         for note in filter(None, (side.encoder_note, side.shortfall) if side else ()):
             noted.setdefault(note, []).append(title)
     caveats += [f"{' and '.join(titles)}: {note}." for note, titles in noted.items()]
-    caveats += _uneven_tuning([side for _, side in sides if side])
-    return Pairing(dataset, *pair, comparison, describe(comparison, baseline, candidate), caveats)
+    tuning = _uneven_tuning([side for _, side in sides if side])
+    finding = " ".join([describe(comparison, baseline, candidate), *tuning])
+    return Pairing(dataset, *pair, comparison, finding, caveats)
 
 
 def _uneven_tuning(sides: list[MethodSummary]) -> list[str]:

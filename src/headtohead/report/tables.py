@@ -4,7 +4,6 @@ from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import LINEAR, MethodSummary, Summary
 from headtohead.tasks import get_task
-from headtohead.verdicts.wording import describe_correction
 
 
 def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
@@ -39,7 +38,7 @@ def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
         title,
         columns,
         [row(method) for method in methods],
-        [cells.SPREAD_NOTE, interval, *cells.tuning_notes(methods)],
+        [cells.spread_note(), interval, *cells.tuning_notes(methods)],
     )
 
 
@@ -74,7 +73,7 @@ def verdicts_table(summary: Summary) -> Table:
                     Cell(comparison.verdict, note="interval over items only" * comparison.items_only),
                 ]
             )
-    return Table("verdicts", "Verdicts", columns, rows, [describe_correction(len(rows))])
+    return Table("verdicts", "Verdicts", columns, rows, [summary.correction])
 
 
 def unfinished_table(summary: Summary) -> Table:

@@ -7,7 +7,15 @@ from typing import Self
 from headtohead.data.sources import SOURCES
 from headtohead.errors import UserError, require
 from headtohead.settings.base import read_yaml, validate
-from headtohead.settings.methods import EncoderSource, Generated, Method, Methods, Phrases, Vocabulary
+from headtohead.settings.methods import (
+    OPTIONS,
+    EncoderSource,
+    Generated,
+    Method,
+    Methods,
+    Phrases,
+    Vocabulary,
+)
 from headtohead.settings.params import Params, Run
 from headtohead.settings.recipes import Blend, Classifier, Linear, Network, Neural, Recipe, Scratch, Shared
 from headtohead.settings.training import Block
@@ -30,6 +38,9 @@ class Experiment:
         checked = validate(Params, params, "params.yaml")
         listed = validate(Methods, methods, "methods.yaml")
         experiment = cls(checked, listed.methods, listed.encoders, listed.phrases, listed.tokenizers)
+        for name, encoder in listed.encoders.items():
+            if encoder.source in OPTIONS:
+                validate(OPTIONS[encoder.source], encoder.options, f"methods.yaml: encoders.{name}.options")
         for check in (experiment._check_parts, experiment._check_decision):
             for name in experiment.methods:
                 check(name, f"methods.yaml: methods.{name}")
@@ -97,6 +108,8 @@ class Experiment:
             require(method.baseline, self.methods.keys() - {name}, f"{where}.baseline")
         if isinstance(train, Neural | Classifier):
             require(train.encoder, self.encoders, f"{where}.train.encoder")
+        if isinstance(train, Neural) and train.fusion != "none" and self.encoders[train.encoder].network:
+            raise UserError(f"{where}.train.fusion: {train.encoder} has no layers to fuse. Remove it.")
         if isinstance(train, Classifier) and train.phrases:
             require(train.phrases, self.phrases, f"{where}.train.phrases")
             if self.encoders[train.encoder].network:
@@ -112,8 +125,13 @@ class Experiment:
 
     def _check_decision(self, name: str, where: str) -> None:
         method, recipe = self.methods[name], self.recipe(name)
-        if "multilabel" not in recipe.tasks and "decide" in method.model_fields_set:
+        decides = "decide" in method.model_fields_set
+        if "multilabel" not in recipe.tasks and decides:
             raise UserError(f"{where}.decide: with one label a text, the highest score wins. Remove it.")
+        if isinstance(recipe, Neural) and recipe.decoder == "lstm" and not decides:
+            raise UserError(f"{where}: the lstm decoder needs a rule. Add `decide: {{rule: generated}}`.")
+        if method.baseline:
+            self._check_comparable(method.baseline, name, f"{where}.baseline")
         if not isinstance(method.decide, Generated):
             return
         if not isinstance(recipe, Neural) or recipe.decoder == "thre":
@@ -125,6 +143,10 @@ class Experiment:
                 f"{where}.decide: the training saves no beam of {method.decide.beam}. "
                 "Add that width to `beams` in the `train` block of the lstm method."
             )
+
+    def _check_comparable(self, baseline: str, candidate: str, where: str) -> None:
+        if not set(self.recipe(baseline).tasks) & set(self.recipe(candidate).tasks):
+            raise UserError(f"{where}: {baseline} and {candidate} learn different tasks. Pick another pair.")
 
     def _check_params(self) -> None:
         params = self.params
@@ -138,6 +160,7 @@ class Experiment:
             require(pair.baseline, self.methods, f"params.yaml: comparisons.{index}.baseline")
             others = self.methods.keys() - {pair.baseline}
             require(pair.candidate, others, f"params.yaml: comparisons.{index}.candidate")
+            self._check_comparable(pair.baseline, pair.candidate, f"params.yaml: comparisons.{index}")
         for name, run in params.runs.items():
             self._check_run(name, run)
 

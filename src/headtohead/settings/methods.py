@@ -1,8 +1,8 @@
 """methods.yaml: the parts that methods share, and for each method how it trains and how it decides."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, PositiveInt, model_validator
 
 from headtohead.errors import suggest
 from headtohead.settings.base import Name, Strict
@@ -15,12 +15,25 @@ NETWORKS = {
 }
 
 
+class _CnnOptions(Strict):
+    windows: list[PositiveInt] | None = Field(default=None, min_length=1)
+    filters: PositiveInt | None = None
+
+
+class _BiLstmOptions(Strict):
+    hidden: PositiveInt | None = None
+
+
+OPTIONS: dict[str, type[Strict]] = {"built-in:cnn": _CnnOptions, "built-in:bilstm": _BiLstmOptions}
+"""So that a mistake is found before anything trains, and without PyTorch."""
+
+
 class EncoderSource(Strict):
     source: str = Field(min_length=1)
     revision: str | None = None
     lowercase: bool | None = None
     vectors: str | None = None
-    options: dict[str, Any] = Field(default_factory=dict)
+    options: dict[str, JsonValue] = Field(default_factory=dict)
 
     @property
     def network(self) -> str | None:
@@ -34,6 +47,8 @@ class EncoderSource(Strict):
             raise ValueError(f"{self.source!r} is not built in. {suggest(self.source, built_in)}")
         if not self.network and (self.vectors or self.options):
             raise ValueError("`vectors` and `options` are for an encoder over word vectors. Remove them.")
+        if self.network and (self.revision or self.lowercase is not None):
+            raise ValueError("`revision` and `lowercase` are for a Transformer. Remove them.")
         return self
 
 
@@ -52,7 +67,8 @@ class Phrases(Strict):
 
 class Vocabulary(Strict):
     kind: Literal["unigram", "bpe"]
-    size: int = Field(ge=20)
+    size: int = Field(ge=260)
+    """A piece for each of the 256 bytes comes first, and three special ones."""
     across_words: bool = False
     phrases: int = Field(default=0, ge=0)
     longest: int = Field(default=10, ge=2, le=30)

@@ -1,11 +1,14 @@
 """params.yaml: what to run, and at what size."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field
 
 from headtohead.settings.base import Name, Strict
 from headtohead.settings.training import Block, Hardware
+
+Emptied = BeforeValidator(lambda given: {} if given is None else given)
+"""Deleting a section's last line leaves null."""
 
 
 class Dataset(Strict):
@@ -42,12 +45,6 @@ class Params(Strict):
     hardware: Hardware = Hardware()
     keep_weights: Literal["first", "all"] = "first"
     comparisons: list[Pair] = Field(default_factory=list)
-    datasets: dict[Name, Dataset]
-    runs: dict[Name, Run]
-    steps: dict[Name, dict[str, str]] = Field(default_factory=dict)
-
-    @field_validator("datasets", "runs", mode="before")
-    @classmethod
-    def _emptied(cls, given: object) -> object:
-        """Deleting a section's last line leaves null."""
-        return {} if given is None else given
+    datasets: Annotated[dict[Name, Dataset], Emptied]
+    runs: Annotated[dict[Name, Run], Emptied]
+    steps: dict[Name, Annotated[dict[str, str], Emptied]] = Field(default_factory=dict)

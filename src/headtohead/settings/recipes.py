@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from headtohead.errors import suggest
 from headtohead.settings.base import Name, Strict
@@ -46,7 +46,7 @@ class Neural(Network):
     head_width: int = Field(default=256, ge=1)
     loss: Literal["sequence", "binary"] = "sequence"
     beams: list[Annotated[int, Field(ge=2, le=100)]] = Field(default=[5])
-    options: dict[str, Any] = Field(default_factory=dict)
+    options: dict[str, JsonValue] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _keys_fit_the_decoder(self) -> Self:

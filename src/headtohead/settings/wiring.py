@@ -6,7 +6,7 @@ for each stage that several runs share. `headtohead add` writes both from here.
 
 from dataclasses import dataclass
 
-from headtohead.errors import UserError
+from headtohead.errors import UserError, require
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.recipes import Classifier, Network, Scratch
 
@@ -66,6 +66,8 @@ def needs_of(experiment: Experiment, name: str) -> str:
 def check_wiring(experiment: Experiment) -> None:
     """A step that no run needs any more is no mistake: its stage does nothing."""
     params, cure = experiment.params, "`headtohead add`, with no option, brings these lines up to date."
+    for stage in params.steps:
+        require(stage, FOLDERS, "params.yaml: steps")
     for name, run in params.runs.items():
         if run.needs != (needs := needs_of(experiment, name)):
             raise UserError(f"params.yaml: runs.{name}.needs should be {needs}, not {run.needs}. {cure}")

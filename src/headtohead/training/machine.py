@@ -42,6 +42,16 @@ def _check_enough_devices(kind: str, processes: int) -> None:
         raise UserError(f"{processes} processes need a {kind} device each, and there are {devices}.")
 
 
+def _keep_few_kernels() -> None:
+    """oneDNN keeps a kernel for each shape, and without padding nearly every batch has a new one.
+
+    They lie between the activations on the heap, which then grows by gigabytes. In half precision
+    every matrix product needs one, so there the cache stays as it is.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "16")
+
+
 @dataclass(frozen=True)
 class Machine:
     accelerator: Accelerator
@@ -69,7 +79,10 @@ class Machine:
         ddp = DistributedDataParallelKwargs(find_unused_parameters=True)
         accelerator = Accelerator(cpu=kind == "cpu", mixed_precision="no", kwargs_handlers=[ddp])
         place = torch.device("cpu") if kind == "cpu" else accelerator.device
-        return cls(accelerator, place, pick_precision(precision, kind))
+        picked = pick_precision(precision, kind)
+        if (kind, picked) == ("cpu", "fp32"):
+            _keep_few_kernels()
+        return cls(accelerator, place, picked)
 
     @property
     def processes(self) -> int:

@@ -90,12 +90,14 @@ def compare(
     difference = _rounded(candidate_mean - baseline_mean)
     differences = candidate.resampled[metric].mean(axis=0) - baseline.resampled[metric].mean(axis=0)
     differing = _differing_groups(baseline, candidate)
-    noise = Noise(float(differences.var(ddof=1)), differing, seed_noise(metric, baseline, candidate))
-    margin = _rounded(noise.margin(quantile))
-
     # Two equal methods have a chance of 2 / 2^n that all n groups favour the same one. Where even
     # that is no surprise, the bootstrap has too little to go on, however small its variance.
-    too_few = differing < math.log2(2 / error_rate)
+    enough = math.ceil(math.log2(2 / error_rate))
+    too_few = differing < enough
+    # With fewer degrees of freedom than that, t would stretch one item's worth over the whole scale.
+    seeds = seed_noise(metric, baseline, candidate)
+    noise = Noise(float(differences.var(ddof=1)), max(differing, enough), seeds)
+    margin = _rounded(noise.margin(quantile))
     if too_few:
         margin = max(margin, abs(difference)) if baseline.groups > 1 else math.inf
     low, high = max(difference - margin, -FULL_SCALE), min(difference + margin, FULL_SCALE)

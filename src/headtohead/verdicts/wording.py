@@ -13,8 +13,12 @@ def describe(comparison: Comparison, baseline: str, candidate: str) -> str:
     return f"It is unclear whether {candidate} beats {baseline}: {numbers}. {_why_unclear(comparison)}"
 
 
-def describe_correction(comparisons: int) -> str:
-    """The note for a table with this many comparisons."""
+def describe_correction(comparisons: int, items_only: int = 0) -> str:
+    """The note for a table with this many comparisons that can get a verdict, and this many that can't."""
+    if comparisons and items_only:
+        apart = "Intervals over test items only give no verdict, and are counted apart from the others."
+        return f"{apart} {describe_correction(comparisons)}"
+    comparisons = comparisons or items_only
     if comparisons <= 1:
         return f"The interval is at {LEVEL}."
     return (

@@ -28,7 +28,7 @@ def sizes(cards: dict[str, DatasetCard], domains: dict[str, str]) -> Table:
         ]
 
     published = {name: (DOCUMENTS[domain], *SIZES[domain]) for name, domain in domains.items()}
-    return sizes_table("case-factors-1", "Table 1. Data", "Documents", cards, ours, published)
+    return sizes_table("case-factors-1", "Table 1. Data", "Documents", "Sentences", cards, ours, published)
 
 
 def label_counts(dataset: str, card: DatasetCard) -> Table:
@@ -39,9 +39,10 @@ def label_counts(dataset: str, card: DatasetCard) -> Table:
     ]
     return Table(
         f"label-counts-{dataset}",
-        f"Sentences per label and split: {dataset}{' (made-up data)' * card.sample}",
+        f"Sentences per label and split: {dataset}",
         columns,
         rows,
+        made_up=card.sample,
     )
 
 
@@ -66,7 +67,7 @@ def figures_of(summary: Summary, dataset: str, data: Prepared) -> Iterator[Figur
 
     r, codes = correlations(marks), list(titles)
     strongest = sorted(combinations(range(len(codes)), 2), key=lambda pair: -r[pair])[:STRONGEST]
-    note = "Pearson's r over all sentences. The highest: " + "; ".join(
+    note = "Pearson's r over all sentences. Columns go by the rows' numbers. The highest: " + "; ".join(
         f"{codes[one]} with {codes[other]}, {r[one, other]:.3f}" for one, other in strongest
     )
     yield figures.triangle(f"Label correlations: {dataset}", labels, r, card.sample, f"{note}.")

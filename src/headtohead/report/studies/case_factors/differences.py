@@ -52,6 +52,10 @@ def _of_method(method: MethodSummary, paper: Recipe) -> Iterator[str]:
     )
     if paper.decoder == recipe.decoder == "thre" and result.decision.rule != "search":
         yield "thresholds not searched"
+    if recipe.decoder == "lstm" and result.decision.rule != "generated":
+        yield "thresholds in place of the labels that the decoder emits"
+    if result.decision.beam > 1:
+        yield f"a beam of {result.decision.beam}"
     if recipe.loss != "sequence" or recipe.class_weights != "none":
         yield f"{recipe.loss} loss, class weights {recipe.class_weights}"
     yield from of_settings(training, paper.settings)

@@ -47,12 +47,16 @@ def section(workspace: Workspace, summary: Summary) -> Section | None:
         table: PaperTable, shown: Summary, real: dict[str, str], paper: Paper = paper
     ) -> Iterator[Table]:
         yield from [beside_published(paper, table, shown, real)] if real else []
-        yield from [made_up(paper, table, shown, samples)] if samples else []
+        if samples:
+            sample, rows = made_up(paper, table, shown, samples), {row.method for row in table.rows}
+            done = [one for name in samples for one in shown.on(name) if one.method in rows and one.results]
+            lowered = merged((one.title, _lowered_vocabulary(workspace, one)) for one in done)
+            yield replace(sample, notes=[*sample.notes, *lowered])
 
     sizes = {dataset: published.SIZES[domain] for dataset, domain in domains.items()}
     tables = [
         *both(VOCABULARIES, summary, imdb, replace(paper, domains=("IMDb",))),
-        sizes_table("stop-phrases-2", "Table 2. Data", "Classes", cards, _sizes, sizes),
+        sizes_table("stop-phrases-2", "Table 2. Data", "Classes", "Texts", cards, _sizes, sizes),
         *both(CLASSIFYING, summary, domains),
         *(one for table in TAGGING for one in both(table, _without_untagged(summary), domains)),
     ]
@@ -84,7 +88,7 @@ def _phrases(
         for step, (card, methods) in phrases.phrase_cards(workspace, summary.on(dataset)).items():
             as_in_paper = dataset in domains and any(one.method == "multi-task" for one in methods)
             number = published.PHRASES[domains[dataset]] if as_in_paper else None
-            tables.append(phrases.phrase_table(step, card, data.sample, number))
+            tables.append(phrases.phrase_table(step, card, methods, number))
             attention.append(phrases.attention_figure(methods))
             texts.setdefault(data.sample, {}).setdefault(dataset, card)
     figures = [figure for sample, some in texts.items() for figure in phrases.text_figures(some, sample)]
@@ -112,12 +116,22 @@ def _of_data(card: DatasetCard) -> Iterator[str]:
         yield "line-break markup removed"
 
 
+def _lowered_vocabulary(workspace: Workspace, method: MethodSummary) -> Iterator[str]:
+    if step := steps_before(workspace.experiment, method.dataset, method.method).get("tokenizers"):
+        yield from filter(None, [read_card(workspace.root / step.folder).shortfall])
+
+
 def _of_method(workspace: Workspace, method: MethodSummary) -> Iterator[str]:
     trained = method.results[0].trained
     if note := _encoder_note(method):
         yield f"{note} (paper: all of {published.ENCODER})"
-    if step := steps_before(workspace.experiment, method.dataset, method.method).get("tokenizers"):
-        yield from filter(None, [read_card(workspace.root / step.folder).shortfall])
+    yield from _lowered_vocabulary(workspace, method)
+    if wanted := published.RECIPES.get(method.method):
+        plan = trained.plan
+        ours = plan.recipe.model_dump() | (plan.step.settings.model_dump() if plan.step else {})
+        for key, theirs in (wanted | {"class_weights": "none"}).items():
+            if ours.get(key) != theirs:
+                yield f"{key} {ours.get(key, 'not set')} (paper's method: {theirs})"
     if trained.training:
         scratch = isinstance(trained.plan.recipe, Scratch)
         yield from of_settings(

@@ -1,7 +1,6 @@
 """The phrases themselves, the texts that they come from, and the attention that they get."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from headtohead.report.parts import Cell, Column, Figure, Table
 from headtohead.report.summary import MethodSummary
 from headtohead.settings.wiring import steps_before
 from headtohead.workspace import Workspace
-
-SIDE_BY_SIDE = 3
 
 
 def phrase_cards(
@@ -27,21 +24,18 @@ def phrase_cards(
     return found
 
 
-def phrase_table(step: str, card: PhraseCard, sample: bool, published: int | None) -> Table:
-    height = -(-len(card.top) // SIDE_BY_SIDE)
-    stacks = [card.top[start : start + height] for start in range(0, len(card.top), height)]
-    rows = [
-        [cell for one in row for cell in ((Cell(one[0]), cells.count(one[1])) if one else (Cell(), Cell()))]
-        for row in zip_longest(*stacks)
-    ]
+def phrase_table(step: str, card: PhraseCard, methods: list[MethodSummary], published: int | None) -> Table:
+    ranked = enumerate(card.top, start=1)
+    rows = [[Cell(phrase), cells.count(rank), cells.count(count)] for rank, (phrase, count) in ranked]
     notes = [
         f"{card.number:,} phrases hold {card.coverage:.1%} of the training text's n-grams, and tag "
         f"{card.tagged['train']:.0%} of its subwords and {card.tagged['test']:.0%} of the test text's.",
         *([f"The {len(card.top)} most frequent are shown."] if card.number > len(card.top) else []),
         *([f"The paper has {published}."] if published else []),
     ]
-    columns = [Column("Phrase", numeric=False), Column("Count")] * len(stacks)
-    return Table(f"phrases-{step}", f"Stop phrases: {step}{' (made-up data)' * sample}", columns, rows, notes)
+    columns = [Column("Phrase", numeric=False), Column("Rank"), Column("Count")]
+    title = f"Phrases on {methods[0].dataset}, for {', '.join(method.title for method in methods)}"
+    return Table(f"phrases-{step}", title, columns, rows, notes, made_up=methods[0].sample)
 
 
 def text_figures(cards: dict[str, PhraseCard], sample: bool) -> Iterator[Figure]:
@@ -80,7 +74,7 @@ def attention_figure(methods: list[MethodSummary]) -> Figure | None:
     note = "What one stop-phrase token receives, in the test texts that the model got right. A line a seed."
     means = {one.method: np.mean(seeds, axis=0) for one in methods if (seeds := _attention(one))}
     single, multi = means.get("single-task"), means.get("multi-task")
-    if single is not None and multi is not None and len(single) == len(multi):
+    if not methods[0].sample and single is not None and multi is not None and len(single) == len(multi):
         note += (
             f" The multi-task mean is lower in {(multi < single).sum()} of {len(multi)} layers."
             " The paper finds it lower in all."

@@ -15,6 +15,17 @@ PHRASES = {"Amazon": 38, "IMDb": 56, "LiMiT": 33, "Yelp": 52}
 
 ENCODER = "google-bert/bert-base-uncased"
 VOCABULARY_SETTINGS, TAGGING_SETTINGS = {"batch": 64.0, "epochs": 60.0}, {"batch": 16.0, "epochs": 30.0}
+_SCRATCH: dict[str, object] = {"layers": 1, "width": 300}
+_PHRASES: dict[str, object] = {"pick": "frequent", "coverage": 0.05, "longest": 10}
+RECIPES: dict[str, dict[str, object]] = {
+    "unigram": _SCRATCH | {"kind": "unigram", "size": 35_200, "phrases": 0},
+    "bpe": _SCRATCH | {"kind": "bpe", "size": 35_200, "phrases": 0, "across_words": True},
+    "unigram-3200": _SCRATCH | {"kind": "unigram", "size": 32_000, "phrases": 3_200},
+    "unigram-6400": _SCRATCH | {"kind": "unigram", "size": 32_000, "phrases": 6_400},
+    "single-task": {"tag_weight": 0, "mask_weight": 0},
+    "multi-task": _PHRASES | {"tag_weight": 1, "mask_weight": 0},
+}
+"""The keys of a method, and of its phrases or tokenizer, that make it the paper's."""
 POSITIVE = ("pos", "good")
 """In IMDb and in the sample."""
 
@@ -72,6 +83,7 @@ def _tagging_table(split: str, printed: str) -> PaperTable:
         _tagging,
         digits=1,
         linear=False,
+        split=split,
     )
 
 
