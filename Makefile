@@ -10,11 +10,14 @@ ifneq ($(filter-out /% ~%,$(firstword $(HEADTOHEAD_MIRROR))),)
 override export HEADTOHEAD_MIRROR := $(CURDIR)/$(HEADTOHEAD_MIRROR)
 endif
 
+# Or each of the many short processes would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # pip would compile the packages on one core. A few of their files are templates, which don't compile.
 INSTALL := .venv/bin/pip install --no-compile --constraint constraints.txt --editable
 COMPILE := .venv/bin/python -m compileall -qq -j 0 .venv/lib 2>/dev/null || true
 
-.PHONY: run test
+.PHONY: run test types pytest
 
 run: .venv/installed
 	@test -e "$(WORKSPACE)/params.yaml" || .venv/bin/headtohead init "$(WORKSPACE)" --profile "$(PROFILE)"
@@ -26,7 +29,14 @@ run: .venv/installed
 	@echo "    headtohead ui $(WORKSPACE)    # MLflow and Prefect"
 
 test: .venv/installed-dev
-	$(ACTIVE) ruff check . && ruff format --check . && mypy && pytest --numprocesses 2 --dist loadgroup
+	$(ACTIVE) ruff check . && ruff format --check .
+	@$(MAKE) --no-print-directory --jobs 2 types pytest
+
+types: .venv/installed-dev
+	$(ACTIVE) mypy
+
+pytest: .venv/installed-dev
+	$(ACTIVE) pytest --numprocesses 2 --dist loadgroup
 
 .venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "headtohead needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

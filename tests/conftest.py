@@ -9,15 +9,19 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from headtohead import telemetry
+from headtohead import startup, telemetry
 from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
 
 telemetry.switch_off()
+startup.quicken()
 # The models are tiny, and test processes run side by side.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Stages find their Python through PATH, and no test may write to a developer's own servers.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(__file__).parent / "site"), os.environ.get("PYTHONPATH")])
+)
 for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_API_KEY"):
     os.environ.pop(name, None)
 for role in ("AUTHOR", "COMMITTER"):

@@ -1,7 +1,7 @@
 """What the scripts in a workspace's `stages/` call. Public: these names and arguments stay.
 
 Each works on the workspace in the current folder, reports a failure as one message with an exit code,
-and imports only what its stage needs.
+and imports only what its stage needs. Importing this module tunes the garbage collector for such a process.
 """
 
 import sys
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from headtohead import telemetry
+from headtohead import startup, telemetry
 from headtohead.errors import reported, require
 from headtohead.workspace import Workspace
 
@@ -28,6 +28,8 @@ __all__ = [
     "train",
     "tune",
 ]
+
+startup.quicken()
 
 
 @contextmanager

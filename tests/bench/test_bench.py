@@ -8,6 +8,17 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from headtohead.bench import table, workloads
 
+# The command, with seven contenders that share one import of the libraries.
+FORKING = """
+from transformers import BertForSequenceClassification, Trainer
+from headtohead.bench import worker
+from headtohead.cli.main import main
+
+if __name__ == "__main__":
+    worker.START = "fork"
+    main()
+"""
+
 
 @pytest.fixture
 def no_data(tmp_path, monkeypatch):
@@ -30,7 +41,13 @@ def test_it_runs_with_no_hub_and_no_data(tmp_path, run, no_data):
     )
     sizes = {"hidden_size": 12, "num_attention_heads": 1, "intermediate_size": 12, "num_hidden_layers": 4}
     BertModel(BertConfig(vocab_size=8, **sizes)).save_pretrained(tmp_path / "small")
-    run(tmp_path, "sh", "-c", "headtohead bench --encoder small --steps 1 --batch-size 4 --json > out.json")
+    (tmp_path / "forking.py").write_text(FORKING)
+    run(
+        tmp_path,
+        "sh",
+        "-c",
+        "python3 forking.py bench --encoder small --steps 1 --batch-size 4 --json > out.json",
+    )
 
     figures = json.loads((tmp_path / "out.json").read_text())
     for part in (figures, figures["long"]):

@@ -43,5 +43,5 @@ def test_bpe_may_cross_words_and_reads_a_very_long_text():
 
 
 def test_a_size_below_the_alphabet_is_explained():
-    with pytest.raises(UserError, match="can't make 20 pieces"):
-        train_pieces(TEXTS, Vocabulary(kind="unigram", size=20))
+    with pytest.raises(UserError, match="can't make 260 pieces"):
+        train_pieces(TEXTS, Vocabulary(kind="unigram", size=260))

@@ -13,11 +13,14 @@ import torch
 from headtohead.bench import contenders
 from headtohead.bench.workloads import Workload
 
+START = "spawn"
+"""So that a contender inherits no memory."""
+
 _contender: contenders.Contender
 
 
 def new_process() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn"))
+    return ProcessPoolExecutor(1, mp_context=multiprocessing.get_context(START))
 
 
 def load(name: str, setup: contenders.Setup, work: Workload) -> None:
