@@ -8,7 +8,7 @@ training:
   case-factors:
     max_length: 64
     batch_size: 16
-    epochs: 4
+    epochs: 6
     learning_rate: 1.0e-3
     head_learning_rate: 3.0e-3
     warmup: 0.1

@@ -88,6 +88,7 @@ def finished(tmp_path_factory, run, edit):
             Request(datasets=["sample-cases"], methods=["linear", "bert-thre", "bert-lstm"], seeds=2),
         )
         edit(folder / "params.yaml", "split_seed: 0", "split_seed: 0, max_documents: 120")
+        edit(folder / "params.yaml", "epochs: 6", "epochs: 4")
     run(folder, "dvc", "repro")
     return folder
 
