@@ -1,7 +1,8 @@
-"""What `headtohead.startup` does, for every Python that a test starts: DVC, MLflow and Prefect too."""
+"""Quicken every Python that a test starts: DVC, MLflow and Prefect too."""
 
-import atexit
-import gc
+from contextlib import suppress
 
-gc.set_threshold(700, 10, 1000)
-atexit.register(gc.freeze)
+with suppress(ImportError):  # A test may start a Python that lacks the package.
+    from headtohead import startup
+
+    startup.quicken()
