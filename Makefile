@@ -17,7 +17,7 @@ unexport PYTHONDONTWRITEBYTECODE
 INSTALL := .venv/bin/pip install --no-compile --constraint constraints.txt --editable
 COMPILE := .venv/bin/python -m compileall -qq -j 0 .venv/lib 2>/dev/null || true
 
-.PHONY: run test types pytest
+.PHONY: run test trials types pytest
 
 run: .venv/installed
 	@test -e "$(WORKSPACE)/params.yaml" || .venv/bin/headtohead init "$(WORKSPACE)" --profile "$(PROFILE)"
@@ -31,6 +31,10 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(ACTIVE) ruff check . && ruff format --check .
 	@$(MAKE) --no-print-directory --jobs 2 types pytest
+
+# The tests that take minutes each: kills at random moments, a full disk, installs from nothing.
+trials: .venv/installed-dev
+	$(ACTIVE) pytest -m trial
 
 types: .venv/installed-dev
 	$(ACTIVE) mypy

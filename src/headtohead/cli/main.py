@@ -5,14 +5,15 @@ from typing import Annotated
 import typer
 
 from headtohead import __version__, telemetry
-from headtohead.cli import bench, clauses, inspect, score, ui, verdict, workspaces
+from headtohead.cli import bench, clauses, compare, inspect, models, prune, score, ui, verdict, workspaces
 from headtohead.errors import reported
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for command in (
-    *(workspaces.init, workspaces.add, ui.ui),
+    *(workspaces.init, workspaces.add, compare.compare, ui.ui, prune.prune),
+    *(models.predict, models.export),
     *(inspect.inspect, score.score, verdict.verdict, clauses.clauses, bench.bench),
 ):
     app.command()(command)
