@@ -1,7 +1,15 @@
 """Does this NLP method beat its baseline, and how sure can I be?
 
-The public Python surface is `headtohead.stages` and `headtohead.flows`, which a workspace's scripts call.
-Every other module is internal.
+    model = headtohead.load("models/best")
+    for prediction in model.predict(["The parcel never came."]):
+        print(prediction)
+
+The public Python surface is the names below, with `headtohead.stages` and `headtohead.flows`, which a
+workspace's scripts call. Every other module is internal.
 """
 
+from headtohead.errors import HeadToHeadError, UserError
+from headtohead.models.model import Model, load
+
+__all__ = ["HeadToHeadError", "Model", "UserError", "__version__", "load"]
 __version__ = "0.1.0"

@@ -1,11 +1,105 @@
 """`headtohead predict` and `headtohead export`."""
 
+import io
+import json
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from headtohead import load, startup
+from headtohead.console import progress, say, warn
 from headtohead.errors import UserError
 
+if TYPE_CHECKING:
+    from headtohead.intake import Stream
 
-def predict() -> None:
-    """Not built yet."""
-    raise UserError("`headtohead predict` is not built yet.")
+# What JSON may hold unescaped, but a terminal would act on or a reader of lines would break at.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder, such as models/best.")]
+
+
+def _option(metavar: str, text: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text, show_default=False)
+
+
+def predict(
+    model: ModelFolder,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Any file that `inspect` reads, with or without labels.")
+    ],
+    text: Annotated[
+        str | None, _option("COL", "The texts' column, by its name or its number from 1.")
+    ] = None,
+    id_: Annotated[str | None, _option("COL", "The ids' column, or none to number the rows.", "--id")] = None,
+    question: Annotated[str | None, _option("COL", "For qa, the questions' column.")] = None,
+    format_: Annotated[str | None, _option("NAME", "csv, xlsx, json or parquet.", "--format")] = None,
+    encoding: Annotated[
+        str | None, _option("NAME", "Such as gb18030, big5, shift-jis or windows-1252.")
+    ] = None,
+    delimiter: Annotated[
+        str | None, _option("SIGN", "A sign, or comma, semicolon, tab, pipe or none.")
+    ] = None,
+    quotes: Annotated[
+        bool | None, typer.Option("--quotes/--no-quotes", help="Whether quotes enclose cells, or are text.")
+    ] = None,
+    sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
+    header: Annotated[int | None, _option("N", "The line or row that names the columns.")] = None,
+    no_header: Annotated[bool, typer.Option("--no-header", help="The first row is data.")] = False,
+    device: Annotated[str, _option("NAME", "cpu, cuda or mps. By default, the fastest there is.")] = "auto",
+    precision: Annotated[
+        str, _option("NAME", "fp32, bf16 or fp16. By default, the one that the model was scored in.")
+    ] = "auto",
+) -> None:
+    """Print a model's prediction for each row of a file, as JSON Lines."""
+    from headtohead import intake
+    from headtohead.models.card import SAMPLE, read_card
+    from headtohead.settings.base import validate
+
+    if no_header and header:
+        raise UserError("--header and --no-header contradict each other. Keep one.")
+    # The card and the file come first, as a mistake there shouldn't wait for the weights.
+    card = read_card(model)
+    given = {
+        **{"task": card.task, "text": text, "question": question, "id": id_, "group": "none"},
+        **{"format": format_, "encoding": encoding, "delimiter": delimiter, "quotes": quotes, "sheet": sheet},
+        "header": 0 if no_header else header,
+    }
+    stream = intake.stream_texts(file, validate(intake.ReadOptions, given, "options"))
+    say(f"{file}: {_columns(stream)}.")
+    if card.sample:
+        warn(SAMPLE)
+    startup.quicken()
+    _print(load(model, device=device, precision=precision).predict(stream.records))
+    for note in stream.notes:
+        warn(f"{file}: {note}")
+
+
+def _columns(stream: "Stream") -> str:
+    options = stream.options
+    read = (
+        {"contexts": options.text, "questions": options.question}
+        if options.question
+        else {"texts": options.text}
+    )
+    said = [f"{what} from column {name!r}" for what, name in read.items()]
+    return ", ".join([*said, "rows numbered from 1" if options.id == "none" else f"ids from {options.id!r}"])
+
+
+def _print(predictions: Iterable[dict[str, Any]]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    # On a terminal the records show the progress, and a bar would catch whatever is printed to `sys.stdout`.
+    out = sys.stdout
+    with progress("predict", None, quiet=out.isatty()) as update:
+        for done, prediction in enumerate(predictions, start=1):
+            out.write(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", encode(prediction)) + "\n")
+            update(done, f"{done:,} rows")
 
 
 def export() -> None:

@@ -1,1 +1,1 @@
-"""Finished models."""
+"""Finished models: load a folder of any kind, and predict with it."""

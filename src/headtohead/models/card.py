@@ -1,0 +1,88 @@
+"""A model folder's `model.json`, and what to say of a folder that holds no whole model."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from headtohead.errors import HeadToHeadError, UserError
+from headtohead.files import check_format
+from headtohead.settings.training import Keep, Precision
+
+CARD = "model.json"
+SAMPLE = "This model was trained on made-up sample data, so its predictions say nothing about real texts."
+_CURE = "Copy the whole folder again, or delete it and run `dvc repro` in its workspace."
+
+
+class Card(BaseModel):
+    task: Literal["multilabel", "classify", "qa"]
+    fingerprint: str
+    sample: bool
+    recipe: dict[str, Any]
+    labels: list[str] = []
+    label_shares: list[float] = []
+    decision: dict[str, Any] | None = None
+    max_length: int = 512
+    keep: Keep = "head"
+    precision: Precision = "auto"
+    """That of its test scores. With `auto`, this machine picks as it would for training."""
+    batch_size: int = 16
+
+
+def read_card(folder: Path) -> Card:
+    if not (folder / CARD).is_file():
+        raise UserError(_why_no_model(folder))
+    with reading(folder):
+        content = json.loads((folder / CARD).read_text(encoding="utf-8-sig"))
+        if not isinstance(content, dict) or "format" not in content:
+            raise UserError(
+                f"{folder / CARD} was not written by headtohead. Name a folder such as models/best."
+            )
+        check_format(folder / CARD, content["format"])
+        return Card.model_validate(content)
+
+
+def _why_no_model(folder: Path) -> str:
+    if not folder.exists():
+        return f"{folder} doesn't exist. Name a model's folder, such as models/best in a workspace."
+    if not folder.is_dir():
+        return f"{folder} is a file. Name a model's folder, such as models/best in a workspace."
+    if (folder / "not-kept.txt").exists():
+        return (
+            f"{folder} holds no model, as weights are kept only for a method's first seed. "
+            "Use that one, or set `keep_weights: all` in params.yaml and run `dvc repro`."
+        )
+    if (note := folder / "not-run.txt").exists():
+        reason = note.read_text(encoding="utf-8", errors="replace").strip()
+        return f"{folder} holds no model, as its run was not run. {reason}"
+    if inside := sorted(card.parent for pattern in ("*", "*/*") for card in folder.glob(f"{pattern}/{CARD}")):
+        example = next((one for one in inside if one.name == "best"), inside[0])
+        return f"{folder} is not a model, but has some inside. Name one, such as {example}."
+    return f"{folder} is not a model, as it has no {CARD}. Name a folder such as models/best in a workspace."
+
+
+def damaged(folder: Path, cause: str) -> UserError:
+    return UserError(f"The model in {folder} is damaged: {cause.rstrip('.')}. {_CURE}")
+
+
+def require_files(folder: Path, *names: str) -> None:
+    for name in names:
+        if not (folder / name).exists():
+            raise damaged(folder, f"{name} is missing")
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """Each library has its own errors for a bad file, and the tokenizers' is a bare `Exception`."""
+    try:
+        yield
+    except (HeadToHeadError, MemoryError, PermissionError, ImportError):
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(folder, f"{CARD}, {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except Exception as error:
+        raise damaged(folder, f"{type(error).__name__}: {' '.join(str(error).split())[:200]}") from error

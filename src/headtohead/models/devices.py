@@ -1,0 +1,52 @@
+"""Where a saved network runs, and in what precision.
+
+Training's `Machine` would fix one device for the whole of the caller's process, so it isn't used here.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self, cast
+
+import torch
+
+from headtohead.console import warn
+from headtohead.errors import HeadToHeadError, UserError
+from headtohead.settings.training import Device, Precision
+from headtohead.training.failures import OutOfMemory, memory_explained
+from headtohead.training.machine import DTYPES, pick_device, pick_precision
+
+
+@dataclass(frozen=True)
+class Place:
+    device: torch.device
+    precision: str
+
+    @classmethod
+    def pick(cls, device: str, precision: str, scored_in: Precision) -> Self:
+        try:
+            kind = pick_device(cast(Device, device))
+        except UserError:
+            raise UserError(
+                f"PyTorch finds no {device} device here. Choose cpu, or leave it at auto."
+            ) from None
+        if precision == "auto":
+            native, precision = pick_precision("auto", kind), pick_precision(scored_in, kind)
+            if precision not in ("fp32", native) and (precision, kind) != ("fp16", "cuda"):
+                warn(
+                    f"The model was scored in {precision}, which this {kind} would only emulate. "
+                    "It runs in fp32, so a close call may fall the other way."
+                )
+                precision = "fp32"
+        return cls(torch.device(kind), precision)
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        half = None if self.precision == "fp32" else DTYPES[self.precision]
+        try:
+            with torch.no_grad(), torch.autocast(self.device.type, half, bool(half)), memory_explained(""):
+                yield
+        except OutOfMemory:
+            raise HeadToHeadError(
+                f"Out of memory on the {self.device.type}. Free some, or choose another device."
+            ) from None

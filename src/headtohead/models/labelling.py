@@ -1,0 +1,90 @@
+"""Labels and scores from a linear model, a network, or a blend of the two."""
+
+from collections.abc import Iterator
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headtohead.files import read_json
+from headtohead.linear.model import LinearModel
+from headtohead.models.card import Card, damaged, reading, require_files
+from headtohead.models.items import Record
+from headtohead.multilabel.decision import Decision
+
+if TYPE_CHECKING:
+    from headtohead.models.networks import Network
+
+Outputs = dict[str, NDArray[Any]]
+
+LINEAR_TEXTS = 1024
+
+
+class Labeller:
+    def __init__(self, folder: Path, card: Card, device: str, precision: str) -> None:
+        self.folder, self.card = folder, card
+        self.linear: LinearModel | None = None
+        self.network: Network | None = None
+        with reading(folder):
+            self.decision, recipe = Decision.model_validate(card.decision), card.recipe
+            if self.decision.thresholds is not None and len(self.decision.thresholds) != len(card.labels):
+                raise damaged(folder, "its thresholds don't match its labels")
+            if recipe["model"] in ("linear", "blend"):
+                require_files(folder, "linear.safetensors", "terms.json")
+                self.linear = LinearModel.load(folder)
+            if recipe["model"] == "blend":
+                require_files(folder, "blend.json")
+                blend = read_json(folder / "blend.json")
+                self.weights, recipe = blend["weights"], blend["recipe"]
+            if recipe["model"] != "linear":
+                # Here, as a linear model needs no PyTorch.
+                from headtohead.models import networks
+
+                self.network = networks.Network(folder, card, recipe, self.decision.beam, device, precision)
+            if self.outputs([""])["scores"].shape[1] != len(card.labels):
+                raise damaged(folder, "its weights don't match its labels")
+
+    def __call__(self, records: list[Record]) -> Iterator[Record]:
+        """A batch is computed when the first of its texts is due, so results begin at once."""
+        ready: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
+        batches = self._batches([record["text"] for record in records])
+        for row in range(len(records)):
+            if row not in ready:
+                rows, outputs = next(batches)
+                decided = zip(self.decision.apply(outputs), outputs["scores"], strict=True)
+                ready.update(zip(rows, decided, strict=True))
+            yield self._prediction(*ready.pop(row))
+
+    def outputs(self, texts: list[str]) -> Outputs:
+        """`scores` [texts, labels], and what else the decision reads."""
+        batches, parts = zip(*self._batches(texts), strict=True)
+        order = np.argsort(np.concatenate(batches))
+        return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+
+    def _batches(self, texts: list[str]) -> Iterator[tuple[list[int], Outputs]]:
+        """Rows with their outputs, in the order of each batch's earliest row."""
+        for rows, outputs in self.network.batches(texts) if self.network else _in_turn(len(texts)):
+            if self.linear:
+                scores = self.linear.scores([texts[row] for row in rows])
+                outputs = {"scores": self._mixed(outputs["scores"], scores) if self.network else scores}
+            if not np.isfinite(outputs["scores"]).all():
+                raise damaged(self.folder, "a score is not a number (in half precision, try fp32 first)")
+            yield rows, outputs
+
+    def _mixed(self, neural: NDArray[Any], linear: NDArray[Any]) -> NDArray[np.float32]:
+        from headtohead.multilabel.blend import mix
+
+        return mix(neural, linear, self.weights)
+
+    def _prediction(self, marks: NDArray[Any], scores: NDArray[Any]) -> Record:
+        labels = list(compress(self.card.labels, marks))
+        answer: Record = {"label": labels[0]} if self.card.task == "classify" else {"labels": labels}
+        # By way of text, which gives the fewest digits that still tell the 32-bit number.
+        return answer | {"scores": dict(zip(self.card.labels, map(float, map(str, scores)), strict=True))}
+
+
+def _in_turn(count: int) -> Iterator[tuple[list[int], Outputs]]:
+    for start in range(0, count, LINEAR_TEXTS):
+        yield list(range(start, min(start + LINEAR_TEXTS, count))), {}

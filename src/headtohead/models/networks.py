@@ -1,0 +1,98 @@
+"""A saved network that gives labels, with its tokenizer."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from headtohead.classify.model import ClassifyModel
+from headtohead.encoders import words
+from headtohead.encoders.base import Encoder
+from headtohead.encoders.tokens import Packed, Tokenized, Tokenizer
+from headtohead.models.card import Card, damaged, require_files
+from headtohead.models.devices import Place
+from headtohead.multilabel import model as multilabel
+from headtohead.settings.recipes import Neural
+from headtohead.training.batches import for_prediction
+from headtohead.training.predict import CPU_TOKENS
+
+
+class Network:
+    def __init__(
+        self, folder: Path, card: Card, recipe: dict[str, Any], beam: int, device: str, precision: str
+    ) -> None:
+        require_files(folder, "encoder", "head.safetensors")
+        self.card, self.place = card, Place.pick(device, precision, card.precision)
+        self.beams = [beam] if beam > 1 else []
+        self.model: ClassifyModel | multilabel.MultilabelModel
+        with _workspace_importable(folder):
+            encoder, self.tokenizer = _encoder(folder, recipe, self.place.device)
+            if card.task == "classify":
+                self.model = ClassifyModel.load(encoder, folder)
+            else:
+                self.model = multilabel.load(
+                    folder, encoder, Neural.model_validate(recipe), card.label_shares
+                )
+        if recipe.get("tag_weight"):
+            # It was scored while tagging, with the last layer computed in full, which rounds differently.
+            encoder.register_forward_pre_hook(lambda _, given, __: (given, {}), with_kwargs=True)
+        with self.place.computing():
+            self.model.to(self.place.device)
+
+    def batches(self, texts: list[str]) -> Iterator[tuple[list[int], dict[str, NDArray[Any]]]]:
+        """The batches that training makes of these texts, in the order of each one's earliest row."""
+        card, device = self.card, self.place.device
+        tokens = Tokenized.from_texts(texts, self.tokenizer, card.max_length, card.keep)
+        room = card.batch_size * card.max_length
+        plan = for_prediction(tokens.lengths, min(room, CPU_TOKENS) if device.type == "cpu" else room)
+        for rows in sorted(plan, key=lambda rows: int(rows.min())):
+            yield rows.tolist(), self.outputs(tokens.pack(rows, device))
+
+    def outputs(self, tokens: Packed) -> dict[str, NDArray[Any]]:
+        with self.place.computing():
+            model = self.model
+            given = (
+                model.predict(tokens)
+                if isinstance(model, ClassifyModel)
+                else model.predict(tokens, self.beams)
+            )
+            return {name: tensor.cpu().numpy() for name, tensor in given.items()}
+
+
+def _encoder(folder: Path, recipe: dict[str, Any], device: torch.device) -> tuple[Encoder, Tokenizer]:
+    """Each kind's library takes seconds to import, so only one is."""
+    place = folder / "encoder"
+    if (place / words.NETWORK).exists() or (place / words.WORDS).exists():
+        require_files(folder, *(f"encoder/{name}" for name in (words.NETWORK, words.WORDS, words.WEIGHTS)))
+        return words.WordEncoder.load(place), words.Words.load(place)
+    from headtohead.encoders import transformer
+    from headtohead.vocabularies import pieces
+
+    scratch = recipe["model"] == "scratch"
+    needed = (pieces.MODEL, pieces.MERGED) if scratch else ("tokenizer_config.json",)
+    require_files(folder, *(f"encoder/{name}" for name in ("config.json", *needed)))
+    encoder = transformer.load_encoder(place, device)
+    if scratch:
+        return encoder, pieces.Pieces.load(place)
+    tokenizer = transformer.load_tokenizer(place)
+    # Without its vocabulary, Transformers makes one of special tokens, to which every word is unknown.
+    if len(tokenizer.inner) <= len(tokenizer.inner.all_special_ids):
+        raise damaged(folder, "encoder/tokenizer.json is missing")
+    return encoder, tokenizer
+
+
+@contextmanager
+def _workspace_importable(folder: Path) -> Iterator[None]:
+    """While a model lies in its workspace, a class of the user's own may lie there too."""
+    root = folder.resolve().parent.parent
+    if inside := (root / "methods.yaml").exists():
+        sys.path.append(str(root))
+    try:
+        yield
+    finally:
+        if inside:
+            sys.path.remove(str(root))
