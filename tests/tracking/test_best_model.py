@@ -1,0 +1,193 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from importlib.metadata import packages_distributions
+
+import mlflow
+import pandas as pd
+import psutil
+import pytest
+import requests
+import untrained
+from mlflow.exceptions import MlflowException
+
+import headtohead
+from headtohead.files import write_json
+from headtohead.orchestration.servers import free_port
+from headtohead.tracking import best_model
+from headtohead.tracking.best_model import EXPERIMENT, log_best
+from headtohead.tracking.store import opened, tracking_uri
+from headtohead.workspace import Workspace
+
+ROWS = [{"id": f"0{number}", "text": text} for number, text in enumerate(untrained.TEXTS)]
+
+
+def crown(root, fingerprint, make=untrained.linear, **more):
+    shutil.rmtree(root / "models/best", ignore_errors=True)
+    make(root / "models/best", fingerprint=fingerprint, **more)
+    best = {"run": "mine-linear-s1", "dataset": "mine", "method": "linear", "summary": "Linear is the best."}
+    write_json(root / "reports/best.json", best | {"fingerprint": fingerprint})
+
+
+def sync(root):
+    with opened(Workspace(root)) as store:
+        return log_best(Workspace(root), store.client)
+
+
+def logged(root):
+    client = mlflow.MlflowClient(tracking_uri(Workspace(root)))
+    return list(client.search_logged_models([client.get_experiment_by_name(EXPERIMENT).experiment_id]))
+
+
+def loaded(root, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (model,) = logged(root)
+    return mlflow.pyfunc.load_model(model.artifact_location)
+
+
+@pytest.fixture(scope="module")
+def empty_store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store")
+    assert sync(folder) is None
+    return folder / "mlflow.db"
+
+
+@pytest.fixture
+def root(tmp_path, empty_store):
+    (folder := tmp_path / "实验 1").mkdir()
+    shutil.copy(empty_store, folder)
+    crown(folder, "a")
+    return folder
+
+
+@pytest.mark.parametrize(("task", "answer"), [("classify", "label"), ("multilabel", "labels")])
+def test_the_logged_model_predicts_what_the_folder_does(root, monkeypatch, task, answer):
+    crown(root, "a", task=task)
+    sync(root)
+    wanted = list(headtohead.load(root / "models/best").predict(ROWS))
+    shutil.rmtree(root / "models")
+    model = loaded(root, monkeypatch)
+    assert model.predict(pd.DataFrame(ROWS)).to_dict("records") == wanted
+    assert model.predict([{"text": "a"}, {"text": "b", "id": "x"}])["id"].tolist() == ["1", "x"]
+    assert model.metadata.signature.inputs.required_input_names() == ["text"]
+    assert model.metadata.signature.outputs.input_names() == ["id", answer, "scores"]
+    with pytest.raises(MlflowException, match="text"):
+        model.predict(pd.DataFrame({"text": ["a", None]}))
+
+
+def test_it_holds_no_pickle_and_asks_no_index_for_headtohead(root):
+    sync(root)
+    (place,) = root.glob("mlartifacts/models/best/models/*/artifacts")
+    assert {path.suffix for path in place.glob("data/model/*")} == {".json", ".safetensors"}
+    assert not list(place.rglob("*.pkl"))
+    assert (place / "code/headtohead/models/pyfunc.py").exists()
+    for name in ("requirements.txt", "conda.yaml", "python_env.yaml"):
+        assert "headtohead" not in (place / name).read_text()
+    assert "scikit-learn==" in (place / "requirements.txt").read_text()
+    assert "torch" not in (place / "requirements.txt").read_text()
+
+
+def test_a_second_sync_adds_nothing_and_a_new_best_supersedes(root):
+    first = sync(root)
+    assert sync(root) == first
+    assert [one.model_uri for one in logged(root)] == [first]
+    crown(root, "b", sample=True)
+    second = sync(root)
+    (model,) = logged(root)
+    assert (model.model_uri, model.tags["fingerprint"]) == (second, "b")
+    assert "made-up" in model.tags["mlflow.note.content"]
+
+
+def test_a_sync_that_was_killed_keeps_the_old_model_until_the_next(root, monkeypatch):
+    first = sync(root)
+    crown(root, "b")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(best_model, "link_tree", lambda *_: sys.exit())
+        sync(root)
+    assert [one.model_uri for one in logged(root) if one.status == "READY"] == [first]
+    sync(root)
+    assert [(one.tags["fingerprint"], one.status) for one in logged(root)] == [("b", "READY")]
+
+
+def test_it_is_logged_again_after_a_move_or_the_loss_of_its_files(root, monkeypatch):
+    sync(root)
+    moved = root.rename(root.with_name("moved"))
+    sync(moved)
+    assert not root.exists()
+    shutil.rmtree(moved / "mlartifacts")
+    sync(moved)
+    assert len(loaded(moved, monkeypatch).predict(pd.DataFrame(ROWS))) == len(ROWS)
+
+
+def test_workspaces_that_share_a_store_supersede_only_their_own(root, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri(Workspace(root)))
+    with opened(Workspace(root)) as store:
+        store.client.create_experiment(EXPERIMENT, (tmp_path / "artifacts").as_uri())
+    crown(other := tmp_path / "other", "b")
+    sync(root), sync(other)
+    crown(other, "c")
+    sync(other)
+    assert sorted(one.tags["fingerprint"] for one in logged(root)) == ["a", "c"]
+    assert len(list(tmp_path.glob("artifacts/models/*/artifacts/data/model/model.json"))) == 3
+
+
+@pytest.mark.trial
+@pytest.mark.parametrize("make", [untrained.linear, untrained.tagger])
+def test_mlflow_serves_the_same_predictions(root, make):
+    crown(root, "a", make)
+    port, uri = free_port(), sync(root)
+    command = [
+        "mlflow",
+        "models",
+        "serve",
+        "--env-manager",
+        "local",
+        "-m",
+        uri,
+        "-h",
+        "127.0.0.1",
+        "-p",
+        str(port),
+    ]
+    server, address = psutil.Popen(command, cwd=root), f"http://127.0.0.1:{port}/invocations"
+    try:
+        while True:
+            assert server.poll() is None
+            try:
+                answer = requests.post(address, json={"dataframe_records": ROWS})
+                break
+            except requests.ConnectionError:
+                time.sleep(0.5)
+        model = headtohead.load(root / "models/best")
+        assert answer.json() == {"predictions": list(model.predict(ROWS))}
+        answer = requests.post(address, json={"inputs": {"text": untrained.TEXTS}})
+        assert answer.json() == {"predictions": list(model.predict(untrained.TEXTS))}
+        assert requests.post(address, json={"dataframe_records": [{"body": "a"}]}).status_code == 400
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+
+
+@pytest.mark.trial
+@pytest.mark.parametrize("make", [untrained.linear, untrained.tagger])
+def test_it_runs_on_its_own_code_and_requirements(root, make):
+    crown(root, "a", make)
+    sync(root)
+    (place,) = root.glob("mlartifacts/models/best/models/*/artifacts")
+    absent = {"conllu", "dvc", "gensim", "nltk", "opencc", "openpyxl", "prefect", "onnx", "onnxruntime"}
+    absent |= {"accelerate", "jieba", "sentencepiece", "torch", "transformers"}
+    absent -= {line.partition("=")[0] for line in (place / "requirements.txt").read_text().splitlines()}
+    modules = [module for module, names in packages_distributions().items() if absent & set(names)]
+    script = f"""
+import sys
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *more: None if name in {modules} else find(name, *more)
+import mlflow
+print(mlflow.pyfunc.load_model(sys.argv[1]).predict({ROWS}).to_json(orient="records"))
+assert sys.modules["headtohead"].__file__.startswith(sys.argv[1])
+"""
+    done = subprocess.run([sys.executable, "-c", script, place], stdout=subprocess.PIPE, check=True)
+    assert [row["id"] for row in json.loads(done.stdout)] == [row["id"] for row in ROWS]

@@ -1,0 +1,80 @@
+"""Model folders with random weights, saved by the trainers' own code. They take a moment to make."""
+
+import numpy as np
+import torch
+from transformers import AutoConfig, AutoModel, BertTokenizer
+
+from headtohead.classify.model import ClassifyModel
+from headtohead.encoders.transformer import Subwords, on_its_path
+from headtohead.files import write_json
+from headtohead.linear.model import LinearModel, vectorizer_with
+from headtohead.multilabel import model as multilabel
+from headtohead.settings.recipes import Neural
+
+LABELS = ["late", "01", "破损", "NA"]
+TEXTS = ["the box came late", "", "盒子破了 [SEP] the box", "late " * 40, "No box!", "the 盒子 came", "came"]
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "box", "came", "late", "no", *"盒子破了![]"]
+RULES = {
+    "highest": {"rule": "highest"},
+    "thresholds": {"rule": "search", "thresholds": [0.5, 0.3, 0.6, 0.45]},
+    "generated": {"rule": "generated"},
+    "beam": {"rule": "generated", "beam": 3},
+}
+
+
+def describe(folder, task, recipe, rule, **more):
+    card = {"task": task, "fingerprint": "f1", "sample": False, "labels": LABELS, "recipe": recipe}
+    card |= {"label_shares": [0.2, 0.4, 0.1, 0.3], "max_length": 24, "keep": "head", "precision": "fp32"}
+    write_json(folder / "model.json", card | {"decision": RULES[rule]} | more)
+    return folder
+
+
+def linear(folder, task="classify", **more):
+    vectorizer = vectorizer_with().fit(TEXTS)
+    weights = np.random.default_rng(0).normal(size=(len(vectorizer.idf_), len(LABELS))).astype(np.float32)
+    LinearModel(vectorizer, weights, np.zeros(len(LABELS), np.float32)).save(folder)
+    return describe(
+        folder, task, {"model": "linear"}, "highest" if task == "classify" else "thresholds", **more
+    )
+
+
+def encoder(kind="bert", layers=2, words=None):
+    torch.manual_seed(0)
+    sizes = {
+        "hidden_size": 16,
+        "num_attention_heads": 2,
+        "num_hidden_layers": layers,
+        "intermediate_size": 24,
+    }
+    if kind == "xlnet":
+        sizes = {"d_model": 16, "n_head": 2, "n_layer": layers, "d_inner": 24}
+    config = AutoConfig.for_model(kind, vocab_size=words or len(WORDS), initializer_range=0.3, **sizes)
+    return on_its_path(AutoModel.from_config(config), torch.device("cpu"), None)
+
+
+def tokenizer():
+    return Subwords(BertTokenizer(vocab={word: number for number, word in enumerate(WORDS)}))
+
+
+def _spread(head):
+    """Or every text would get much the same answer."""
+    for weights in head.parameters():
+        torch.nn.init.normal_(weights, std=0.5)
+
+
+def classifier(folder, kind="bert", pieces=None, **more):
+    model = ClassifyModel(encoder(kind, words=pieces and pieces.size), torch.ones(len(LABELS)))
+    _spread(model.heads)
+    model.encoder.save(folder / "encoder")
+    (pieces or tokenizer()).save(folder / "encoder")
+    model.save_heads(folder)
+    return describe(folder, "classify", {"model": "scratch" if pieces else "classifier"}, "highest", **more)
+
+
+def tagger(folder, decoder="thre", fusion="none", rule="thresholds", kind="bert", **more):
+    recipe = Neural(model="neural", encoder="x", decoder=decoder, fusion=fusion, head_width=8, training="x")
+    shares = torch.tensor([0.2, 0.4, 0.1, 0.3])
+    model = multilabel.MultilabelModel(encoder(kind, 2 if fusion == "none" else 4), recipe, shares, None)
+    _spread(model.head())
+    multilabel.save(model, tokenizer(), folder)
+    return describe(folder, "multilabel", recipe.model_dump(), rule, **more)
