@@ -10,7 +10,7 @@ stages:
   download:
     foreach: ${datasets}
     do:
-      desc: Fetch what is missing, and check the checksums. What can't be had is tried again next time.
+      desc: Copy your own file as it is now, or fetch what is missing. What can't be had is tried again next time.
       cmd: python3 stages/download.py '${key}'
       always_changed: true
       deps:
@@ -133,6 +133,20 @@ stages:
         - results/${key}
         - models/${key}
 
+  best:
+    desc: For your own data, pick the best model on dev, and compare it with the one that it replaces.
+    cmd: python3 stages/best.py
+    deps:
+      - stages/best.py
+      - .headtohead/code
+      - .headtohead/plan
+      - results
+    params:
+      - params.yaml:
+    outs:  # They persist, so that a run that fails leaves the last model in place.
+      - models/best: {cache: false, persist: true}
+      - reports/best.json: {cache: false, persist: true}
+
   report:
     desc: Write the verdicts, the tables and the page.
     cmd: python3 stages/report.py
@@ -141,6 +155,7 @@ stages:
       - .headtohead/code  # every stage's, since a change to any makes results stale
       - .headtohead/plan
       - results
+      - reports/best.json
     params:
       - params.yaml:
       - methods.yaml:

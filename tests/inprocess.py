@@ -18,6 +18,7 @@ def reproduce(folder, last="evaluate"):
         "plan": [()],
         **{stage: zip(names) for stage, names in params.steps.items()},
         **{stage: zip(params.runs) for stage in ("train", "thresholds", "evaluate")},
+        "best": [()],
         "report": [()],
         "track": [()],
     }

@@ -14,6 +14,7 @@ from headtohead.errors import reported, require
 from headtohead.workspace import Workspace
 
 __all__ = [
+    "best",
     "check",
     "download",
     "encoders",
@@ -121,6 +122,13 @@ def evaluate(run: str) -> None:
 
     with _here(run=run) as workspace:
         evaluate(workspace, run)
+
+
+def best() -> None:
+    from headtohead.best.stage import crown
+
+    with _here() as workspace:
+        crown(workspace)
 
 
 def report() -> None:

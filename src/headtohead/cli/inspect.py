@@ -5,11 +5,11 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from headtohead.cli import reading
 from headtohead.console import warn
 from headtohead.errors import UserError
 
@@ -18,44 +18,25 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _KEYS = ("id", "text", "context", "question", "label", "labels", "answers", "group")
 
 
-def _option(metavar: str, text: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=text, show_default=False)
-
-
 def inspect(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx, JSON Lines, JSON, Parquet, SQuAD or CAIL.")
-    ],
-    task: Annotated[str | None, _option("TASK", "multilabel, classify or qa.", "--task")] = None,
-    text: Annotated[
-        str | None, _option("COL", "The texts' column, by its name or its number from 1.")
-    ] = None,
-    label: Annotated[
-        list[str] | None, _option("COL", "The labels' or answers' column, A,B for 0/1 columns, or none.")
-    ] = None,
-    group: Annotated[
-        str | None, _option("COL", "Rows that share its value stay in one split. Or none.")
-    ] = None,
-    id_: Annotated[str | None, _option("COL", "The ids' column, or none to number the rows.", "--id")] = None,
-    question: Annotated[str | None, _option("COL", "For qa, the questions' column.")] = None,
-    label_separator: Annotated[
-        str | None, _option("SIGNS", "What stands between the labels of a cell. Or space, or none.")
-    ] = None,
-    format_: Annotated[str | None, _option("NAME", "csv, xlsx, json or parquet.", "--format")] = None,
-    encoding: Annotated[
-        str | None, _option("NAME", "Such as gb18030, big5, shift-jis or windows-1252.")
-    ] = None,
-    delimiter: Annotated[
-        str | None, _option("SIGN", "A sign, or comma, semicolon, tab, pipe or none.")
-    ] = None,
-    quotes: Annotated[
-        bool | None, typer.Option("--quotes/--no-quotes", help="Whether quotes enclose cells, or are text.")
-    ] = None,
-    sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
-    header: Annotated[int | None, _option("N", "The line or row that names the columns.")] = None,
-    no_header: Annotated[bool, typer.Option("--no-header", help="The first row is data.")] = False,
-    dev: Annotated[Path | None, _option("FILE", "A ready-made dev file, to check against FILE.")] = None,
-    test: Annotated[Path | None, _option("FILE", "A ready-made test file, to check against FILE.")] = None,
+    context: typer.Context,
+    file: reading.File,
+    task: reading.Task = None,
+    text: reading.Text = None,
+    label: reading.Label = None,
+    group: reading.Group = None,
+    id_: reading.Id = None,
+    question: reading.Question = None,
+    label_separator: reading.LabelSeparator = None,
+    format_: reading.Format = None,
+    encoding: reading.Encoding = None,
+    delimiter: reading.Delimiter = None,
+    quotes: reading.Quotes = None,
+    sheet: reading.Sheet = None,
+    header: reading.Header = None,
+    no_header: reading.NoHeader = False,
+    dev: reading.Dev = None,
+    test: reading.Test = None,
     max_length: Annotated[
         int, typer.Option(metavar="N", min=4, help="Where texts are cut, in tokens.")
     ] = 512,
@@ -65,20 +46,8 @@ def inspect(
     from headtohead import intake
     from headtohead.intake.options import NONE
     from headtohead.intake.summary import describe_texts
-    from headtohead.settings.base import validate
 
-    if no_header and header:
-        raise UserError("--header and --no-header contradict each other. Keep one.")
-    given = {
-        **{"task": task, "text": text, "question": question, "id": id_, "group": group},
-        **{
-            "label": label[0] if label and len(label) == 1 else label or None,
-            "label_separator": label_separator,
-        },
-        **{"format": format_, "encoding": encoding, "delimiter": delimiter, "quotes": quotes, "sheet": sheet},
-        "header": 0 if no_header else header,
-    }
-    options = validate(intake.ReadOptions, given, "options")
+    options = reading.read_options(context.params)
     if (dev or test) and (rows or options.label == NONE):
         raise UserError(f"--dev and --test don't go with --rows or --label {NONE}. Inspect each file alone.")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -14,7 +14,7 @@ Methods = Annotated[str | None, typer.Option(metavar="A,B", help="Methods, by th
 Seeds = Annotated[int | None, typer.Option(metavar="N", min=1, max=100, help="Run seeds 1 to N.")]
 
 
-def _names(given: str | None, option: str) -> list[str] | None:
+def names_in(given: str | None, option: str) -> list[str] | None:
     if given is None:
         return None
     if names := given.replace(",", " ").replace("，", " ").split():
@@ -34,7 +34,7 @@ def init(
     from headtohead.scaffold import create
     from headtohead.scaffold.grids import Request
 
-    request = Request(study, _names(datasets, "--datasets"), _names(methods, "--methods"), seeds)
+    request = Request(study, names_in(datasets, "--datasets"), names_in(methods, "--methods"), seeds)
     runs = create.init(folder, profile, request)
     print(
         f"Made a {profile} workspace with {len(runs)} runs. Next: cd {shlex.quote(str(folder))} && dvc repro"
@@ -49,7 +49,7 @@ def add(study: Study = None, datasets: Datasets = None, methods: Methods = None,
     from headtohead.scaffold import create
     from headtohead.scaffold.grids import Request
 
-    request = Request(study, _names(datasets, "--datasets"), _names(methods, "--methods"), seeds)
+    request = Request(study, names_in(datasets, "--datasets"), names_in(methods, "--methods"), seeds)
     runs = create.add(Path.cwd(), request)
     told = [f"Added {run}" for run in runs] or ["No run to add. params.yaml is up to date."]
     print("\n".join([*told, "Next: dvc repro"]))

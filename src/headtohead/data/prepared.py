@@ -28,6 +28,8 @@ class DatasetCard(BaseModel):
     labels: dict[str, str] = {}
     """Each label's name by its code. Arrays of scores have their columns in this order."""
     splits: dict[str, SplitCounts] = {}
+    problems: list[str] = []
+    """What, in a user's own data, may spoil a result."""
 
 
 class Prepared:

@@ -35,7 +35,7 @@ _LAYOUT_OPTIONS = {
 
 
 def open_table(path: Path, options: ReadOptions) -> Table:
-    start = _start(path)
+    start = first_bytes(path)
     form = options.format or next((form for mark, form in _BINARY.items() if start.startswith(mark)), None)
     if form is None and (
         what := next((what for mark, what in _REFUSED.items() if start.startswith(mark)), None)
@@ -67,7 +67,8 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     return table
 
 
-def _start(path: Path) -> bytes:
+def first_bytes(path: Path) -> bytes:
+    """Refuses what is no readable file, or is too large."""
     try:
         if path.is_dir():
             raise UserError(f"{path} is a folder. Name a file in it.")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
+from headtohead.errors import UserError
 from headtohead.intake import names
 from headtohead.intake.pool import Pool, sharing
 from headtohead.intake.reading import collector_paused
@@ -27,10 +28,20 @@ class Problem:
     kind: str
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()}. {self.message}"
+
 
 def estimate_tokens(text: str) -> int:
     """Roughly as BERT counts: a token for each short word, sign and CJK character, and two more."""
     return len(_TOKEN.findall(text)) + 2
+
+
+def refuse_unusable(dataset: Dataset, problems: list[Problem]) -> None:
+    """Most problems only weaken a result. With these there is none to be had."""
+    fatal = {"empty split", "no label", *(["one label"] if dataset.options.task == "classify" else [])}
+    if found := next((problem for problem in problems if problem.kind in fatal), None):
+        raise UserError(f"{dataset.parts[0].reading.path}: {found.message}")
 
 
 def label_counts(dataset: Dataset) -> dict[str, Counter[str]]:
@@ -142,6 +153,8 @@ def _long_texts(rows: Pool, max_length: int, count_tokens: Callable[[str], int])
 
 def _labels(counts: dict[str, Counter[str]]) -> Iterator[Problem]:
     labels = sorted(set().union(*counts.values()))
+    if not labels:
+        yield Problem("no label", "No row has a label. Check --label.")
     if len(labels) == 1:
         yield Problem("one label", f"{shown(labels[0])} is the only label. Check --label.")
     if unseen := [shown(name) for name in labels if not counts["train"][name]]:

@@ -2,8 +2,10 @@
 
 import hashlib
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 from headtohead.intake.items import Record
@@ -44,17 +46,57 @@ class Dataset:
 
 @collector_paused()
 def read_dataset(
-    path: Path, options: ReadOptions, *, dev: Path | None = None, test: Path | None = None, seed: int = 0
+    path: Path,
+    options: ReadOptions,
+    *,
+    dev: Path | None = None,
+    test: Path | None = None,
+    seed: int = 0,
+    max_rows: int | None = None,
 ) -> Dataset:
-    """Read a file and split it. A ready-made `dev` or `test` file is that split, and the rest is drawn."""
+    """Read a file and split it. A ready-made `dev` or `test` file is that split, and the rest is drawn.
+
+    `max_rows` is for all the files together, and each keeps its share.
+    """
     main = read_file(path, options)
-    ready = {split: file for split, file in (("dev", dev), ("test", test)) if file is not None}
+    files = (("dev", dev), ("test", test))
+    ready = {split: read_file(file, options, like=main.options) for split, file in files if file is not None}
+    total = sum(len(reading.records) for reading in (main, *ready.values()))
+    if max_rows is not None and max_rows < total:
+        main = _thinned(main, max_rows * len(main.records) // total)
+        ready = {split: _thinned(one, max_rows * len(one.records) // total) for split, one in ready.items()}
     keys = list(map(text_key, main.records))
     parts = [Part(main, assign(main.records, keys, seed, given=ready), keys)]
-    for split, file in ready.items():
-        reading = read_file(file, options, like=main.options)
+    for split, reading in ready.items():
         parts.append(Part(reading, [split] * len(reading.records), list(map(text_key, reading.records))))
     return Dataset(parts)
+
+
+def _thinned(reading: Reading, rows: int) -> Reading:
+    """Whole units, drawn by their hash while they fit in so many rows. At least one."""
+    units = [unit_of(record, text_key(record)) for record in reading.records]
+    sizes, drawn = Counter(units), set[bytes]()
+    for unit in sorted(sizes, key=lambda unit: drawn_number(b"kept:" + unit)):
+        if sizes[unit] <= rows or not drawn:
+            drawn.add(unit)
+            rows -= sizes[unit]
+    kept = [unit in drawn for unit in units]
+    return replace(
+        reading,
+        records=list(compress(reading.records, kept)),
+        numbers=list(compress(reading.numbers, kept)),
+        notes=[*reading.notes, f"Drew {sum(kept):,} of the {len(kept):,} rows at random."],
+    )
+
+
+def unit_of(record: Record, key: bytes) -> bytes:
+    """What stays together in a split: the record's group, or else all the rows with its text's key."""
+    return b"group " + record["group"].encode() if "group" in record else key
+
+
+def drawn_number(unit: bytes) -> int:
+    """Random, below 2⁶⁴, and always the same for the same bytes."""
+    return int.from_bytes(hashlib.blake2b(unit, digest_size=8).digest())
 
 
 def labels_of(record: Record) -> Sequence[str]:
@@ -77,10 +119,7 @@ def assign(
     nothing to other rows. The exception is the first unit with each label, which trains: "first" is the one
     rule that gets a rare label into training and isn't overturned by rows added at the end.
     """
-    units = [
-        b"group " + record["group"].encode() if "group" in record else key
-        for record, key in zip(records, keys, strict=True)
-    ]
+    units = list(map(unit_of, records, keys))
     first: dict[str, bytes] = {}
     for record, unit in zip(records, units, strict=True):
         for label in labels_of(record):
@@ -88,9 +127,4 @@ def assign(
     training = set(first.values())
     fifths = ["train" if split in given else split for split in _FIFTHS]
     salt = f"{seed}:".encode()
-    return [
-        "train"
-        if unit in training
-        else fifths[int.from_bytes(hashlib.blake2b(salt + unit, digest_size=8).digest()) % 5]
-        for unit in units
-    ]
+    return ["train" if unit in training else fifths[drawn_number(salt + unit) % 5] for unit in units]

@@ -18,7 +18,7 @@ def describe(dataset: Dataset, problems: list[Problem]) -> str:
     """Plain text, in which all that came from the file is quoted and escaped."""
     sections = [_aligned(list(_choices(part.reading, len(part.splits)))) for part in dataset.parts]
     sections.append(_counts(dataset))
-    named = [f"- {problem.kind.capitalize()}. {problem.message}" for problem in problems]
+    named = [f"- {problem}" for problem in problems]
     sections.append([f"{counted(len(problems), 'problem')}:", *named] if problems else ["No problems found."])
     return "\n\n".join("\n".join(lines) for lines in sections)
 

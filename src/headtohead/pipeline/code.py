@@ -22,6 +22,7 @@ STAGES = {
     "prepare": "pipeline.prepare",
     "thresholds": "pipeline.decide",
     "evaluate": "pipeline.evaluate",
+    "best": "best.stage",
     "report": "pipeline.report",
 }
 STEPS = {"phrases": "phrases.stage", "tokenizers": "vocabularies.stage"}

@@ -1,19 +1,23 @@
 """The stages that fetch data and encoders. What can't be had is noted with its reason, and stops nothing."""
 
 from headtohead.console import warn
-from headtohead.data import download, sample, sample_reviews
+from headtohead.data import download, own_files, sample, sample_reviews
 from headtohead.data.sources import SOURCES
 from headtohead.encoders import fetch
 from headtohead.errors import Unavailable
 from headtohead.files import write_json
 from headtohead.pipeline.plan import fetched_encoders
+from headtohead.settings.params import OwnFile
 from headtohead.workspace import Workspace
 
 GENERATORS = {"multilabel": sample.write, "classify": sample_reviews.write}
 
 
 def fetch_data(workspace: Workspace, dataset: str) -> None:
-    source = SOURCES[workspace.experiment.params.datasets[dataset].source]
+    settings = workspace.experiment.params.datasets[dataset]
+    if isinstance(settings, OwnFile):
+        return own_files.snapshot(workspace, dataset, settings)
+    source = SOURCES[settings.source]
     folder = workspace.raw(dataset)
     if source.sample:
         GENERATORS[source.task](folder / source.documents)

@@ -11,7 +11,8 @@ from headtohead.data.prepared import DatasetCard, SplitCounts
 from headtohead.data.sources import SOURCES
 from headtohead.errors import UserError
 from headtohead.files import digest, read_json, replacing_folder, sha256_of, write_json, write_jsonl
-from headtohead.settings.params import Dataset
+from headtohead.pipeline.prepare_own import prepare_own
+from headtohead.settings.params import Dataset, OwnFile
 from headtohead.workspace import Workspace
 
 READERS = {
@@ -28,6 +29,8 @@ READERS = {
 
 def prepare(workspace: Workspace, name: str) -> None:
     settings = workspace.experiment.params.datasets[name]
+    if isinstance(settings, OwnFile):
+        return prepare_own(workspace, name, settings)
     source, raw = SOURCES[settings.source], workspace.raw(name)
     not_run = read_json(raw / "download.json")["not_run"]
     card = DatasetCard(

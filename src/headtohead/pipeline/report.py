@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from headtohead.best.card import REPORT, Best
 from headtohead.console import say
 from headtohead.files import replacing_folder, write_json, write_text
 from headtohead.report.exports import FORMATS
@@ -15,6 +16,8 @@ from headtohead.workspace import Workspace
 def report(workspace: Workspace) -> None:
     # DVC wants every dependency to exist, even if the very first training failed.
     (workspace.root / "results").mkdir(exist_ok=True)
+    if not (best := workspace.reports / REPORT).exists():
+        write_json(best, Best(summary="No model has been picked yet.").model_dump())
     summary = summarise(workspace)
     page = Page.of(workspace, summary)
     for name, text in (score_files(summary) | {"index.html": page.html()}).items():

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from statistics import stdev
 
 from headtohead.data.prepared import Prepared
-from headtohead.data.sources import SOURCES
 from headtohead.files import digest, read_jsonl
 from headtohead.pipeline.evaluate import Result
 from headtohead.pipeline.outcomes import Outcome, outcomes
 from headtohead.pipeline.plan import fetched_encoders
-from headtohead.settings.experiment import Experiment
+from headtohead.settings.experiment import Experiment, source_of
 from headtohead.settings.methods import SAMPLE_ENCODER
 from headtohead.settings.recipes import Classifier, Neural
 from headtohead.tasks import get_task
@@ -159,21 +158,23 @@ def _method(workspace: Workspace, seeds: list[Outcome], scored: Resampled | None
         method=run.method,
         title=experiment.title(run.method),
         task=experiment.task(run.dataset),
-        sample=SOURCES[experiment.params.datasets[run.dataset].source].sample,
+        sample=source_of(experiment.params.datasets[run.dataset]).sample,
         deterministic=experiment.is_deterministic(run.method),
         outcomes=seeds,
         estimates={metric: estimate(scored, metric) for metric in scored.task.metrics} if scored else {},
-        encoder_note=_encoder_note(workspace, result) if result else "",
+        encoder_note=_encoder_note(workspace, run.dataset, result) if result else "",
     )
 
 
-def _encoder_note(workspace: Workspace, result: Result) -> str:
+def _encoder_note(workspace: Workspace, dataset: str, result: Result) -> str:
     plan = result.trained.plan.base
     if not (plan.encoder and isinstance(plan.recipe, Neural | Classifier)):
         return ""
     fetched, notes = fetched_encoders(workspace)[plan.encoder.name], []
     if plan.encoder.name != plan.recipe.encoder or fetched.source == SAMPLE_ENCODER:
-        notes.append(f"stand-in encoder ‘{plan.encoder.name}’")
+        # On a user's own data there is no paper whose encoder it would stand in for.
+        own = workspace.experiment.is_own(dataset)
+        notes.append(f"{'encoder' if own else 'stand-in encoder'} ‘{plan.encoder.name}’")
     if plan.encoder.layers < fetched.layers:
         notes.append(f"first {plan.encoder.layers} of {fetched.layers} layers")
     return ", ".join(notes)

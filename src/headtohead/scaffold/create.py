@@ -44,10 +44,14 @@ runs: {}
 """
 
 
+def empty_params(profile: str) -> str:
+    return f"format: {FORMAT}\nprofile: {profile}\n\n{read_profile(profile).sizes}{EMPTY_LISTS}"
+
+
 def params_text(profile_name: str, request: Request) -> tuple[str, list[str]]:
     """A new params.yaml, and the names of its runs."""
     profile, methods = read_profile(profile_name), read_yaml(TEMPLATE / "methods.yaml")
-    text = f"format: {FORMAT}\nprofile: {profile_name}\n\n{profile.sizes}{EMPTY_LISTS}"
+    text = empty_params(profile_name)
     empty = Experiment.of(parse_yaml(text, Path("params.yaml")), methods)
     return extend(text, methods, profile, wanted_runs(request, profile.grids, empty, profile))
 
@@ -58,14 +62,26 @@ def init(folder: Path, profile: str, request: Request) -> list[str]:
             f"{folder} is not an empty folder. Name a new one, or use `headtohead add` in a workspace."
         )
     text, runs = params_text(profile, request)
+    write_workspace(folder, {"params.yaml": text})
+    return runs
+
+
+def write_workspace(folder: Path, texts: dict[str, str]) -> None:
+    """The template with these files. params.yaml comes last, so a folder that has it is whole."""
     for source in (path for pattern in COPIED for path in TEMPLATE.glob(pattern)):
         write_text(folder / source.relative_to(TEMPLATE), source.read_text(encoding="utf-8"))
-    write_text(folder / "params.yaml", text)
     write_text(folder / ".gitignore", IGNORED)
     write_text(folder / ".dvc" / ".gitignore", "/config.local\n/tmp\n/cache\n")
-    if not _start_git(folder):
+    has_git = _git(folder, "init")
+    if not has_git:
         write_text(folder / ".dvc" / "config.local", "[core]\n    no_scm = true\n")
-    return runs
+    for name in sorted(texts, key=lambda name: name == "params.yaml"):
+        write_text(folder / name, texts[name])
+    # `dvc exp run` and `dvc metrics diff` compare against a commit.
+    if has_git and not (
+        _git(folder, "add", ".") and _git(folder, "commit", "-m", "Start a headtohead workspace")
+    ):
+        warn("git made no first commit; it may not know your name yet. Commit before you use `dvc exp`.")
 
 
 def add(folder: Path, request: Request) -> list[str]:
@@ -81,14 +97,7 @@ def add(folder: Path, request: Request) -> list[str]:
     return runs
 
 
-def _start_git(folder: Path) -> bool:
-    """With a first commit, which `dvc exp run` and `dvc metrics diff` compare against."""
-
-    def git(*words: str) -> bool:
-        return subprocess.run(["git", *words], cwd=folder, capture_output=True).returncode == 0
-
-    if not (shutil.which("git") and git("init")):
+def _git(folder: Path, *words: str) -> bool:
+    if not shutil.which("git"):
         return False
-    if not (git("add", ".") and git("commit", "-m", "Start a headtohead workspace")):
-        warn("git made no first commit; it may not know your name yet. Commit before you use `dvc exp`.")
-    return True
+    return subprocess.run(["git", *words], cwd=folder, capture_output=True).returncode == 0

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from headtohead.data.sources import SOURCES
 from headtohead.errors import UserError, require
 from headtohead.scaffold.template import Grid, Profile
-from headtohead.settings.experiment import Experiment
+from headtohead.settings.experiment import Experiment, source_of
 
 Wanted = tuple[str, str, int]
 """Data set, method and seed."""
@@ -40,8 +39,7 @@ def wanted_runs(
         require(request.study, {grid.study for grid in grids if grid.study}, "--study")
         grids = [grid for grid in grids if grid.study == request.study]
     tasks = {
-        name: SOURCES[one.source].task
-        for name, one in (profile.datasets | experiment.params.datasets).items()
+        name: source_of(one).task for name, one in (profile.datasets | experiment.params.datasets).items()
     }
     for method in request.methods or ():
         require(method, experiment.methods, "--methods")
@@ -58,7 +56,7 @@ def wanted_runs(
             require(method, experiment.methods, f"The {experiment.params.profile} profile's methods")
             if tasks[dataset] in experiment.recipe(method).tasks:
                 count = request.seeds or seeds.get(method) or max(seeds.values(), default=1)
-                runs += _with_parents(experiment, dataset, method, count)
+                runs += with_parents(experiment, dataset, method, count)
 
     for place, names in enumerate((request.datasets, request.methods)):
         if unused := [name for name in names or () if all(run[place] != name for run in runs)]:
@@ -68,8 +66,8 @@ def wanted_runs(
     return list(dict.fromkeys(runs))
 
 
-def _with_parents(experiment: Experiment, dataset: str, method: str, seeds: int) -> Iterator[Wanted]:
+def with_parents(experiment: Experiment, dataset: str, method: str, seeds: int) -> Iterator[Wanted]:
     if parent := experiment.parent(method):
-        yield from _with_parents(experiment, dataset, parent, seeds)
+        yield from with_parents(experiment, dataset, parent, seeds)
     last = 1 if experiment.is_deterministic(method) else seeds
     yield from ((dataset, method, seed) for seed in range(1, last + 1))

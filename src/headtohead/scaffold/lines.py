@@ -16,7 +16,7 @@ from headtohead.settings.wiring import all_steps, needs_of
 
 def extend(text: str, methods: dict[str, Any], profile: Profile, runs: list[Wanted]) -> tuple[str, list[str]]:
     """params.yaml with these runs in it and every `needs` and step up to date, and the new runs' names."""
-    params = _yaml().load(text)
+    params = load(text)
     for section in ("steps", "datasets", "runs"):
         if params.get(section) is None:
             params[section] = CommentedMap()
@@ -24,21 +24,21 @@ def extend(text: str, methods: dict[str, Any], profile: Profile, runs: list[Want
     added = []
     for dataset, method, seed in (run for run in runs if run not in present):
         if dataset not in params["datasets"]:
-            _append(params["datasets"], dataset, profile.datasets[dataset].model_dump(exclude_unset=True))
+            append(params["datasets"], dataset, profile.datasets[dataset].model_dump(exclude_unset=True))
         name = f"{dataset}-{method}-s{seed}"
         while name in params["runs"]:  # A line edited by hand may have the name and mean another run.
             name += "b"
-        _append(params["runs"], name, {"dataset": dataset, "method": method, "seed": seed})
+        append(params["runs"], name, {"dataset": dataset, "method": method, "seed": seed})
         added.append(name)
 
-    experiment = Experiment.of(parse_yaml(_dump(params), Path("params.yaml")), methods)
+    experiment = Experiment.of(parse_yaml(dump(params), Path("params.yaml")), methods)
     for name, line in params["runs"].items():
         line["needs"] = needs_of(experiment, name)
     for stage, steps in all_steps(experiment).items():
         lines = {name: step.needs for name, step in steps.items()}
         if params["steps"].get(stage) != lines:
             params["steps"][stage] = lines
-    return _dump(params), added
+    return dump(params), added
 
 
 def _yaml() -> YAML:
@@ -51,12 +51,16 @@ def _yaml() -> YAML:
     return yaml
 
 
-def _dump(params: CommentedMap) -> str:
+def load(text: str) -> CommentedMap:
+    return _yaml().load(text)
+
+
+def dump(params: CommentedMap) -> str:
     _yaml().dump(params, written := io.StringIO())
     return written.getvalue()
 
 
-def _append(section: CommentedMap, key: str, fields: dict[str, Any]) -> None:
+def append(section: CommentedMap, key: str, fields: dict[str, Any]) -> None:
     section.fa.set_block_style()
     section[key] = line = CommentedMap(fields)
     line.fa.set_flow_style()

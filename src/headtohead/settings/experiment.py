@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from headtohead.data.sources import SOURCES
+from headtohead.data.sources import SOURCES, Source
 from headtohead.errors import UserError, require
 from headtohead.settings.base import read_yaml, validate
 from headtohead.settings.methods import (
@@ -16,9 +16,15 @@ from headtohead.settings.methods import (
     Phrases,
     Vocabulary,
 )
-from headtohead.settings.params import Params, Run
+from headtohead.settings.params import Dataset, OwnFile, Params, Run
 from headtohead.settings.recipes import Blend, Classifier, Linear, Network, Neural, Recipe, Scratch, Shared
 from headtohead.settings.training import Block
+
+
+def source_of(dataset: Dataset | OwnFile) -> Source:
+    if isinstance(dataset, OwnFile):
+        return Source("Your own data", dataset.task, dataset.source, documents="")
+    return SOURCES[dataset.source]
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,17 @@ class Experiment:
         return self.methods[method].title or method
 
     def task(self, dataset: str) -> str:
-        return SOURCES[self.params.datasets[dataset].source].task
+        return source_of(self.params.datasets[dataset]).task
+
+    def is_own(self, dataset: str) -> bool:
+        return isinstance(self.params.datasets[dataset], OwnFile)
+
+    @property
+    def best_dataset(self) -> str | None:
+        """The one that `models/best` is for."""
+        in_use = {run.dataset for run in self.params.runs.values()}
+        own = (name for name in self.params.datasets if self.is_own(name) and name in in_use)
+        return self.params.best or next(own, None)
 
     def recipe(self, method: str) -> Recipe:
         """How the method trains, or how the one whose training it shares does."""
@@ -155,7 +171,9 @@ class Experiment:
         for name in (*params.encoders.instead, *params.encoders.instead.values()):
             require(name, self.encoders, "params.yaml: encoders.instead")
         for name, dataset in params.datasets.items():
-            require(dataset.source, SOURCES, f"params.yaml: datasets.{name}.source")
+            require(dataset.source, {*SOURCES, "file"}, f"params.yaml: datasets.{name}.source")
+        if params.best is not None:
+            require(params.best, params.datasets, "params.yaml: best, a data set")
         for index, pair in enumerate(params.comparisons):
             require(pair.baseline, self.methods, f"params.yaml: comparisons.{index}.baseline")
             others = self.methods.keys() - {pair.baseline}
@@ -166,6 +184,8 @@ class Experiment:
 
     def _check_run(self, name: str, run: Run) -> None:
         where = f"params.yaml: runs.{name}"
+        if name.lower() == "best":
+            raise UserError(f"{where}: models/best is kept for the best model. Give the run another name.")
         require(run.dataset, self.params.datasets, f"{where}.dataset")
         require(run.method, self.methods, f"{where}.method")
         recipe, task = self.recipe(run.method), self.task(run.dataset)

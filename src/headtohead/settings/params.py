@@ -1,9 +1,11 @@
 """params.yaml: what to run, and at what size."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 
+from headtohead.intake.options import ReadOptions, TaskName
 from headtohead.settings.base import Name, Strict
 from headtohead.settings.training import Block, Hardware
 
@@ -17,6 +19,47 @@ class Dataset(Strict):
     split_seed: int = Field(default=0, ge=0)
     max_documents: int | None = Field(default=None, ge=5)
     clean: bool = False
+
+
+class OwnFile(Strict):
+    """A user's own file, or their ready-made splits.
+
+    No dump holds the paths: what counts is the content, so a file that has only moved retrains nothing.
+    """
+
+    source: Literal["file"]
+    path: str = Field(min_length=1, exclude=True)
+    dev: str | None = Field(default=None, min_length=1, exclude=True)
+    test: str | None = Field(default=None, min_length=1, exclude=True)
+    task: TaskName
+    read: ReadOptions = ReadOptions()
+    split_seed: int = Field(default=0, ge=0)
+    max_rows: int | None = Field(default=None, ge=10)
+
+    @field_validator("read")
+    @classmethod
+    def _one_task(cls, read: ReadOptions) -> ReadOptions:
+        if read.task:
+            raise ValueError("`task` goes beside `path`, not in `read`.")
+        return read
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The paths as they are written, by their key."""
+        return {key: path for key in ("path", "dev", "test") if (path := getattr(self, key))}
+
+
+def _kind(entry: Any) -> str:
+    if isinstance(entry, Mapping):
+        return (
+            "an own file" if entry.get("source", "file" if "path" in entry else "") == "file" else "a source"
+        )
+    return "an own file" if isinstance(entry, OwnFile) else "a source"
+
+
+AnyDataset = Annotated[
+    Annotated[Dataset, Tag("a source")] | Annotated[OwnFile, Tag("an own file")], Discriminator(_kind)
+]
 
 
 class EncoderSize(Strict):
@@ -45,6 +88,8 @@ class Params(Strict):
     hardware: Hardware = Hardware()
     keep_weights: Literal["first", "all"] = "first"
     comparisons: list[Pair] = Field(default_factory=list)
-    datasets: Annotated[dict[Name, Dataset], Emptied]
+    best: Name | None = None
+    """The data set whose best model goes to `models/best`. By default, the first of the user's own."""
+    datasets: Annotated[dict[Name, AnyDataset], Emptied]
     runs: Annotated[dict[Name, Run], Emptied]
     steps: dict[Name, Annotated[dict[str, str], Emptied]] = Field(default_factory=dict)

@@ -1,0 +1,71 @@
+"""The options that say how a user's file is read, which `inspect` and `compare` share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from headtohead.errors import UserError
+
+if TYPE_CHECKING:
+    from headtohead.intake import ReadOptions
+
+_AS_GIVEN = (
+    "task",
+    "text",
+    "question",
+    "group",
+    "label_separator",
+    "encoding",
+    "delimiter",
+    "quotes",
+    "sheet",
+)
+
+
+def option(metavar: str, text: str, *flags: str, **limits: Any) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text, show_default=False, **limits)
+
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx, JSON Lines, JSON, Parquet, SQuAD or CAIL.")
+]
+Task = Annotated[str | None, option("TASK", "multilabel, classify or qa.", "--task")]
+Text = Annotated[str | None, option("COL", "The texts' column, by its name or its number from 1.")]
+Label = Annotated[
+    list[str] | None, option("COL", "The labels' or answers' column, A,B for 0/1 columns, or none.")
+]
+Group = Annotated[str | None, option("COL", "Rows that share its value stay in one split. Or none.")]
+Id = Annotated[str | None, option("COL", "The ids' column, or none to number the rows.", "--id")]
+Question = Annotated[str | None, option("COL", "For qa, the questions' column.")]
+LabelSeparator = Annotated[
+    str | None, option("SIGNS", "What stands between the labels of a cell. Or space, or none.")
+]
+Format = Annotated[str | None, option("NAME", "csv, xlsx, json or parquet.", "--format")]
+Encoding = Annotated[str | None, option("NAME", "Such as gb18030, big5, shift-jis or windows-1252.")]
+Delimiter = Annotated[str | None, option("SIGN", "A sign, or comma, semicolon, tab, pipe or none.")]
+Quotes = Annotated[
+    bool | None, typer.Option("--quotes/--no-quotes", help="Whether quotes enclose cells, or are text.")
+]
+Sheet = Annotated[str | None, option("NAME", "The workbook's sheet.")]
+Header = Annotated[int | None, option("N", "The line or row that names the columns.")]
+NoHeader = Annotated[bool, typer.Option("--no-header", help="The first row is data.")]
+Dev = Annotated[Path | None, option("FILE", "A ready-made dev file.")]
+Test = Annotated[Path | None, option("FILE", "A ready-made test file.")]
+
+
+def read_options(given: dict[str, Any]) -> "ReadOptions":
+    """From a command's parameters, by their names."""
+    from headtohead.intake import ReadOptions
+    from headtohead.settings.base import validate
+
+    if given["no_header"] and given["header"]:
+        raise UserError("--header and --no-header contradict each other. Keep one.")
+    label = list(given["label"] or ())
+    options = {key: given[key] for key in _AS_GIVEN} | {
+        "id": given["id_"],
+        "format": given["format_"],
+        "label": label[0] if len(label) == 1 else label or None,
+        "header": 0 if given["no_header"] else given["header"],
+    }
+    return validate(ReadOptions, options, "options")

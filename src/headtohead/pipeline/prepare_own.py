@@ -1,0 +1,73 @@
+"""The prepare stage, for the workspace's copy of a user's own file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from headtohead.console import say, warn
+from headtohead.data.own_files import copies
+from headtohead.data.prepared import DatasetCard, SplitCounts
+from headtohead.errors import UserError
+from headtohead.files import digest, replacing_folder, sha256_of, write_json, write_jsonl
+from headtohead.intake.problems import Problem, find_problems, label_counts, refuse_unusable
+from headtohead.intake.splitting import SPLITS, Dataset, read_dataset
+from headtohead.settings.experiment import source_of
+from headtohead.settings.params import OwnFile
+from headtohead.workspace import Workspace
+
+
+def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
+    dataset, problems = read_copies(workspace, name, entry)
+    for part in dataset.parts:
+        for note in part.reading.notes:
+            say(f"{part.reading.path}: {note}")
+    for problem in problems:
+        warn(f"{name}: {problem}")
+    counts = label_counts(dataset)
+    labels = sorted(set().union(*counts.values()))
+    card = DatasetCard(
+        about=source_of(entry).about,
+        task=entry.task,
+        sample=False,
+        settings=entry.model_dump(),
+        labels={label: label for label in labels},
+        problems=list(map(str, problems)),
+    )
+    with replacing_folder(workspace.prepared(name)) as folder:
+        for split in SPLITS:
+            records = dataset.records(split)
+            write_jsonl(folder / f"{split}.jsonl", records)
+            card.splits[split] = SplitCounts(
+                rows=len(records),
+                groups=len({(record.get("group"), "group" in record or record["id"]) for record in records}),
+                labels={label: counts[split][label] for label in labels},
+            )
+        card.digest = digest([labels, *(sha256_of(path) for path in sorted(folder.iterdir()))])
+        write_json(folder / "dataset.json", card.model_dump())
+    say(f"{name}: " + ", ".join(f"{one.rows:,} {split}" for split, one in card.splits.items()))
+
+
+def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[Dataset, list[Problem]]:
+    """The copies are read, but every message names the user's own files."""
+    paths = copies(workspace, name, entry)
+    try:
+        dataset = read_dataset(
+            paths["path"],
+            entry.read.updated(task=entry.task),
+            dev=paths.get("dev"),
+            test=paths.get("test"),
+            seed=entry.split_seed,
+            max_rows=entry.max_rows,
+        )
+        named = zip(dataset.parts, map(Path, entry.files.values()), strict=True)
+        dataset = Dataset([replace(part, reading=replace(part.reading, path=path)) for part, path in named])
+        # Where texts are cut is up to each method, and its training counts them exactly.
+        problems = [problem for problem in find_problems(dataset) if problem.kind != "long texts"]
+        refuse_unusable(dataset, problems)
+    except UserError as error:
+        message = str(error)
+        for key, copy in paths.items():
+            message = message.replace(str(copy), entry.files[key])
+        if " --" in message:
+            message += f" In params.yaml, the options are keys of datasets.{name}.read."
+        raise UserError(message) from None
+    return dataset, problems

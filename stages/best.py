@@ -1,0 +1,5 @@
+"""results/, models/RUN/ → models/best/, reports/best.json"""
+
+from _environment import stages
+
+stages.best()
