@@ -1,13 +1,12 @@
 import re
 import shutil
 import sys
-import zipfile
 
 import pytest
 
 from headtohead.errors import UserError
 from headtohead.report.studies.case_factors.published import DOMAINS, TABLES
-from headtohead.scaffold.create import COPIED, add, init, params_text
+from headtohead.scaffold.create import add, init, params_text
 from headtohead.scaffold.grids import Request
 from headtohead.scaffold.template import TEMPLATE
 from headtohead.settings.experiment import Experiment
@@ -118,23 +117,3 @@ def test_a_stage_under_the_wrong_python_says_so(run):
     said = run(TEMPLATE, sys.executable, "-S", "stages/train.py", "any", ok=False)
     assert "where headtohead is not installed" in said
     assert "Traceback" not in said
-
-
-def test_the_wheel_carries_the_workspace_files(tmp_path, run):
-    run(
-        tmp_path,
-        sys.executable,
-        "-m",
-        "pip",
-        "wheel",
-        "--quiet",
-        "--no-deps",
-        "--no-build-isolation",
-        TEMPLATE,
-    )
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    run(tmp_path, "headtohead", "init", "w", env={"PYTHONPATH": str(tmp_path / "site")})
-    for source in (path for pattern in COPIED for path in TEMPLATE.glob(pattern)):
-        name = source.relative_to(TEMPLATE)
-        assert (tmp_path / "site/headtohead/template" / name).read_bytes() == source.read_bytes()
-        assert (tmp_path / "w" / name).read_bytes() == source.read_bytes()

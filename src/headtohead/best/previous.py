@@ -15,9 +15,10 @@ from safetensors.numpy import load_file, save_file
 from headtohead.best.card import Best, Previous
 from headtohead.data.prepared import Prepared
 from headtohead.errors import HeadToHeadError
-from headtohead.files import FORMAT, read_json, read_jsonl
+from headtohead.files import FORMAT, read_jsonl
 from headtohead.intake.items import Record
 from headtohead.intake.splitting import drawn_number, text_key, unit_of
+from headtohead.models.model import load
 from headtohead.tasks import get_task
 from headtohead.verdicts import Method, compare, resample
 
@@ -44,7 +45,7 @@ def against_previous(old: Best, folder: Path, data: Prepared, predictions: Path)
     assert old.run and old.method and old.fingerprint
     task = get_task(data.card.task)
     try:
-        if read_json(folder / "model.json")["task"] != task.name:
+        if (model := load(folder)).task != task.name:
             raise NotComparable("it was for another task")
         seen = set(load_file(folder / SEEN)["rows"].tolist())
         pairs = zip(data.records("test"), read_jsonl(predictions), strict=True)
@@ -52,8 +53,8 @@ def against_previous(old: Best, folder: Path, data: Prepared, predictions: Path)
         if not fresh:
             raise NotComparable("it had learnt from all of today's test rows")
         gold, new = map(list, zip(*fresh, strict=True))
-        before = _predict(folder, gold)
-    except (HeadToHeadError, OSError, SafetensorError, ValueError) as error:
+        before = list(model.predict(gold))
+    except (HeadToHeadError, OSError, SafetensorError) as error:
         raise NotComparable(f"it can't be loaded ({str(error).rstrip('.')})") from None
     sides = {"old": Method([before], deterministic=True), "new": Method([new], deterministic=True)}
     # The old model may still give a label that the file has dropped.
@@ -73,15 +74,3 @@ def against_previous(old: Best, folder: Path, data: Prepared, predictions: Path)
         rows=len(gold),
         rows_left_out=data.card.splits["test"].rows - len(gold),
     )
-
-
-def _predict(folder: Path, records: list[Record]) -> list[Record]:
-    from headtohead.models.saved import SavedModel
-
-    model = SavedModel(folder)
-    one = model.about["task"] == "classify"
-    labels = model.labels([record["text"] for record in records])
-    return [
-        {"id": record["id"]} | ({"label": own[0]} if one else {"labels": own})
-        for record, own in zip(records, labels, strict=True)
-    ]

@@ -81,7 +81,7 @@ def _install(workspace: Workspace, dataset: str, runs: list[Outcome], usable: di
             )
         except NotComparable as reason:
             best.not_compared = str(reason)
-    best.summary = _summary(best, workspace.experiment.title(winner.method))
+    best.summary = _summary(best, workspace.experiment.title(winner.method), made_up=data.card.sample)
     if best != old or not _is_whole(folder, workspace.model(winner.run)):
         with swapping_folder(folder) as new:
             link_tree(workspace.model(winner.run), new)
@@ -98,11 +98,11 @@ def _is_whole(folder: Path, model: Path) -> bool:
     return (folder / SEEN).exists() and all(sizes_agree)
 
 
-def _summary(best: Best, title: str) -> str:
+def _summary(best: Best, title: str, *, made_up: bool) -> str:
     lacking = len(best.without_result)
     aside = f", leaving aside {lacking} run{'s' * (lacking > 1)} with no result" if lacking else ""
     text = (
-        f"{title} is the best model on {best.dataset}{aside}, with {best.metric} "
+        f"{title} is the best model on {'the made-up ' * made_up}{best.dataset}{aside}, with {best.metric} "
         f"{best.dev_score:.2f} on dev and {best.test_score:.2f} on test"
     )
     if best.not_compared:

@@ -30,6 +30,10 @@ def settings_files(
     )
     methods, empty = parse_yaml(methods_text, Path("methods.yaml")), empty_params(choices.profile)
     experiment = Experiment.of(parse_yaml(empty, Path("params.yaml")), methods)
+    if experiment.encoders[encoder].network:
+        raise UserError(
+            f"--encoder takes a Transformer. For {encoder}, name a method that uses it in --methods."
+        )
     for method in choices.methods:
         require(method, experiment.methods, "--methods")
         if task not in experiment.recipe(method).tasks:
@@ -41,7 +45,7 @@ def settings_files(
     runs = [run for method in choices.methods for run in with_parents(experiment, name, method, wishes.seeds)]
 
     params = load(empty)
-    usual = experiment.encoder_name(experiment.recipe(METHODS[task][1]))
+    usual = methods["methods"][METHODS[task][1]]["train"]["encoder"]
     params["encoders"].update(layers=choices.layers, instead={usual: encoder} if usual != encoder else {})
     for _, method, _ in runs:
         if isinstance(recipe := experiment.recipe(method), Network):

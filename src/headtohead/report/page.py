@@ -7,6 +7,7 @@ from typing import Self
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from headtohead import __version__
+from headtohead.best.card import Best, read_best
 from headtohead.report.details import Details, details
 from headtohead.report.discovery import study_sections
 from headtohead.report.forest import forests
@@ -24,11 +25,16 @@ class Page:
     unfinished: Table
     sections: list[Section]
     details: list[Details]
+    best: Best | None
+    own: bool
+    """Whether all the data is the user's own."""
 
     @classmethod
     def of(cls, workspace: Workspace, summary: Summary) -> Self:
         sections = study_sections(workspace, summary)
-        if others := uncovered_tables(summary, {key for section in sections for key in section.covers}):
+        # A user's own data is in no paper, and needs no section to say so.
+        own = {key for key in summary.methods if workspace.experiment.is_own(key[0])}
+        if others := uncovered_tables(summary, own.union(*(section.covers for section in sections))):
             intro = "No paper has these methods on these data sets, so there is no published figure."
             sections.append(Section("other", "In no paper", intro, others))
         return cls(
@@ -38,6 +44,8 @@ class Page:
             unfinished=unfinished_table(summary),
             sections=sections,
             details=[found for name in summary.datasets if (found := details(workspace, summary, name))],
+            best=_current_best(workspace, summary),
+            own=own == summary.methods.keys(),
         )
 
     @property
@@ -59,6 +67,13 @@ class Page:
             runs=len(runs),
             undone=Counter(one.status for one in runs if not one.result),
         )
+
+
+def _current_best(workspace: Workspace, summary: Summary) -> Best | None:
+    """None if it was picked from other results than today's."""
+    best = read_best(workspace.reports)
+    done = {result.fingerprint for method in summary.methods.values() for result in method.results}
+    return best if best and best.fingerprint in done else None
 
 
 def study_html(section: Section) -> str:

@@ -1,0 +1,139 @@
+import json
+import shutil
+from contextlib import chdir
+
+import pytest
+from inprocess import reproduce
+from tickets import save, tickets, workspace_for
+
+import headtohead
+from headtohead import stages
+from headtohead.best import stage
+from headtohead.files import read_jsonl
+from headtohead.scaffold.create import add, init
+from headtohead.scaffold.grids import Request
+from headtohead.tasks import get_task
+
+OTHERS = """methods:
+  searched:
+    train: {model: shared, method: linear}
+    decide: {rule: search}
+  timid:
+    train: {model: linear, c: [1], class_weights: [none]}
+    decide: {rule: fixed, threshold: 0.7}
+"""
+
+
+def best_of(folder, last="best"):
+    reproduce(folder, last)
+    return json.loads((folder / "reports/best.json").read_bytes())
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return save(tmp_path / "tickets.csv", tickets(150, noise=0.8))
+
+
+@pytest.fixture
+def three_methods(tmp_path, edit):
+    folder = workspace_for(save(tmp_path / "tickets.csv", tickets(200, several=True, noise=0.4)))
+    edit(folder / "methods.yaml", "\nmethods:\n", f"\n{OTHERS}")
+    add(folder, Request(methods=["searched", "timid"]))
+    return folder
+
+
+def test_the_pick_goes_by_a_dev_score_that_the_search_has_not_flattered(three_methods):
+    results = reproduce(three_methods, "report")
+    best = json.loads((three_methods / "reports/best.json").read_bytes())
+    fair = {one["method"]: one["dev_score"] for one in best["candidates"]}
+    plain = {one.run.method: one.result.dev_scores["average"] for one in results.values()}
+    assert (fair["linear"], fair["timid"]) == (plain["linear"], plain["timid"])
+    assert fair["searched"] < plain["searched"]
+    assert (best["method"], best["previous"]) == (max(fair, key=fair.get), None)
+    assert best["summary"] in (three_methods / "reports/index.html").read_text("utf-8")
+
+    gold = list(read_jsonl(three_methods / "data/prepared/tickets/test.jsonl"))
+    moved = shutil.move(three_methods / "models/best", three_methods.parent / "moved")
+    predicted = list(headtohead.load(moved).predict(gold))
+    assert get_task("multilabel").score(gold, predicted)["average"] == best["test_score"]
+
+
+def test_runs_without_a_result_leave_the_others_to_give_a_model(three_methods):
+    reproduce(three_methods)
+    for method in ("linear", "searched"):
+        shutil.rmtree(three_methods / f"results/tickets-{method}-s1")
+    with chdir(three_methods):
+        stages.best()
+        assert "leaving aside 2 runs" in (three_methods / "reports/best.json").read_text()
+        before = contents(three_methods / "models/best")
+        shutil.rmtree(three_methods / "results")
+        stages.best()
+    assert contents(three_methods / "models/best") == before
+    assert "models/best is still tickets-timid-s1" in (three_methods / "reports/best.json").read_text()
+
+
+def test_a_grown_file_gives_a_verdict_on_the_previous_model(file):
+    folder = workspace_for(file)
+    first = best_of(folder)
+    old = shutil.copytree(folder / "models/best", file.parent / "old")
+    save(file, tickets(150, noise=0.8) + tickets(600, start=150))
+    second = best_of(folder)
+    previous = second["previous"]
+    gold = list(read_jsonl(folder / "data/prepared/tickets/test.jsonl"))
+    expected = get_task("classify").score(gold, list(headtohead.load(old).predict(gold)))["weighted_f1"]
+    assert (previous["fingerprint"], previous["verdict"]) == (first["fingerprint"], "better")
+    assert (previous["rows"], previous["rows_left_out"]) == (len(gold), 0)
+    assert previous["difference"] == pytest.approx(second["test_score"] - expected)
+    assert 0 < previous["low"] < previous["difference"] < previous["high"]
+
+    inode = (folder / "models/best").stat().st_ino
+    assert best_of(folder) == second
+    assert (folder / "models/best").stat().st_ino == inode
+
+
+def test_rows_that_the_old_model_learnt_from_are_left_out(file, edit):
+    def test_texts():
+        return {row["text"] for row in read_jsonl(folder / "data/prepared/tickets/test.jsonl")}
+
+    best_of(folder := workspace_for(file))
+    before = test_texts()
+    edit(folder / "params.yaml", "split_seed: 0", "split_seed: 1")
+    previous = best_of(folder)["previous"]
+    assert previous["rows"] == len(test_texts() & before) > 0
+    assert previous["rows_left_out"] == len(test_texts() - before) > 0
+
+
+def test_a_failure_leaves_the_old_model_and_a_damaged_one_is_replaced(file, monkeypatch):
+    def fill_the_disk(*_):
+        raise OSError("No space left on device")
+
+    first = best_of(folder := workspace_for(file))
+    before = contents(folder / "models/best")
+    save(file, tickets(200))
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(stage, "note_seen", fill_the_disk)
+        best_of(folder)
+    assert contents(folder / "models/best") == before
+    assert json.loads((folder / "reports/best.json").read_bytes()) == first
+
+    (folder / "models/best/terms.json").unlink()
+    second = best_of(folder)
+    assert second["previous"] is None
+    assert "the previous model wasn't compared, as it can't be loaded" in second["summary"]
+    assert next(headtohead.load(folder / "models/best").predict(["my refund"]))["label"] == "billing"
+
+
+def test_other_data_has_a_best_model_only_if_it_is_named(tmp_path, edit):
+    init(tmp_path, "sample", Request(datasets=["sample-reviews"], methods=["linear"]))
+    edit(tmp_path / "params.yaml", "split_seed: 0", "split_seed: 0, max_documents: 100")
+    assert best_of(tmp_path)["run"] is None
+    assert list(contents(tmp_path / "models/best")) == ["not-run.txt"]
+    edit(tmp_path / "params.yaml", "comparisons: []", "best: sample-reviews")
+    best = best_of(tmp_path)
+    assert best["run"] == "sample-reviews-linear-s1"
+    assert "made-up" in best["summary"]
+    assert "not-run.txt" not in contents(tmp_path / "models/best")

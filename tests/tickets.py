@@ -1,0 +1,40 @@
+"""Made-up support tickets, as a user's own file, and a workspace for them."""
+
+import csv
+import os
+import random
+
+from headtohead.comparing.preparing import make_workspace
+from headtohead.comparing.wishes import Files, Wishes
+
+TOPICS = {
+    "billing": ["invoice", "refund", "charge"],
+    "login": ["password", "locked", "token"],
+    "shipping": ["parcel", "courier", "delay"],
+}
+
+
+def tickets(count, *, start=0, several=False, noise=0.0):
+    """Rows of a text and its labels. A share `noise` of them is labelled at random."""
+    rows = []
+    for number in range(start, start + count):
+        draw = random.Random(number)
+        topics = draw.sample(sorted(TOPICS), draw.choice([1, 2]) if several else 1)
+        words = " and the ".join(draw.choice(TOPICS[topic]) for topic in topics)
+        labels = draw.sample(sorted(TOPICS), len(topics)) if draw.random() < noise else topics
+        rows.append([f"Please help with the {words} in case {number}", ";".join(labels)])
+    return rows
+
+
+def save(path, rows, header=("body", "topic"), encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    os.utime(path, (0, 0))  # The download stage would wait a moment for a file that is this new.
+    return path
+
+
+def workspace_for(file, out=None, dev=None, test=None, **wishes):
+    out = out or file.parent / "exp"
+    make_workspace(out, Files(file, dev, test), Wishes(**{"methods": ["linear"]} | wishes))
+    return out
