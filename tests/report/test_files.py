@@ -85,7 +85,7 @@ def test_made_up_scores_are_marked_in_every_file_and_kept_from_published_ones(st
     staged.add("toy", "sample-cases").finish().report()
     unmarked = {path.name for path, text in everything(staged).items() if b"made-up" not in text.lower()}
     scoreless = {"curves.vl.json", "scores.vl.json", "unfinished.csv", "unfinished.md", "unfinished.tex"}
-    assert unmarked == {"scores.csv", "verdicts.csv", "studies.json", *scoreless}
+    assert unmarked == {"scores.csv", "verdicts.csv", "studies.json", "best.json", *scoreless}
     assert 'class="published' not in staged.read("index.html")
 
     staged.add("real").finish().report()
