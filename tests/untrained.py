@@ -1,7 +1,10 @@
 """Model folders with random weights, saved by the trainers' own code. They take a moment to make."""
 
+import io
+
 import numpy as np
 import torch
+from sentencepiece import SentencePieceTrainer
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
 from headtohead.classify.model import ClassifyModel
@@ -10,6 +13,7 @@ from headtohead.files import write_json
 from headtohead.linear.model import LinearModel, vectorizer_with
 from headtohead.multilabel import model as multilabel
 from headtohead.settings.recipes import Neural
+from headtohead.vocabularies.pieces import Pieces
 
 LABELS = ["late", "01", "破损", "NA"]
 TEXTS = ["the box came late", "", "盒子破了 [SEP] the box", "late " * 40, "No box!", "the 盒子 came", "came"]
@@ -78,3 +82,16 @@ def tagger(folder, decoder="thre", fusion="none", rule="thresholds", kind="bert"
     _spread(model.head())
     multilabel.save(model, tokenizer(), folder)
     return describe(folder, "multilabel", recipe.model_dump(), rule, **more)
+
+
+def pieces():
+    """Letters, and phrases of them that overlap."""
+    model = io.BytesIO()
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(["abba abc cab"]),
+        model_writer=model,
+        model_type="char",
+        vocab_size=7,
+        minloglevel=2,
+    )
+    return Pieces(model.getvalue(), [[4, 5], [4, 5, 6], [5, 6], [6, 6, 6]])

@@ -3,8 +3,10 @@
 import io
 import json
 import re
+import shlex
 import sys
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 # What JSON may hold unescaped, but a terminal would act on or a reader of lines would break at.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+CHECKED_ROWS = 100
 
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder, such as models/best.")]
 
@@ -102,6 +106,34 @@ def _print(predictions: Iterable[dict[str, Any]]) -> None:
             update(done, f"{done:,} rows")
 
 
-def export() -> None:
-    """Not built yet."""
-    raise UserError("`headtohead export` is not built yet.")
+def export(
+    model: ModelFolder,
+    onnx: Annotated[Path, _option("DIR", "The folder to write: new, empty, or an earlier export.")],
+    check: Annotated[
+        Path | None, _option("FILE", f"Check and time it on this file's first {CHECKED_ROWS} rows too.")
+    ] = None,
+) -> None:
+    """Write a Transformer model as ONNX, check it against PyTorch, and time both."""
+    from headtohead import intake
+    from headtohead.export.refusals import check_possible
+    from headtohead.models.card import SAMPLE, read_card
+
+    card, own = read_card(model), []
+    check_possible(model, card, onnx)
+    if check:
+        stream = intake.stream_texts(check, intake.ReadOptions(task=card.task, group="none"))
+        own = list(islice(stream.records, CHECKED_ROWS))
+    if card.sample:
+        warn(SAMPLE)
+    startup.quicken()
+    from headtohead.export import folder
+
+    done = folder.export(model, card, onnx, own)
+    agreed, speeds = done.agreement, ", ".join(f"{name} {speed:,.1f}" for name, speed in done.speeds.items())
+    print(
+        f"Wrote {onnx}. To use it: python {shlex.quote(str(onnx / 'predict.py'))} < records.jsonl\n"
+        f"Against PyTorch in fp32, {agreed.same_answers} of {agreed.items} answers are the same, "
+        f"and scores differ by at most {agreed.largest_difference:.1e}.\n"
+        f"Rows a second, on {done.timed} {'of your' if own else 'made-up'} rows with "
+        f"{done.threads} CPU thread{'s' * (done.threads > 1)}: {speeds}."
+    )

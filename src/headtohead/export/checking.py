@@ -1,0 +1,77 @@
+"""Give the export and the original the same texts, and compare their answers and their speed."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from headtohead.encoders.transformer import Subwords
+from headtohead.errors import HeadToHeadError
+from headtohead.models.items import Record
+from headtohead.models.model import Predictor
+from headtohead.vocabularies.pieces import Pieces
+
+TOLERANCE = 1e-3
+"""On a score. Rounding gives about a hundredth of it, and a wrong graph far more."""
+CLOSE_CALLS = 1
+"""Answers that may differ while their scores agree, as when a score lies on its threshold."""
+TIMINGS = 3
+
+
+@dataclass(frozen=True)
+class Agreement:
+    items: int
+    same_answers: int
+    largest_difference: float
+
+
+def made_up_texts(tokenizer: Subwords | Pieces, lengths: Iterable[int]) -> list[str]:
+    """Of about these many tokens, drawn from the vocabulary."""
+    random = np.random.default_rng(0)
+    if isinstance(tokenizer, Pieces):
+        return [tokenizer.decode(random.integers(tokenizer.size, size=n).tolist()) for n in lengths]
+    inner = tokenizer.inner
+    return [inner.decode(random.integers(len(inner), size=n).tolist()) for n in lengths]
+
+
+def probes(tokenizer: Subwords | Pieces, limit: int) -> list[list[Record]]:
+    """Batches of several shapes: one empty text, one short one, very unequal ones, and many short ones."""
+    shapes = ([0], [5], [1, limit // 2, limit + 9], [2 + row % 23 for row in range(32)])
+    texts = iter(made_up_texts(tokenizer, [length for shape in shapes for length in shape]))
+    return [[{"text": next(texts)} for _ in shape] for shape in shapes]
+
+
+def agreement(original: Predictor, exported: Predictor, batches: list[list[Record]]) -> Agreement:
+    pairs = [pair for batch in batches for pair in zip(original(batch), exported(batch), strict=True)]
+    same = sum(_answer(one) == _answer(other) for one, other in pairs)
+    difference = float(np.abs([_scores(one) - _scores(other) for one, other in pairs]).max())
+    if not difference <= TOLERANCE or len(pairs) - same > CLOSE_CALLS:
+        raise HeadToHeadError(
+            f"The ONNX model doesn't match PyTorch: {len(pairs) - same} of {len(pairs)} answers differ, and "
+            f"scores by up to {difference:.2g}. Nothing was written. Use `headtohead predict` for this model."
+        )
+    return Agreement(len(pairs), same, difference)
+
+
+def speeds(predictors: dict[str, Predictor], records: list[Record]) -> dict[str, float]:
+    """Items a second, tokenizing included. They take turns, so that a busy moment slows each alike."""
+    times: dict[str, list[float]] = {name: [] for name in predictors}
+    for _ in range(TIMINGS):
+        for name, predictor in predictors.items():
+            times[name].append(_seconds(predictor, records))
+    return {name: len(records) / min(seconds) for name, seconds in times.items()}
+
+
+def _seconds(predictor: Predictor, records: list[Record]) -> float:
+    started = time.perf_counter()
+    list(predictor(records))
+    return time.perf_counter() - started
+
+
+def _answer(prediction: Record) -> Record:
+    return {key: value for key, value in prediction.items() if key not in ("id", "score", "scores")}
+
+
+def _scores(prediction: Record) -> np.typing.NDArray[np.float64]:
+    return np.array(list(prediction["scores"].values()) if "scores" in prediction else [prediction["score"]])

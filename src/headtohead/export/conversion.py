@@ -1,0 +1,59 @@
+"""Write a graph as an ONNX file."""
+
+import io
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
+
+import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+
+from headtohead.errors import UserError
+from headtohead.export.graphs import Graph
+
+OPSET = 20
+"""The first with GELU as one operator."""
+
+
+def convert(graph: Graph, path: Path) -> None:
+    """The numbers of texts and of tokens stay open. Weights past 2 GB go into a second file."""
+    example = graph.example(3, 7)
+    shapes = {
+        name: {0: "texts", 1: "tokens"} if one.shape[1] == 7 else {0: "texts"}
+        for name, one in example.items()
+    }
+    try:
+        with _quiet(), torch.no_grad():
+            program = torch.onnx.export(
+                graph.eval(),
+                tuple(example.values()),
+                input_names=list(example),
+                output_names=graph.outputs,
+                dynamic_shapes=shapes,
+                opset_version=OPSET,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise UserError(
+            f"PyTorch can't turn this model's encoder into a graph ({cause}). "
+            "Use `headtohead predict`, or train with an encoder of the BERT or RoBERTa family."
+        ) from error
+    assert program
+    # Each node would carry the stack of calls that made it, with this machine's paths.
+    ClearMetadataAndDocStringPass()(program.model)
+    program.save(path)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter's notes are on its own workings, and the check afterwards tells whether it did well."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(before)

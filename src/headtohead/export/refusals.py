@@ -1,0 +1,40 @@
+"""Why an export can't be made, found before PyTorch is loaded."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from headtohead.errors import UserError
+from headtohead.models.card import Card
+from headtohead.settings.recipes import names_a_class
+
+ABOUT = "export.json"
+LIBRARIES = ("onnx", "onnxruntime", "onnxscript")
+
+
+def check_possible(model: Path, card: Card, target: Path) -> None:
+    if what := _not_a_transformer(model, card):
+        raise UserError(
+            f"{model} {what}, and only Transformers under headtohead's own heads can be exported. "
+            "Export such a run's folder from models/, or use this one with `headtohead predict`."
+        )
+    if missing := [name for name in LIBRARIES if find_spec(name) is None]:
+        raise UserError(
+            f"Exporting needs the optional extra `onnx`. Install it with `pip install {' '.join(missing)}`."
+        )
+    if target.resolve().is_relative_to(model.resolve()):
+        raise UserError(f"{target} is within the model's own folder. Name one outside it.")
+    if target.exists() and not target.is_dir():
+        raise UserError(f"{target} is a file. --onnx takes a folder, as an export is several files.")
+    if target.exists() and not (target / ABOUT).exists() and any(target.glob("[!.]*")):
+        raise UserError(f"{target} holds other files. Name a new or empty folder, or an earlier export.")
+
+
+def _not_a_transformer(model: Path, card: Card) -> str | None:
+    kind, decoder = card.recipe.get("model"), card.recipe.get("decoder", "")
+    if kind == "linear":
+        return "is the word-overlap baseline" if card.task == "qa" else "is a linear model"
+    if kind == "blend":
+        return "is a blend with a linear model"
+    if names_a_class(decoder):
+        return f"has a decoder of your own, {decoder}"
+    return "reads word vectors" if (model / "encoder" / "words.json").exists() else None

@@ -1,0 +1,124 @@
+"""Predict with the ONNX model beside this file. `headtohead export` copies it, and the copy is yours.
+
+    pip install -r requirements.txt
+    python predict.py < records.jsonl
+
+Or, from Python, `Predictor(folder).predict(records)`.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import compress, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FORMAT = 1
+BATCH_TOKENS = 1024
+
+Record = dict[str, Any]
+
+
+class Subwords:
+    def __init__(self, folder: Path) -> None:
+        from tokenizers import Tokenizer
+
+        self.inner = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.inner.no_truncation()
+        self.inner.no_padding()
+        self.inner.encode_special_tokens = True  # "[SEP]" in a text is text.
+
+    def ids(self, text: str) -> list[int]:
+        return self.inner.encode(text, add_special_tokens=False).ids
+
+
+class Pieces:
+    """SentencePiece, with listed phrases merged into one token each: leftmost first, then longest."""
+
+    def __init__(self, folder: Path) -> None:
+        from sentencepiece import SentencePieceProcessor
+
+        self.inner = SentencePieceProcessor(model_proto=(folder / "sentencepiece.model").read_bytes())
+        phrases = json.loads((folder / "merged.json").read_bytes())["phrases"]
+        self.merged = {tuple(phrase): id_ for id_, phrase in enumerate(phrases, self.inner.get_piece_size())}
+        self.sizes = sorted({len(phrase) for phrase in phrases}, reverse=True)
+
+    def ids(self, text: str) -> list[int]:
+        pieces, ids, at = self.inner.encode(text), [], 0
+        while at < len(pieces):
+            ahead = (tuple(pieces[at : at + size]) for size in self.sizes)
+            phrase = next((one for one in ahead if one in self.merged), None)
+            ids.append(self.merged[phrase] if phrase else pieces[at])
+            at += len(phrase) if phrase else 1
+        return ids
+
+
+class Predictor:
+    def __init__(self, folder: str | Path, threads: int = 0) -> None:
+        """With `threads` at 0, ONNX Runtime takes one for each core."""
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        folder = Path(folder)
+        self.about = json.loads((folder / "export.json").read_bytes())
+        if self.about["format"] != FORMAT:
+            raise ValueError(f"{folder} has another format than this script. Use its own predict.py.")
+        self.tokenizer: Any = (Subwords if (folder / "tokenizer.json").exists() else Pieces)(folder)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+
+    def predict(self, records: Sequence[Record]) -> list[Record]:
+        """A prediction for each record, with its id if it has one."""
+        found = self._label([record["text"] for record in records])
+        return [
+            {"id": str(record["id"]), **one} if "id" in record else one
+            for record, one in zip(records, found, strict=True)
+        ]
+
+    def _label(self, texts: list[str]) -> Iterator[Record]:
+        about, labels = self.about, self.about["labels"]
+        for scores, chosen in self._run([{"input_ids": self._framed(text)} for text in texts]):
+            own = list(compress(labels, chosen))
+            answer: Record = {"label": own[0]} if about["task"] == "classify" else {"labels": own}
+            yield answer | {"scores": dict(zip(labels, map(float, map(str, scores)), strict=True))}
+
+    def _framed(self, text: str) -> list[int]:
+        """Inside its special tokens. Of a text that is too long, the head and the tail are kept."""
+        about, ids = self.about, self.tokenizer.ids(text)
+        if len(ids) > about["head"] + about["tail"]:
+            ids = ids[: about["head"]] + ids[len(ids) - about["tail"] :]
+        return about["before"] + ids + about["after"] or [about["blank"]]
+
+    def _run(self, rows: list[dict[str, list[int]]]) -> list[Any]:
+        """Each row's outputs. Rows of like length go together, padded with zeros on the right."""
+        waiting = sorted(range(len(rows)), key=lambda row: len(rows[row]["input_ids"]))
+        outputs: list[Any] = [None] * len(rows)
+        while waiting:
+            size = min(len(waiting), max(1, BATCH_TOKENS // len(rows[waiting[-1]]["input_ids"])))
+            batch = [waiting.pop() for _ in range(size)]
+            inputs = {name: _padded([rows[row][name] for row in batch]) for name in rows[0]}
+            inputs["attention_mask"] = _padded([[1] * len(rows[row]["input_ids"]) for row in batch])
+            for row, *own in zip(batch, *self.session.run(None, inputs), strict=True):
+                outputs[row] = own
+        return outputs
+
+
+def _padded(rows: list[list[int]]) -> Any:
+    longest = max(map(len, rows))
+    return np.array([row + [0] * (longest - len(row)) for row in rows], np.int64)
+
+
+if __name__ == "__main__":
+    predictor = Predictor(Path(__file__).parent)
+    if predictor.about["sample"]:
+        print("warning: this model was trained on made-up sample data.", file=sys.stderr)
+    given = (
+        {"id": at} | json.loads(line) for at, line in enumerate(filter(bytes.strip, sys.stdin.buffer), 1)
+    )
+    while some := list(islice(given, 1024)):
+        for prediction in predictor.predict(some):
+            sys.stdout.buffer.write(json.dumps(prediction, ensure_ascii=False).encode() + b"\n")

@@ -1,0 +1,139 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+import untrained
+from untrained import TEXTS
+
+import headtohead
+from headtohead import HeadToHeadError, UserError
+from headtohead.cli.models import export
+from headtohead.export import checking, folder, refusals
+from headtohead.export.standalone import Predictor
+
+ROWS = [{"id": f"0{number}", "text": text} for number, text in enumerate(TEXTS)]
+PAGE = (Path(__file__).parents[2] / "docs/using-models.md").read_text(encoding="utf-8")
+
+
+def assert_alike(given, model, rows=ROWS):
+    for one, wanted in zip(given, headtohead.load(model, device="cpu").predict(rows), strict=True):
+        assert one == {key: pytest.approx(value, abs=1e-5) for key, value in wanted.items()}
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    root = tmp_path_factory.mktemp("导出 1")
+    export(untrained.tagger(root / "model", "lstm", "none", "generated", keep="head-tail"), root / "onnx")
+    return root
+
+
+def test_the_folder_predicts_alike_without_headtohead_or_pytorch(exported):
+    script = """
+import runpy, sys
+sys.modules.update(headtohead=None, torch=None, transformers=None)
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
+    lines = "".join(json.dumps(row) + "\n" for row in ROWS)
+    command = [sys.executable, "-c", script, exported / "onnx/predict.py"]
+    out = subprocess.check_output(command, input=lines.encode())
+    assert_alike(map(json.loads, out.splitlines()), exported / "model")
+
+
+def test_the_decoders_loop_is_in_the_graph_and_no_path_of_ours(exported):
+    path = exported / "onnx/model.onnx"
+    onnx.checker.check_model(path)
+    assert "Loop" in {node.op_type for node in onnx.load(path).graph.node}
+    assert b"decoding.py" not in path.read_bytes()
+
+
+def test_the_manuals_example_runs(exported, monkeypatch):
+    monkeypatch.chdir(exported)
+    example, names = (
+        next(one for one in re.findall(r"```python\n(.*?)```", PAGE, re.S) if "onnxruntime" in one),
+        {},
+    )
+    exec(example, names)
+    wanted = next(headtohead.load("model", device="cpu").predict([names["text"]]))
+    assert names["scores"][0].tolist() == pytest.approx(list(wanted["scores"].values()), abs=1e-5)
+
+
+def test_it_reports_its_check_and_replaces_only_its_own_files(exported, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(folder, "convert", lambda _, path: path.hardlink_to(exported / "onnx/model.onnx"))
+    (target := tmp_path / "out").mkdir()
+    for name in ("export.json", "merged.json", "notes.txt"):
+        (target / name).write_text("old")
+    (tmp_path / "rows.csv").write_text("text\nthe box\nno box came\n")
+    export(exported / "model", target, tmp_path / "rows.csv")
+    out = capsys.readouterr().out
+    assert "39 of 39 answers are the same" in out
+    assert re.search(r"on 2 of your rows .*: PyTorch [\d,.]+, ONNX Runtime [\d,.]+", out)
+    assert {path.name for path in target.iterdir()} == {
+        *("export.json", "model.onnx", "predict.py", "requirements.txt", "tokenizer.json", "notes.txt")
+    }
+
+
+def test_a_graph_of_other_weights_fails_the_check_and_is_not_written(exported, tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "convert", lambda _, path: path.hardlink_to(exported / "onnx/model.onnx"))
+    with pytest.raises(HeadToHeadError, match="doesn't match PyTorch"):
+        export(untrained.tagger(tmp_path / "other"), tmp_path / "out")
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_equal_scores_with_other_answers_fail_the_check():
+    def answering(label):
+        return lambda records: [{"label": label, "scores": {"a": 0.9, "b": 0.1}} for _ in records]
+
+    with pytest.raises(HeadToHeadError, match="7 of 7 answers differ"):
+        checking.agreement(answering("a"), answering("b"), [ROWS])
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        ({"model": "linear"}, "is a linear model"),
+        ({"model": "blend"}, "is a blend"),
+        ({"model": "neural", "decoder": "mylab:Mine"}, "decoder of your own, mylab:Mine"),
+        ({"model": "neural", "decoder": "thre"}, "reads word vectors"),
+    ],
+)
+def test_other_kinds_of_model_are_refused(tmp_path, recipe, message):
+    model = untrained.describe(tmp_path / "model", "multilabel", recipe, "thresholds")
+    (model / "encoder").mkdir()
+    (model / "encoder/words.json").touch()
+    with pytest.raises(UserError, match=f"{message}.*headtohead predict"):
+        export(model, tmp_path / "out")
+
+
+def test_a_wrong_target_or_a_missing_extra_is_refused(exported, tmp_path, monkeypatch):
+    (tmp_path / "mine.txt").touch()
+    targets = {
+        tmp_path: "holds other files",
+        tmp_path / "mine.txt": "is a file",
+        exported / "model/x": "within",
+    }
+    for target, message in targets.items():
+        with pytest.raises(UserError, match=message):
+            export(exported / "model", target)
+    monkeypatch.setattr(refusals, "find_spec", lambda name: None)
+    with pytest.raises(UserError, match="pip install onnx onnxruntime onnxscript"):
+        export(exported / "model", tmp_path / "out")
+
+
+@pytest.mark.trial
+@pytest.mark.parametrize(
+    "make",
+    [
+        pytest.param(lambda at: untrained.classifier(at, "roberta"), id="roberta"),
+        pytest.param(lambda at: untrained.classifier(at, pieces=untrained.pieces()), id="scratch"),
+        pytest.param(lambda at: untrained.tagger(at, "thre", "4Lconcat"), id="thre"),
+        pytest.param(lambda at: untrained.tagger(at, "lstm", "3Lattv", "beam"), id="beam"),
+        pytest.param(lambda at: untrained.tagger(at, "lstm", "3Lattv", kind="xlnet"), id="xlnet"),
+    ],
+)
+def test_each_kind_exports(tmp_path, make):
+    export(make(tmp_path / "model"), tmp_path / "onnx")
+    assert_alike(Predictor(tmp_path / "onnx").predict(ROWS), tmp_path / "model")
