@@ -9,7 +9,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
-from headtohead.encoders.attention import attend_by_text, attend_from_summary, attend_jagged
+from headtohead.encoders.attention import attend_by_text, attend_from_summary, attend_padded
 from headtohead.encoders.dropout import dropout
 
 TEXTS, _ = tiny.data(7)
@@ -78,12 +78,12 @@ def test_no_product_touches_padding():
     assert flops(range(7)) == sum(flops([row]) for row in range(7)) > 0
 
 
-def test_the_attention_that_cuda_takes_agrees_with_the_cpus():
+def test_the_padded_attention_that_cuda_may_take_agrees_with_the_cpus():
     torch.manual_seed(0)
     inputs = [torch.randn(len(TOKENS.ids), 3, 8, requires_grad=True) for _ in range(3)]
-    ours, jagged = (attend(*inputs, TOKENS, 0.0) for attend in (attend_by_text, attend_jagged))
-    torch.testing.assert_close(jagged, ours)
-    torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), inputs) for x in (jagged, ours)))
+    ours, padded = (attend(*inputs, TOKENS, 0.0) for attend in (attend_by_text, attend_padded))
+    torch.testing.assert_close(padded, ours)
+    torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), inputs) for x in (padded, ours)))
 
 
 def test_summary_attention_with_dropout_is_unbiased():

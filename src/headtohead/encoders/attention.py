@@ -1,5 +1,7 @@
 """Self-attention over packed texts. `p` is the dropout on the attention weights."""
 
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
@@ -10,7 +12,8 @@ from headtohead.encoders.tokens import Packed
 
 def attend(query: Tensor, key: Tensor, value: Tensor, tokens: Packed, p: float) -> Tensor:
     """Each token attends to its own text. All tensors are [tokens, heads, head width]."""
-    return (attend_jagged if query.is_cuda else attend_by_text)(query, key, value, tokens, p)
+    kernel = attend_by_text if not query.is_cuda else attend_flash if fits_flash(query) else attend_padded
+    return kernel(query, key, value, tokens, p)
 
 
 def attend_by_text(query: Tensor, key: Tensor, value: Tensor, tokens: Packed, p: float) -> Tensor:
@@ -27,15 +30,35 @@ def attend_by_text(query: Tensor, key: Tensor, value: Tensor, tokens: Packed, p:
     return torch.cat(outputs)
 
 
-def attend_jagged(query: Tensor, key: Tensor, value: Tensor, tokens: Packed, p: float) -> Tensor:
-    """The whole batch in one call, which CUDA serves with a fused variable-length kernel."""
-    q, k, v = (
-        torch.nested.nested_tensor_from_jagged(
-            x, tokens.offsets, min_seqlen=min(tokens.lengths), max_seqlen=max(tokens.lengths)
-        ).transpose(1, 2)
-        for x in (query, key, value)
-    )
-    return scaled_dot_product_attention(q, k, v, dropout_p=p).transpose(1, 2).values()
+@cache
+def _has_flash(device: torch.device) -> bool:
+    return torch.backends.cuda.is_flash_attention_available() and torch.cuda.get_device_capability(
+        device
+    ) >= (8, 0)
+
+
+def fits_flash(query: Tensor) -> bool:
+    size = query.shape[-1]
+    return query.dtype != torch.float32 and size % 8 == 0 and size <= 128 and _has_flash(query.device)
+
+
+def attend_flash(query: Tensor, key: Tensor, value: Tensor, tokens: Packed, p: float) -> Tensor:
+    """The whole batch in one variable-length CUDA kernel.
+
+    The operator is called directly: `varlen_attn` has no dropout, and nested tensors spend longer
+    in Python than the kernel takes.
+    """
+    offsets, longest = tokens.short_offsets, max(tokens.lengths)
+    return torch.ops.aten._flash_attention_forward(
+        query, key, value, offsets, offsets, longest, longest, p, False, False
+    )[0]
+
+
+def attend_padded(query: Tensor, key: Tensor, value: Tensor, tokens: Packed, p: float) -> Tensor:
+    """For fp32 and older GPUs. Only the attention sees the padding."""
+    q, k, v = tokens.pad(torch.stack([query, key, value], dim=1)).permute(2, 0, 3, 1, 4)
+    output = scaled_dot_product_attention(q, k, v, tokens.mask[:, None, None], p)
+    return output.transpose(1, 2)[tokens.owner, tokens.positions]
 
 
 def attend_from_summary(

@@ -1,10 +1,12 @@
 """The BERT and RoBERTa families without padding: every matrix product is on real tokens."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 from torch.utils.checkpoint import checkpoint
 
 from headtohead.encoders.attention import attend, attend_from_summary
@@ -67,7 +69,8 @@ class PackedEncoder(Encoder):
         summary, states = [], []
         for to_go, layer in zip(reversed(range(len(stack))), stack, strict=True):
             # Nothing reads the other tokens after the last layer.
-            narrow = summary_only and to_go == 0
+            # A GPU waits for Python and not for arithmetic, so there the extra calls would cost more.
+            narrow = summary_only and to_go == 0 and not x.is_cuda
             if self.recompute and self.training:
                 x = checkpoint(self._layer, layer, x, tokens, narrow, use_reentrant=False)
             else:
@@ -87,7 +90,9 @@ class PackedEncoder(Encoder):
         else:
             words = tables.word_embeddings(tokens.ids)
         places = tables.position_embeddings(tokens.positions + self.first_position)
-        x = tables.LayerNorm(words + tables.token_type_embeddings.weight[0] + places)
+        kinds = tables.token_type_embeddings
+        paired = tokens.segments is not None and kinds.num_embeddings > 1
+        x = tables.LayerNorm(words + (kinds(tokens.segments) if paired else kinds.weight[0]) + places)
         return dropout(x, self._rate(tables.dropout))
 
     def _layer(self, layer: Any, x: Tensor, tokens: Packed, narrow: bool) -> Tensor:
@@ -112,10 +117,19 @@ class PackedEncoder(Encoder):
             query = attention.query(x).unflatten(1, (self.heads, -1))
             context = attend_from_summary(query, inputs, attention.key, attention.value, tokens, p)
         else:
-            projections = (attention.query, attention.key, attention.value)
-            query, key, value = (project(inputs).unflatten(1, (self.heads, -1)) for project in projections)
+            query, key, value = self._project([attention.query, attention.key, attention.value], inputs)
             context = attend(query, key, value, tokens, p)
         return self._add_and_norm(layer.attention.output, context.flatten(1), x)
+
+    def _project(self, projections: list[nn.Linear], x: Tensor) -> Sequence[Tensor]:
+        """Each [tokens, heads, head width]. On a GPU one product takes the place of three."""
+        if not x.is_cuda:
+            return [project(x).unflatten(1, (self.heads, -1)) for project in projections]
+        weight, bias = (
+            torch.cat([one.weight for one in projections]),
+            torch.cat([one.bias for one in projections]),
+        )
+        return linear(x, weight, bias).unflatten(1, (len(projections), self.heads, -1)).unbind(1)
 
     def _add_and_norm(self, block: Any, x: Tensor, residual: Tensor) -> Tensor:
         return block.LayerNorm(dropout(block.dense(x), self._rate(block.dropout)) + residual)

@@ -43,8 +43,13 @@ class PaddedEncoder(Encoder):
         inputs = {"input_ids": ids, "attention_mask": torch.zeros_like(ids)}
         ids[real] = tokens.ids
         inputs["attention_mask"][real] = 1
-        if config.model_type == "xlnet":
+        xlnet = config.model_type == "xlnet"
+        paired = tokens.segments is not None and (xlnet or getattr(config, "type_vocab_size", 0) > 1)
+        if paired or xlnet:
             inputs["token_type_ids"] = torch.zeros_like(ids)
+        if paired and tokens.segments is not None:
+            inputs["token_type_ids"][real] = tokens.segments
+        if xlnet:
             inputs["token_type_ids"][summary] = XLNET_SUMMARY_SEGMENT
 
         model = self.model.get_encoder() if config.is_encoder_decoder else self.model

@@ -48,11 +48,18 @@ class Packed:
     ids: Tensor
     """[tokens]"""
     lengths: list[int]
+    segments: Tensor | None = None
+    """[tokens]: 1 in the second text of a pair, such as a question after its passage."""
 
     @cached_property
     def offsets(self) -> Tensor:
         """[texts + 1]: where each text starts, and where the last one ends."""
         return torch.tensor([0, *accumulate(self.lengths)], device=self.ids.device)
+
+    @cached_property
+    def short_offsets(self) -> Tensor:
+        """The same in 32 bits, as CUDA's attention wants them."""
+        return self.offsets.int()
 
     @cached_property
     def owner(self) -> Tensor:

@@ -68,6 +68,8 @@ class Machine:
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
             # Not `warn_only`, under which fused attention keeps its non-deterministic backward pass.
             torch.use_deterministic_algorithms(True)
+            # Nothing here reads memory before writing it, and filling it costs a kernel for each tensor.
+            torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         if RENDEZVOUS in os.environ and not torch.distributed.is_initialized():
             torch.distributed.init_process_group(
                 "nccl" if kind == "cuda" else "gloo",
