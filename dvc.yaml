@@ -33,7 +33,7 @@ stages:
         - data/prepared/${key}
 
   encoders:
-    desc: Fetch the encoders that the runs need, and record their revisions.
+    desc: Fetch the encoders that the runs need, and record their revisions. For a parser, fetch its treebank.
     cmd: python3 stages/encoders.py
     always_changed: true
     deps:
@@ -74,6 +74,30 @@ stages:
         - ${item}
       outs:
         - data/tokenizers/${key}
+
+  clauses:
+    foreach: ${steps.clauses}
+    do:
+      desc: Give the passages silver labels of what each clause leaves out, and gather a treebank's and a corpus's.
+      cmd: python3 stages/clauses.py '${key}'
+      deps:
+        - stages/clauses.py
+        - .headtohead/plan/clauses/${key}.json
+        - ${item}
+      outs:
+        - data/clauses/${key}
+
+  parser:
+    foreach: ${steps.parser}
+    do:
+      desc: Train the clause parser, once for each encoder and seed.
+      cmd: python3 stages/parser.py '${key}'
+      deps:
+        - stages/parser.py
+        - .headtohead/plan/parser/${key}.json
+        - ${item}
+      outs:
+        - parsers/${key}
 
   tune:
     foreach: ${steps.tune}

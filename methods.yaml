@@ -26,6 +26,10 @@ tokenizers:
   unigram-3200: {kind: unigram, size: 32000, phrases: 3200}
   unigram-6400: {kind: unigram, size: 32000, phrases: 6400}
 
+# Clause parsers. `corpus: FILE` adds your own labels, in newline-indent notation or as JSON Lines.
+parsers:
+  ntc: {silver: true, treebank: ud-gsdsimp, repeats: 3, training: parsing}
+
 # Changing `train` trains a method's runs again. Changing `decide` only scores them again.
 # `training` names a block of params.yaml, which holds the sizes.
 methods:
@@ -182,3 +186,40 @@ methods:
     title: Random phrases
     baseline: multi-task
     train: {model: classifier, encoder: bert-en, phrases: random, tag_weight: 1, training: stop-phrases}
+
+  # Clause complexes: the readers of Table 4. `clauses` says how the clause task helps.
+  reader:
+    title: BERT reader
+    baseline: linear
+    train: {model: reader, encoder: bert, training: reading}
+
+  reader-ntc:
+    title: BERT_NTC
+    baseline: reader
+    train: {model: reader, encoder: bert, clauses: first, parser: ntc, training: reading}
+
+  reader-ntc-joint:
+    title: BERT_NTC/MRC
+    baseline: reader
+    train: {model: reader, encoder: bert, clauses: joint, parser: ntc, training: reading}
+
+  reader-ntc-add:
+    title: BERT_NTC_add_MRC
+    baseline: reader
+    train: {model: reader, encoder: bert, clauses: added, parser: ntc, training: reading}
+
+  roberta-reader:
+    title: RoBERTa_wwm_ext reader
+    baseline: reader
+    train: {model: reader, encoder: roberta, training: reading}
+
+  roberta-reader-ntc-add:
+    title: RoBERTa_wwm_ext_NTC_add_MRC
+    baseline: roberta-reader
+    train: {model: reader, encoder: roberta, clauses: added, parser: ntc, training: reading}
+
+  # Clause complexes: not in the paper. Its second encoder never saw the clause task.
+  reader-two-encoders:
+    title: Two-encoder control
+    baseline: reader
+    train: {model: reader, encoder: bert, clauses: control, training: reading}

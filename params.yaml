@@ -28,6 +28,16 @@ training:
     batch_size: 16
     epochs: 6
     learning_rate: 1.0e-3
+  reading:
+    max_length: 64
+    batch_size: 16
+    epochs: 4
+    learning_rate: 1.0e-3
+  parsing:
+    max_length: 64
+    batch_size: 8
+    epochs: 4
+    learning_rate: 1.0e-3
 
 hardware:
   device: auto
@@ -48,9 +58,14 @@ steps:
     unigram-3200-on-sample-reviews: data/prepared/sample-reviews
   tune:
     cnn-thre-on-sample-cases: data/prepared/sample-cases
+  clauses:
+    ntc-on-sample-questions: data/prepared/sample-questions
+  parser:
+    ntc-sample-on-sample-questions-s1: data/clauses/ntc-on-sample-questions
 datasets:
   sample-cases: {source: sample-cases, split_by: document, split_seed: 0}
   sample-reviews: {source: sample-reviews, split_seed: 0}
+  sample-questions: {source: sample-questions, split_seed: 0}
 runs:
   sample-cases-linear-s1: {dataset: sample-cases, method: linear, seed: 1, needs: data/prepared/sample-cases}
   sample-cases-bert-thre-s1: {dataset: sample-cases, method: bert-thre, seed: 1, needs: data/prepared/sample-cases}
@@ -65,3 +80,6 @@ runs:
   sample-reviews-multi-task-s1: {dataset: sample-reviews, method: multi-task, seed: 1, needs: data/phrases/frequent-sample-on-sample-reviews}
   sample-reviews-unigram-s1: {dataset: sample-reviews, method: unigram, seed: 1, needs: data/tokenizers/unigram-on-sample-reviews}
   sample-reviews-unigram-3200-s1: {dataset: sample-reviews, method: unigram-3200, seed: 1, needs: data/tokenizers/unigram-3200-on-sample-reviews}
+  sample-questions-linear-s1: {dataset: sample-questions, method: linear, seed: 1, needs: data/prepared/sample-questions}
+  sample-questions-reader-s1: {dataset: sample-questions, method: reader, seed: 1, needs: data/prepared/sample-questions}
+  sample-questions-reader-ntc-add-s1: {dataset: sample-questions, method: reader-ntc-add, seed: 1, needs: parsers/ntc-sample-on-sample-questions-s1}

@@ -33,6 +33,18 @@ sizes: |
       learning_rate: 3.0e-4
       head_learning_rate: 1.0e-3
       keep: head-tail
+    reading:
+      max_length: 512
+      batch_size: 8
+      epochs: 1
+      learning_rate: 1.0e-4
+      head_learning_rate: 1.0e-3
+    parsing:
+      max_length: 512
+      batch_size: 8
+      epochs: 2
+      learning_rate: 1.0e-4
+      head_learning_rate: 1.0e-3
 
   hardware:
     device: auto
@@ -41,7 +53,8 @@ sizes: |
   keep_weights: first  # the first seed of each method, or all
 
   # Verdicts beyond each method against its baseline and against linear, as {baseline: A, candidate: B}.
-  comparisons: []
+  comparisons:
+    - {baseline: reader-two-encoders, candidate: reader-ntc-add}
 
 datasets:
   labor: {source: cail2019-small/labor, split_by: document, split_seed: 0}
@@ -52,6 +65,7 @@ datasets:
   limit: {source: limit, split_seed: 0}
   yelp: {source: yelp-5k, split_seed: 0}
   amazon: {source: amazon, split_seed: 0}
+  cmrc: {source: cmrc2018, split_seed: 0}
 
 grids:
   - study: case-factors
@@ -66,3 +80,7 @@ grids:
   - {study: stop-phrases, datasets: [yelp, amazon], methods: [linear, single-task, multi-task], seeds: 1}
   - {study: stop-phrases, datasets: [limit], methods: [masked-phrases, random-phrases], seeds: 3}
   - {study: stop-phrases, datasets: [imdb], methods: [unigram, bpe, unigram-3200, unigram-6400], seeds: 1}
+  - study: clause-complexes
+    datasets: [cmrc]
+    methods: [linear, reader, reader-ntc, reader-ntc-joint, reader-ntc-add, reader-two-encoders]
+    seeds: 1

@@ -29,6 +29,17 @@ sizes: |
       batch_size: 16
       epochs: 30
       learning_rate: 2.0e-5
+    reading:
+      max_length: 512
+      batch_size: 8
+      epochs: 2
+      learning_rate: 3.0e-5
+    parsing:
+      max_length: 512
+      batch_size: 8
+      epochs: 2
+      learning_rate: 3.0e-5
+      head_learning_rate: 1.0e-3
 
   hardware:
     device: auto
@@ -39,6 +50,7 @@ sizes: |
   # Verdicts beyond each method against its baseline and against linear, as {baseline: A, candidate: B}.
   comparisons:
     - {baseline: bert-lstm-none, candidate: bert-lstm}
+    - {baseline: reader-two-encoders, candidate: reader-ntc-add}
 
 datasets:
   labor: {source: cail2019/labor, split_by: document, split_seed: 0}
@@ -49,6 +61,7 @@ datasets:
   limit: {source: limit, split_seed: 0}
   yelp: {source: yelp, split_seed: 0}
   amazon: {source: amazon, split_seed: 0}
+  cmrc: {source: cmrc2018, split_seed: 0}
 
 grids:
   - study: case-factors
@@ -63,3 +76,10 @@ grids:
     methods: [linear, single-task, multi-task, masked-phrases, random-phrases]
     seeds: 5
   - {study: stop-phrases, datasets: [imdb], methods: [unigram, bpe, unigram-3200, unigram-6400], seeds: 5}
+  - study: clause-complexes
+    datasets: [cmrc]
+    methods: [
+      linear, reader, reader-ntc, reader-ntc-joint, reader-ntc-add, reader-two-encoders,
+      roberta-reader, roberta-reader-ntc-add,
+    ]
+    seeds: 5

@@ -29,6 +29,16 @@ sizes: |
       batch_size: 16
       epochs: 6
       learning_rate: 1.0e-3
+    reading:
+      max_length: 64
+      batch_size: 16
+      epochs: 4
+      learning_rate: 1.0e-3
+    parsing:
+      max_length: 64
+      batch_size: 8
+      epochs: 4
+      learning_rate: 1.0e-3
 
   hardware:
     device: auto
@@ -42,6 +52,7 @@ sizes: |
 datasets:
   sample-cases: {source: sample-cases, split_by: document, split_seed: 0}
   sample-reviews: {source: sample-reviews, split_seed: 0}
+  sample-questions: {source: sample-questions, split_seed: 0}
 
 grids:
   - {study: case-factors, datasets: [sample-cases], methods: [linear, bert-thre, bert-lstm], seeds: 3}
@@ -50,3 +61,4 @@ grids:
     datasets: [sample-reviews]
     methods: [linear, single-task, multi-task, unigram, unigram-3200]
     seeds: 1
+  - {study: clause-complexes, datasets: [sample-questions], methods: [linear, reader, reader-ntc-add], seeds: 1}

@@ -16,9 +16,11 @@ from headtohead.workspace import Workspace
 __all__ = [
     "best",
     "check",
+    "clauses",
     "download",
     "encoders",
     "evaluate",
+    "parser",
     "phrases",
     "plan",
     "prepare",
@@ -97,6 +99,14 @@ def phrases(step: str) -> None:
 
 def tokenizers(step: str) -> None:
     _step("tokenizers", step)
+
+
+def clauses(step: str) -> None:
+    _step("clauses", step)
+
+
+def parser(step: str) -> None:
+    _step("parser", step)
 
 
 def tune(step: str) -> None:

@@ -24,6 +24,9 @@ class Workspace:
     def prepared(self, dataset: str) -> Path:
         return self.root / "data" / "prepared" / dataset
 
+    def treebank(self, name: str) -> Path:
+        return self.root / "data" / "treebanks" / name
+
     def trained(self, run: str) -> Path:
         return self.root / "trained" / run
 
@@ -49,7 +52,7 @@ class Workspace:
         return self.state / "checkpoints" / run
 
     def trials(self, name: str) -> Path:
-        """A tuning's checkpoints and the scores of its finished trials, until it has them all."""
+        """A step's checkpoints, and a tuning's finished trials, until the step is done."""
         return self.state / "trials" / name
 
     def finished(self, run: str) -> Path:

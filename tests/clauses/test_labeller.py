@@ -1,14 +1,11 @@
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from headtohead.clauses.labeller import label
 from headtohead.clauses.notation import read_notation, write_notation
-from headtohead.clauses.passage import Clause, Source
+from headtohead.clauses.passage import Source
 from headtohead.clauses.records import from_record, to_record
-from headtohead.clauses.scoring import is_right
 
 
 @pytest.mark.parametrize(
@@ -47,20 +44,6 @@ def test_any_text_gets_labels_that_both_formats_can_hold(text):
     assert read_notation("\n".join(write_notation([passage])), "file") == [passage]
 
 
-def test_keeps_its_documented_score_on_the_reference_labels(mirror):
-    """A clause that the reference starts inside brackets isn't one of ours, and counts as wrong."""
-    results = {"all": [], "sharing": []}
-    for row in map(json.loads, (mirror / "reference/gsdsimp_test_subjects.jsonl").read_bytes().splitlines()):
-        predicted = {clause.start: clause for clause in label(row["text"]).clauses}
-        for wanted in row["clauses"]:
-            given = predicted.get(wanted["start"])
-            head = wanted["subject"] and tuple(wanted["subject"])
-            right = given is not None and is_right(Clause(given.start, given.end, head=head), given)
-            for name in results if head else ["all"]:
-                results[name].append(right)
-    scores = {name: 100 * sum(rights) / len(rights) for name, rights in results.items()}
-    print(
-        *(f"{name}: {scores[name]:.1f} ({sum(rights)} of {len(rights)})" for name, rights in results.items())
-    )
-    # A floor under what docs/clauses.md reports. The aim is 78 and 60, and the first is not reached.
+def test_keeps_its_documented_score_on_the_reference_labels(reference_scores):
+    scores = reference_scores(lambda passages: [label(one.text) for one in passages])
     assert scores["all"] >= 77 and scores["sharing"] >= 62

@@ -15,6 +15,8 @@ class Source(StrEnum):
     """Derived by rule from dependency trees."""
     SILVER = "silver"
     """Made from raw text by the automatic labeller."""
+    PARSER = "parser"
+    """Predicted by a trained parser."""
 
 
 class Sharing(StrEnum):

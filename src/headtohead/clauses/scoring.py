@@ -1,6 +1,6 @@
 """How often predicted labels are right, by the labels of a treebank or a corpus."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,6 +11,12 @@ from headtohead.clauses.passage import Clause, Passage, Sharing
 class Tally:
     cases: int
     right: int
+    overlap: float
+    """The sum of each case's F1 over the characters of what is missing."""
+
+    @property
+    def f1(self) -> float | None:
+        return 100 * self.overlap / self.cases if self.cases else None
 
     @property
     def accuracy(self) -> float | None:
@@ -24,6 +30,14 @@ def is_right(gold: Clause, predicted: Clause) -> bool:
     return any(start <= gold.head[0] and gold.head[1] <= end for start, end in predicted.naming)
 
 
+def overlap(gold: Clause, predicted: Clause) -> float:
+    wanted, given = (
+        {at for span in (*clause.naming, *clause.ending) for at in range(*span)}
+        for clause in (gold, predicted)
+    )
+    return 2 * len(wanted & given) / (len(wanted) + len(given)) if wanted or given else 1.0
+
+
 def score(gold: Iterable[Passage], predictions: Iterable[Passage]) -> dict[str, Tally]:
     """`all` clauses, those that are `sharing`, and each kind by its gold label.
 
@@ -31,6 +45,7 @@ def score(gold: Iterable[Passage], predictions: Iterable[Passage]) -> dict[str, 
     """
     cases: Counter[str] = Counter()
     right: Counter[str] = Counter()
+    overlaps: defaultdict[str, float] = defaultdict(float)
     for wanted, given in zip(gold, predictions, strict=True):
         for index, (clause, predicted) in enumerate(zip(wanted.clauses, given.clauses, strict=True)):
             if index and clause.known:
@@ -38,4 +53,6 @@ def score(gold: Iterable[Passage], predictions: Iterable[Passage]) -> dict[str, 
                 rows = ["all", kind] if kind is Sharing.NONE else ["all", "sharing", kind]
                 cases.update(rows)
                 right.update(rows if is_right(clause, predicted) else [])
-    return {str(row): Tally(cases[row], right[row]) for row in ("all", "sharing", *Sharing)}
+                for row in rows:
+                    overlaps[row] += overlap(clause, predicted)
+    return {str(row): Tally(cases[row], right[row], overlaps[row]) for row in ("all", "sharing", *Sharing)}

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from headtohead.clauses.passage import Span
+from headtohead.clauses.passage import Clause, Passage, Source, Span
 
 BRACKETS = {"（(": "）)", "[［": "]］", "{｛": "}｝", "《": "》", "〈": "〉", "【": "】", "〔": "〕"}
 """Openers, and their closers. People mix the two widths in one pair."""
@@ -57,3 +57,7 @@ def split(text: str) -> list[Span]:
     first_word = re.search(r"\w|$", text)
     ends = (found.end() for found in _END.finditer("".join(masked), first_word.start() if first_word else 0))
     return list(pairwise(sorted({0, *ends, len(text)})))
+
+
+def unlabelled(text: str) -> Passage:
+    return Passage(text, tuple(Clause(*span, known=False) for span in split(text)), Source.CORPUS)

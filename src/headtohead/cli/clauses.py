@@ -3,7 +3,8 @@
 import io
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ from headtohead.console import warn
 from headtohead.errors import UserError
 
 if TYPE_CHECKING:
+    from headtohead.clauses.passage import Passage
     from headtohead.clauses.scoring import Tally
 
 
@@ -23,25 +25,30 @@ def clauses(
             metavar="FILE", allow_dash=True, help="Chinese text, a passage a line. - is standard input."
         ),
     ],
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A trained parser, from parsers/, in place of the rules."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object for each line.")] = False,
     scoring: Annotated[
         bool,
         typer.Option(
-            "--score", help="FILE holds labels (CoNLL-U, JSON Lines or notation): score the rules on it."
+            "--score",
+            help="FILE holds labels (CoNLL-U, JSON Lines or notation): score the rules or the parser on it.",
         ),
     ] = False,
 ) -> None:
     """Show what each clause of a Chinese text leaves out, and put it back."""
     from headtohead.clauses.files import name_of, read_labelled, read_lines
-    from headtohead.clauses.labeller import label
     from headtohead.clauses.notation import write_notation
     from headtohead.clauses.records import to_record
     from headtohead.clauses.scoring import score
+    from headtohead.clauses.splitting import unlabelled
     from headtohead.clauses.words import CHINESE
 
     if scoring:
         gold = read_labelled(file)
-        tallies = score(gold, (label(passage.text, passage.spans) for passage in gold))
+        tallies = score(gold, _labeller(model)(gold))
         if not tallies["all"].cases:
             raise UserError(
                 f"{name_of(file)} has no labelled clause after a passage's first. Give longer passages."
@@ -50,11 +57,11 @@ def clauses(
         return
     lines = read_lines(file)
     if not any(map(CHINESE.search, lines)):
-        warn(f"{name_of(file)} holds no Chinese text, which is all that the rules know.")
+        warn(f"{name_of(file)} holds no Chinese text, which is all that is known here.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # The locale's encoding may have no Chinese, and records are UTF-8 wherever they are written.
         sys.stdout.reconfigure(encoding="utf-8")
-    passages = map(label, lines)
+    passages = _labeller(model)(map(unlabelled, lines))
     if as_json:
         for passage in passages:
             print(json.dumps(to_record(passage), ensure_ascii=False))
@@ -63,10 +70,36 @@ def clauses(
             print(line)
 
 
+def _labeller(model: Path | None) -> Callable[[Iterable["Passage"]], Iterator["Passage"]]:
+    if model is None:
+        from headtohead.clauses.labeller import label
+
+        return lambda passages: (label(passage.text, passage.spans) for passage in passages)
+    from headtohead.clauses.labels import read_parser_card
+
+    if read_parser_card(model).sample:
+        warn(f"{model} learned from made-up sample data, so it knows no real Chinese.")
+    from headtohead.clauses.parser import load_parser
+
+    parse = load_parser(model)
+
+    def in_batches(passages: Iterable["Passage"]) -> Iterator["Passage"]:
+        waiting = iter(passages)
+        while batch := list(islice(waiting, 64)):
+            yield from parse(batch)
+
+    return in_batches
+
+
 def _print_scores(tallies: Mapping[str, "Tally"], as_json: bool) -> None:
     if as_json:
         print(
-            json.dumps({row: {**vars(tally), "accuracy": tally.accuracy} for row, tally in tallies.items()})
+            json.dumps(
+                {
+                    row: {"cases": tally.cases, "right": tally.right, "accuracy": tally.accuracy}
+                    for row, tally in tallies.items()
+                }
+            )
         )
         return
     for row, tally in tallies.items():

@@ -30,6 +30,7 @@ class DatasetCard(BaseModel):
     splits: dict[str, SplitCounts] = {}
     problems: list[str] = []
     """What, in a user's own data, may spoil a result."""
+    notes: list[str] = []
 
 
 class Prepared:

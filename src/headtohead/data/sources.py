@@ -101,6 +101,24 @@ YELP_5K = _files(
     f"{GITHUB}/cmnfriend/O-LoRA/07117e1fc4a5f5ad9308a815a42cee8f46502dc8/CL_Benchmark/SC/yelp",
     {"train.json": "d1e7088dd79a418341a1aab21c177167d6b0f1a1c628ed1c66de15f439575de6"},
 )
+CMRC = _files(
+    "cmrc2018",
+    f"{GITHUB}/ymcui/cmrc2018/c0eb1b6ba219847457e6af3180da722bbeb656af/squad-style-data",
+    {
+        "cmrc2018_train.json": "5497aa2f81908e31d6b0e27d99b1f90ab63a8f58fa92fffe5d17cf62eba0c212",
+        "cmrc2018_dev.json": "e9ff74231f05c230c6fa88b84441ee334d97234cbb610991cd94b82db00c7f1f",
+    },
+)
+GSDSIMP = _files(
+    "ud_chinese_gsdsimp",
+    f"{GITHUB}/UniversalDependencies/UD_Chinese-GSDSimp/eb3aed31ebb170897405ee5cd1db83a1a0b11864",
+    {
+        "zh_gsdsimp-ud-dev.conllu": "342a2969df6d6d08bdc25dbc067c93c86ab3099bb054a9921ae7067cbc2c53ad",
+        "zh_gsdsimp-ud-test.conllu": "573f59b799b499a920d2d5bdc0e3c1dbd7bcacf86bdece4334ecbd03e21b6150",
+    },
+)
+TREEBANKS = {"ud-gsdsimp": {"train": GSDSIMP[0], "test": GSDSIMP[1]}}
+"""The file that a parser learns from, and the one that it is scored on."""
 AMAZON = (RemoteFile("amazon/dataset_en_train.json"),)
 
 
@@ -123,4 +141,10 @@ SOURCES = {
     "yelp": _documents("Yelp Review Full (Zhang et al. 2015), sampled to IMDb's size", "yelp", YELP),
     "yelp-5k": _documents("5,000 rows of Yelp Review Full (Zhang et al. 2015)", "yelp-5k", YELP_5K),
     "amazon": _documents("English reviews of the Multilingual Amazon Reviews Corpus", "amazon", AMAZON),
+    "sample-questions": Source(
+        "Made-up lives, with questions", "qa", "records", "questions.jsonl", sample=True
+    ),
+    "cmrc2018": Source(
+        "CMRC2018 (Cui et al. 2019), with its dev file as the test split", "qa", "cmrc", CMRC[0].name, CMRC
+    ),
 }

@@ -26,11 +26,11 @@ def draw(rows: pd.DataFrame, size: int | None, salt: object = "kept", by: str = 
     return rows[rows[by].isin(set(shuffled(rows[by], salt)[:size]))]
 
 
-def hold_out(rows: pd.DataFrame, salt: object, size: int) -> "pd.Series[bool]":
-    """Mark `size` rows, or as near below as can be. Rows with the same text stay together."""
-    held, counts = set(), rows["text"].value_counts().to_dict()
-    for text in shuffled(rows["text"], salt):
+def hold_out(rows: pd.DataFrame, salt: object, size: int, by: str = "text") -> "pd.Series[bool]":
+    """Mark `size` rows, or as near below as can be. Rows that agree in a column stay together."""
+    held, counts = set(), rows[by].value_counts().to_dict()
+    for text in shuffled(rows[by], salt):
         if counts[text] <= size:
             held.add(text)
             size -= counts[text]
-    return rows["text"].isin(held)
+    return rows[by].isin(held)

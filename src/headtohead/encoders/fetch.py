@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from headtohead.console import say
-from headtohead.data import sample, sample_reviews
+from headtohead.data import sample, sample_questions, sample_reviews
 from headtohead.errors import Unavailable
 from headtohead.files import digest, link_tree, replacing_folder, sha256_of
 from headtohead.settings.methods import SAMPLE_ENCODER as SAMPLE
@@ -72,7 +72,10 @@ def _is_hub_name(source: str, root: Path) -> bool:
 def _build_sample(folder: Path) -> str:
     from headtohead.encoders.sample import build
 
-    build(folder, [*sample.alphabet(), *sample_reviews.words()])
+    build(
+        folder,
+        list(dict.fromkeys([*sample.alphabet(), *sample_reviews.words(), *sample_questions.alphabet()])),
+    )
     return _digest(folder)
 
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
@@ -15,7 +18,8 @@ from headtohead.console import warn
 from headtohead.encoders.base import Encoder
 from headtohead.encoders.packed import PackedEncoder, can_pack
 from headtohead.encoders.padded import PaddedEncoder
-from headtohead.encoders.tokens import Frame
+from headtohead.encoders.spans import Places
+from headtohead.encoders.tokens import TEXTS_AT_A_TIME, Frame
 from headtohead.errors import UserError
 
 
@@ -47,6 +51,31 @@ class Subwords:
         return self.inner(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)[
             "input_ids"
         ]
+
+    def locate(self, texts: list[str]) -> Iterator[tuple[NDArray[np.int32], Places]]:
+        """Each whole text's ids, with the characters that they stand for."""
+        for start in range(0, len(texts), TEXTS_AT_A_TIME):
+            found = self.inner(
+                texts[start : start + TEXTS_AT_A_TIME],
+                add_special_tokens=False,
+                split_special_tokens=True,
+                return_offsets_mapping=True,
+                verbose=False,
+            )
+            if "offset_mapping" not in found:
+                raise UserError(
+                    "This encoder's tokenizer gives no character offsets. Choose another encoder."
+                )
+            for ids, places in zip(found["input_ids"], found["offset_mapping"], strict=True):
+                yield np.array(ids, np.int32), np.array(places, np.int32).reshape(-1, 2)
+
+    @cached_property
+    def pair_frame(self) -> tuple[list[int], list[int], list[int]]:
+        """The special tokens before, between and after two texts."""
+        probe = self.inner("a", "a", return_special_tokens_mask=True)
+        ids, each = probe["input_ids"], len(self.encode(["a"])[0])
+        text = [at for at, special in enumerate(probe["special_tokens_mask"]) if not special]
+        return ids[: text[0]], ids[text[each - 1] + 1 : text[-each]], ids[text[-1] + 1 :]
 
     def save(self, folder: Path) -> None:
         self.inner.save_pretrained(folder)

@@ -12,7 +12,7 @@ from headtohead.multilabel.metrics import Marks
 from headtohead.settings.methods import Decide, Fixed, Search
 
 HIGHEST = "highest"
-"""The rule for texts with one label each."""
+"""The rule for texts with one label each, and for answers."""
 
 
 class Decision(BaseModel):

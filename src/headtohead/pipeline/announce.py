@@ -6,6 +6,7 @@ from collections import defaultdict
 from headtohead.console import say, warn
 from headtohead.files import write_json
 from headtohead.pipeline.plan import Plan, fetched_encoders, make_plan, make_step_plan
+from headtohead.settings.recipes import Reading
 from headtohead.settings.wiring import all_steps
 from headtohead.workspace import Workspace
 
@@ -49,10 +50,16 @@ def announce(workspace: Workspace) -> None:
 def disk_needed(workspace: Workspace, plans: list[Plan]) -> tuple[float, float]:
     """Bytes that stay, and bytes of checkpoints. `trained/`, `models/` and DVC's cache share one copy."""
     encoders = fetched_encoders(workspace)
+
+    def size(plan: Plan) -> int:
+        two = isinstance(plan.recipe, Reading) and plan.recipe.has_two_encoders
+        weights = encoders[plan.encoder.name].parameters(plan.encoder.layers) if plan.encoder else 0
+        return BYTES_PER_WEIGHT * weights * (2 if two else 1)
+
+    parsers = {plan.parser.fingerprint: plan.parser for plan in plans if plan.parser}
     sizes = [
-        (BYTES_PER_WEIGHT * encoders[plan.encoder.name].parameters(plan.encoder.layers), plan.keep_weights)
-        for plan in plans
-        if plan.encoder
+        *((size(plan), plan.keep_weights) for plan in plans),
+        *((size(one), True) for one in parsers.values()),
     ]
     kept = BYTES_PER_RUN * len(plans) + sum(size for size, keep in sizes if keep)
     return kept, COPIES_WHILE_TRAINING * max((size for size, _ in sizes), default=0)

@@ -25,14 +25,17 @@ STAGES = {
     "best": "best.stage",
     "report": "pipeline.report",
 }
-STEPS = {"phrases": "phrases.stage", "tokenizers": "vocabularies.stage"}
+STEPS = {"phrases": "phrases.stage", "tokenizers": "vocabularies.stage", "clauses": "clauses.stage"}
 """By stage, the module whose `make` does the work."""
 TRAINERS = {
     "neural": "multilabel.neural",
     "blend": "multilabel.blend",
     "classifier": "classify.pretrained",
     "scratch": "classify.scratch",
+    "reader": "qa.training",
+    "parser": "clauses.training",
     "linear": "linear.training",
+    "linear on qa": "qa.overlap",
 }
 """By kind of model, the module whose `train` does the work."""
 
@@ -47,11 +50,15 @@ def of_stage(stage: str) -> str:
     return _digest(f"{OURS}.{(STAGES | STEPS)[stage]}")
 
 
-def of_training(model: str, classes: list[str]) -> str:
+def trainer(model: str, task: str) -> str:
+    return f"{OURS}.{TRAINERS.get(f'{model} on {task}') or TRAINERS[model]}"
+
+
+def of_training(model: str, task: str, classes: list[str]) -> str:
     """`classes` are those that the run's settings name as `package.module:Class`."""
     for name in classes:
         check_class(name)
-    entries = (f"{OURS}.{TRAINERS[model]}", *(name.partition(":")[0] for name in classes))
+    entries = (trainer(model, task), *(name.partition(":")[0] for name in classes))
     return digest([_digest(entry) for entry in entries])
 
 

@@ -14,7 +14,7 @@ def settle(workspace: Workspace, name: str) -> None:
     run = workspace.experiment.params.runs[name]
     rule = workspace.experiment.methods[run.method].decide
     card, decision = read_card(workspace.trained(name)), None
-    if card.record and card.plan.task == "classify":
+    if card.record and card.plan.task != "multilabel":
         decision = Decision(rule=HIGHEST).model_dump()
     elif card.record:
         data = Prepared(workspace.prepared(run.dataset))

@@ -14,10 +14,14 @@ from headtohead.files import link_tree, read_json, replacing_folder, write_json,
 from headtohead.multilabel import metrics
 from headtohead.multilabel.decision import Decision
 from headtohead.pipeline.plan import result_fingerprint
-from headtohead.pipeline.trained import TrainedCard, read_card, read_outputs
+from headtohead.pipeline.trained import Outputs, TrainedCard, read_card, read_outputs
+from headtohead.qa.answers import answers_of, scores_of
 from headtohead.workspace import Workspace
 
 FROM_COUNTS = {"multilabel": metrics.from_counts, "classify": classify.from_counts}
+
+Scored = tuple[dict[str, Any], Iterator[dict[str, Any]]]
+"""Fields of a `Result`, and the test predictions."""
 
 
 class LabelScore(BaseModel):
@@ -56,20 +60,38 @@ def evaluate(workspace: Workspace, name: str) -> None:
         data = Prepared(workspace.prepared(workspace.experiment.params.runs[name].dataset))
         decision = Decision.model_validate(settled["decision"])
         dev, test = (read_outputs(trained, split) for split in ("dev", "test"))
-        gold, predicted = data.marks("test"), decision.apply(test)
+        figures, predictions = (_of_answers if card.plan.task == "qa" else _of_labels)(
+            data, decision, dev, test
+        )
+        fingerprint = result_fingerprint(settled["fingerprint"])
         result = Result(
-            fingerprint=result_fingerprint(settled["fingerprint"]),
-            sample=data.card.sample,
-            scores=_scores(card.plan.task, gold, predicted),
-            dev_scores=_scores(card.plan.task, data.marks("dev"), decision.apply(dev)),
-            phrases=phrase_figures(dev, test, right=(gold == predicted).all(axis=1)),
-            per_label=_per_label(gold, predicted, data.labels),
-            decision=decision,
-            trained=card,
+            fingerprint=fingerprint, sample=data.card.sample, decision=decision, trained=card, **figures
         )
         write_json(results / "result.json", result.model_dump())
-        write_jsonl(results / "predictions.jsonl", _predictions(data, predicted))
+        write_jsonl(results / "predictions.jsonl", predictions)
         _assemble(model, trained / "model", result, data)
+
+
+def _of_labels(data: Prepared, decision: Decision, dev: Outputs, test: Outputs) -> Scored:
+    task, gold, predicted = data.card.task, data.marks("test"), decision.apply(test)
+    figures = {
+        "scores": _scores(task, gold, predicted),
+        "dev_scores": _scores(task, data.marks("dev"), decision.apply(dev)),
+        "phrases": phrase_figures(dev, test, right=(gold == predicted).all(axis=1)),
+        "per_label": _per_label(gold, predicted, data.labels),
+    }
+    return figures, _predictions(data, predicted)
+
+
+def _of_answers(data: Prepared, decision: Decision, dev: Outputs, test: Outputs) -> Scored:
+    questions = list(data.records("test"))
+    figures = {
+        "scores": scores_of(questions, test),
+        "dev_scores": scores_of(list(data.records("dev")), dev),
+        "per_label": {},
+    }
+    answers = zip(questions, answers_of(questions, test), strict=True)
+    return figures, ({"id": question["id"], **answer} for question, answer in answers)
 
 
 def _scores(task: str, gold: metrics.Marks, predicted: metrics.Marks) -> dict[str, float]:
@@ -103,7 +125,11 @@ def _assemble(folder: Path, weights: Path, result: Result, data: Prepared) -> No
         "label_names": list(data.card.labels.values()),
         "recipe": plan.recipe.model_dump(),
         "label_shares": [train.labels[label] / train.rows for label in data.labels],
-        **(plan.base.training.model_dump(include={"max_length", "keep"}) if plan.base.training else {}),
+        **(
+            plan.base.training.model_dump(include={"max_length", "keep", "stride"})
+            if plan.base.training
+            else {}
+        ),
         "decision": result.decision.model_dump(),
     }
     write_json(folder / "model.json", description)

@@ -1,16 +1,18 @@
 """The stages that fetch data and encoders. What can't be had is noted with its reason, and stops nothing."""
 
 from headtohead.console import warn
-from headtohead.data import download, own_files, sample, sample_reviews
-from headtohead.data.sources import SOURCES
+from headtohead.data import download, own_files, sample, sample_questions, sample_reviews
+from headtohead.data.sources import SOURCES, TREEBANKS
 from headtohead.encoders import fetch
 from headtohead.errors import Unavailable
 from headtohead.files import write_json
 from headtohead.pipeline.plan import fetched_encoders
+from headtohead.settings.experiment import source_of
 from headtohead.settings.params import OwnFile
+from headtohead.settings.recipes import Reading
 from headtohead.workspace import Workspace
 
-GENERATORS = {"multilabel": sample.write, "classify": sample_reviews.write}
+GENERATORS = {"multilabel": sample.write, "classify": sample_reviews.write, "qa": sample_questions.write}
 
 
 def fetch_data(workspace: Workspace, dataset: str) -> None:
@@ -43,3 +45,22 @@ def fetch_encoders(workspace: Workspace) -> None:
             warn(reason)
     listed = {name: entry.model_dump() for name, entry in known.items()}
     write_json(workspace.encoders / "encoders.json", {"encoders": listed})
+    _fetch_treebanks(workspace)
+
+
+def _fetch_treebanks(workspace: Workspace) -> None:
+    experiment, names = workspace.experiment, set()
+    for run in experiment.params.runs.values():
+        recipe = experiment.recipe(run.method)
+        if (
+            isinstance(recipe, Reading)
+            and recipe.parser
+            and not source_of(experiment.params.datasets[run.dataset]).sample
+        ):
+            names.add(experiment.parsers[recipe.parser].treebank)
+    for name in filter(None, names):
+        try:
+            for file in TREEBANKS[name].values():
+                download.fetch(file, workspace.treebank(name))
+        except Unavailable as reason:
+            warn(f"{reason} Until then the parser does without the treebank.")

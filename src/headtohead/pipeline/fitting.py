@@ -1,6 +1,8 @@
 """What the neural trainers share: the machine, the encoder, and a run of the loop."""
 
 from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 from torch import nn
@@ -13,6 +15,9 @@ from headtohead.training.checkpoints import Checkpoints
 from headtohead.training.failures import memory_explained
 from headtohead.training.loop import Job, Loop
 from headtohead.training.machine import Machine
+
+if TYPE_CHECKING:
+    from headtohead.encoders.transformer import Subwords
 
 
 class Fitting:
@@ -35,9 +40,18 @@ class Fitting:
 
             words, vectors = word_vectors(order.data.texts("train"), place, order.plan.seed)
             return WordEncoder(torch.from_numpy(vectors), plan.network, plan.options, dropout), words
+        return self.transformer()
+
+    def transformer(self, place: Path | None = None) -> tuple[Encoder, "Subwords"]:
+        """The plan's, or one that an earlier stage trained from it and saved in `place`."""
         from headtohead.encoders import transformer
 
-        assert place
+        plan, place, dropout = (
+            self.order.plan.encoder,
+            place or self.order.encoder_place,
+            self.settings.dropout,
+        )
+        assert plan and place
         encoder = transformer.load_encoder(place, self.machine.device, layers=plan.layers, dropout=dropout)
         return encoder, transformer.load_tokenizer(place, plan.lowercase)
 
@@ -68,9 +82,4 @@ class Fitting:
 
 def _size(model: nn.Module) -> int:
     """Without the working copies that an encoder keeps beside its model."""
-    named = model.named_parameters()
-    return sum(
-        one.numel()
-        for name, one in named
-        if name.startswith("encoder.model.") or not name.startswith("encoder.")
-    )
+    return sum(one.numel() for name, one in model.named_parameters() if ".trained_rows." not in name)

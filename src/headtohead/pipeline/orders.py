@@ -48,7 +48,7 @@ def order_for(
 
 def carry_out(order: Order) -> Trained | None:
     """None in all but the first of several processes."""
-    return import_module(f"headtohead.{code.TRAINERS[order.plan.recipe.model]}").train(order)
+    return import_module(code.trainer(order.plan.recipe.model, order.plan.task)).train(order)
 
 
 @contextmanager

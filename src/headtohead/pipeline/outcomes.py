@@ -53,7 +53,7 @@ def _failure(workspace: Workspace, name: str) -> str | None:
     """Why the run's training, or a stage before it, failed under today's settings."""
     experiment = workspace.experiment
     run = experiment.params.runs[name]
-    steps = steps_before(experiment, run.dataset, run.method).values()
+    steps = steps_before(experiment, run.dataset, run.method, run.seed).values()
     plans = {workspace.root / step.folder: make_step_plan(workspace, step) for step in steps}
     plans[workspace.trained(name)] = make_plan(workspace, name)
     for output, plan in plans.items():

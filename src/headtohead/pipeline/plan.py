@@ -10,15 +10,19 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from headtohead.data.prepared import DatasetCard, Prepared
+from headtohead.data.sources import TREEBANKS
 from headtohead.encoders.fetch import Fetched
 from headtohead.errors import UserError
-from headtohead.files import digest, read_json
+from headtohead.files import digest, read_json, sha256_of
 from headtohead.pipeline import code
 from headtohead.settings.methods import Phrases, Vocabulary
 from headtohead.settings.recipes import (
     Classifier,
+    ClauseLabels,
     Network,
     Neural,
+    Parsing,
+    Reading,
     Recipe,
     Scratch,
     fused_layers,
@@ -27,9 +31,6 @@ from headtohead.settings.recipes import (
 from headtohead.settings.training import Training
 from headtohead.settings.wiring import Step, steps_before
 from headtohead.workspace import Workspace
-
-TUNING_SEED = 0
-"""`headtohead add` counts seeds from 1, so the luck that picked a rate is in none of their scores."""
 
 
 class EncoderPlan(BaseModel):
@@ -41,10 +42,16 @@ class EncoderPlan(BaseModel):
     options: dict[str, Any] = {}
 
 
-class StepPlan(BaseModel):
-    """For the phrases and tokenizers stages."""
+class InputFile(BaseModel):
+    path: str
+    sha256: str
 
-    settings: Phrases | Vocabulary
+
+class StepPlan(BaseModel):
+    """For the phrases, tokenizers and clauses stages."""
+
+    settings: Phrases | Vocabulary | ClauseLabels
+    files: dict[str, InputFile] = {}
     encoder: EncoderPlan | None = None
     data: str
     code: str
@@ -58,7 +65,7 @@ class StepPlan(BaseModel):
 class Plan(BaseModel):
     task: str
     seed: int
-    recipe: Recipe = Field(discriminator="model")
+    recipe: Recipe | Parsing = Field(discriminator="model")
     training: Training | None = None
     rates: list[float] = []
     """If there are any, the one that is best on dev takes the place of `training.learning_rate`."""
@@ -68,6 +75,8 @@ class Plan(BaseModel):
     step: StepPlan | None = None
     parent: "Plan | None" = None
     """The training that a blend builds on."""
+    parser: "Plan | None" = None
+    """The training that a reader starts from."""
     keep_weights: bool = False
     not_run: str | None = None
 
@@ -107,7 +116,9 @@ def make_plan(workspace: Workspace, name: str) -> Plan:
 
 
 def make_step_plan(workspace: Workspace, step: Step) -> Plan | StepPlan:
-    plan = _training_plan(workspace, step.dataset, step.method, TUNING_SEED)
+    plan = _training_plan(workspace, step.dataset, step.method, step.seed)
+    if step.stage == "parser" and plan.parser:
+        return plan.parser
     return plan if step.stage == "tune" or not plan.step else plan.step
 
 
@@ -122,7 +133,9 @@ def _training_plan(workspace: Workspace, dataset: str, method: str, seed: int) -
     if name := experiment.encoder_name(recipe):
         _add_encoder(workspace, plan, method, name)
     named = [plan.encoder and plan.encoder.network, isinstance(recipe, Neural) and recipe.decoder]
-    plan.code = code.of_training(recipe.model, [one for one in named if one and names_a_class(one)])
+    plan.code = code.of_training(
+        recipe.model, card.task, [one for one in named if one and names_a_class(one)]
+    )
 
     shared: dict[str, Any] = {"data": card.digest, "not_run": plan.not_run}
     if isinstance(recipe, Classifier) and recipe.phrases:
@@ -133,7 +146,46 @@ def _training_plan(workspace: Workspace, dataset: str, method: str, seed: int) -
     if isinstance(recipe, Scratch):
         vocabulary = experiment.tokenizers[recipe.tokenizer]
         plan.step = StepPlan(settings=vocabulary, code=code.of_stage("tokenizers"), **shared)
+    if isinstance(recipe, Reading) and recipe.parser:
+        labels = experiment.parsers[recipe.parser].labels
+        files = _label_files(workspace, recipe.parser, labels, sample=card.sample)
+        # The labels need no encoder, so one that can't be had doesn't stop them for the others.
+        shared["not_run"] = card.not_run
+        plan.step = StepPlan(settings=labels, files=files, code=code.of_stage("clauses"), **shared)
+        plan.parser = _parser_plan(workspace, plan, recipe.parser) if recipe.starts_from_parser else None
     return plan
+
+
+def _parser_plan(workspace: Workspace, reader: Plan, name: str) -> Plan:
+    recipe = workspace.experiment.parsers[name]
+    block = workspace.experiment.training(name, recipe)
+    own = {"recipe": recipe, "training": block.at(block.rates[0]), "rates": []}
+    plan = reader.model_copy(update=own | {"code": code.of_training(recipe.model, reader.task, [])})
+    if plan.encoder:
+        _check_length(f"The parser {name}", plan, fetched_encoders(workspace)[plan.encoder.name])
+    return plan
+
+
+def _label_files(
+    workspace: Workspace, parser: str, labels: ClauseLabels, *, sample: bool
+) -> dict[str, InputFile]:
+    """A treebank that couldn't be fetched is done without. Made-up data, which needs no network, takes none."""
+    paths = {}
+    if labels.treebank and not sample:
+        folder = workspace.treebank(labels.treebank).relative_to(workspace.root)
+        paths = {split: folder / file.name for split, file in TREEBANKS[labels.treebank].items()}
+        paths = paths if all((workspace.root / path).is_file() for path in paths.values()) else {}
+    if labels.corpus:
+        paths["corpus"] = Path(labels.corpus).expanduser()
+        if not (workspace.root / paths["corpus"]).is_file():
+            where = f"methods.yaml: parsers.{parser}.corpus"
+            raise UserError(
+                f"{where}: there is no file {workspace.root / paths['corpus']}. Correct the path."
+            )
+    return {
+        role: InputFile(path=str(path), sha256=sha256_of(workspace.root / path))
+        for role, path in paths.items()
+    }
 
 
 def _card(workspace: Workspace, dataset: str) -> DatasetCard:
@@ -157,11 +209,7 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
             f"{method} fuses {fused} layers ({plan.recipe.fusion}), but {fetched.source} "
             f"has {layers} here. Raise `encoders.layers` in params.yaml, or choose another fusion or encoder."
         )
-    if plan.training and fetched.longest and plan.training.max_length > fetched.longest:
-        raise UserError(
-            f"{method} has a max_length of {plan.training.max_length}, but {fetched.source} reads at most "
-            f"{fetched.longest} tokens. Lower it."
-        )
+    _check_length(method, plan, fetched)
     plan.encoder = EncoderPlan(
         name=name,
         digest=fetched.digest,
@@ -170,6 +218,14 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
         network=entry.network,
         options=entry.options,
     )
+
+
+def _check_length(name: str, plan: Plan, fetched: Fetched) -> None:
+    if plan.training and fetched.longest and plan.training.max_length > fetched.longest:
+        raise UserError(
+            f"{name} has a max_length of {plan.training.max_length}, but {fetched.source} reads at most "
+            f"{fetched.longest} tokens. Lower it."
+        )
 
 
 def encoder_place(workspace: Workspace, encoder: EncoderPlan | None) -> Path | None:

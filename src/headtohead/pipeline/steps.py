@@ -1,4 +1,4 @@
-"""The stages that several runs share: phrases, tokenizers and tune."""
+"""The stages that several runs share: phrases, tokenizers, clauses, parser and tune."""
 
 from importlib import import_module
 
@@ -6,6 +6,7 @@ from headtohead.data.prepared import Prepared
 from headtohead.files import replacing_folder, write_text
 from headtohead.pipeline import code
 from headtohead.pipeline.orders import check_planned, failure_noted, relaunched
+from headtohead.pipeline.parser import train_parser
 from headtohead.pipeline.plan import Plan, encoder_place, make_step_plan
 from headtohead.pipeline.tune import tune
 from headtohead.settings.wiring import FOLDERS, all_steps
@@ -26,7 +27,11 @@ def run_step(workspace: Workspace, stage: str, name: str) -> None:
         return None
     with failure_noted(workspace, target, plan.fingerprint):
         if isinstance(plan, Plan):
-            return tune(workspace, step, plan)
-        data, place = Prepared(workspace.prepared(step.dataset)), encoder_place(workspace, plan.encoder)
+            return (tune if stage == "tune" else train_parser)(workspace, step, plan)
+        # A step's other inputs are its encoder, or files that it names from the workspace's root.
+        data, place = (
+            Prepared(workspace.prepared(step.dataset)),
+            encoder_place(workspace, plan.encoder) or workspace.root,
+        )
         with replacing_folder(target) as folder:
             import_module(f"headtohead.{code.STEPS[stage]}").make(plan, data, place, folder)

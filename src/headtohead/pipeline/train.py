@@ -50,7 +50,7 @@ def _link(source: Path, target: Path) -> None:
 
 def _run_trainer(workspace: Workspace, name: str, card: TrainedCard) -> Trained | None:
     experiment, plan = workspace.experiment, card.plan
-    run, needs = experiment.params.runs[name], needs_of(experiment, name)
+    run, needs = experiment.params.runs[name], needs_of(experiment, name, but_tuning=True)
     if plan.base.encoder:
         encoder = fetched_encoders(workspace)[plan.base.encoder.name]
         card.encoder_source, card.encoder_revision = encoder.source, encoder.revision
@@ -58,7 +58,7 @@ def _run_trainer(workspace: Workspace, name: str, card: TrainedCard) -> Trained 
         card.tuning = read_card(workspace.root / needs).tuning
     if step := steps_before(experiment, run.dataset, run.method).get("tune"):
         card.tuning = read_tuning(workspace.root / step.folder)
-        plan, needs = plan.at(card.tuning.rate), step.needs
+        plan = plan.at(card.tuning.rate)
     with failure_noted(workspace, workspace.trained(name), card.fingerprint):
         return carry_out(order_for(workspace, name, plan, run.dataset, needs, workspace.checkpoints(name)))
 

@@ -15,7 +15,7 @@ from headtohead.pipeline.outcomes import Outcome, outcomes
 from headtohead.pipeline.plan import fetched_encoders
 from headtohead.settings.experiment import Experiment, source_of
 from headtohead.settings.methods import SAMPLE_ENCODER
-from headtohead.settings.recipes import Classifier, Neural
+from headtohead.settings.recipes import Pretrained
 from headtohead.tasks import get_task
 from headtohead.verdicts import Comparison, Estimate, Method, Resampled, compare, describe, estimate, resample
 from headtohead.verdicts.wording import describe_correction
@@ -168,7 +168,7 @@ def _method(workspace: Workspace, seeds: list[Outcome], scored: Resampled | None
 
 def _encoder_note(workspace: Workspace, dataset: str, result: Result) -> str:
     plan = result.trained.plan.base
-    if not (plan.encoder and isinstance(plan.recipe, Neural | Classifier)):
+    if not (plan.encoder and isinstance(plan.recipe, Pretrained)):
         return ""
     fetched, notes = fetched_encoders(workspace)[plan.encoder.name], []
     if plan.encoder.name != plan.recipe.encoder or fetched.source == SAMPLE_ENCODER:

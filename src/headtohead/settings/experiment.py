@@ -17,7 +17,19 @@ from headtohead.settings.methods import (
     Vocabulary,
 )
 from headtohead.settings.params import Dataset, OwnFile, Params, Run
-from headtohead.settings.recipes import Blend, Classifier, Linear, Network, Neural, Recipe, Scratch, Shared
+from headtohead.settings.recipes import (
+    Blend,
+    Classifier,
+    Linear,
+    Network,
+    Neural,
+    Parsing,
+    Pretrained,
+    Reading,
+    Recipe,
+    Scratch,
+    Shared,
+)
 from headtohead.settings.training import Block
 
 
@@ -34,6 +46,7 @@ class Experiment:
     encoders: dict[str, EncoderSource]
     phrases: dict[str, Phrases]
     tokenizers: dict[str, Vocabulary]
+    parsers: dict[str, Parsing]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -43,7 +56,9 @@ class Experiment:
     def of(cls, params: object, methods: object) -> Self:
         checked = validate(Params, params, "params.yaml")
         listed = validate(Methods, methods, "methods.yaml")
-        experiment = cls(checked, listed.methods, listed.encoders, listed.phrases, listed.tokenizers)
+        experiment = cls(
+            checked, listed.methods, listed.encoders, listed.phrases, listed.tokenizers, listed.parsers
+        )
         for name, encoder in listed.encoders.items():
             if encoder.source in OPTIONS:
                 validate(OPTIONS[encoder.source], encoder.options, f"methods.yaml: encoders.{name}.options")
@@ -84,7 +99,7 @@ class Experiment:
 
     def encoder_name(self, recipe: Recipe) -> str | None:
         """The recipe's encoder, or what params.yaml puts in its place."""
-        if not isinstance(recipe, Neural | Classifier):
+        if not isinstance(recipe, Pretrained):
             return None
         sizes = self.params.encoders
         for_all = None if self.encoders[recipe.encoder].network else sizes.use
@@ -92,7 +107,11 @@ class Experiment:
 
     def training(self, method: str, recipe: Network) -> Block:
         """The block of params.yaml that the recipe names, with the recipe's own changes."""
-        where = f"methods.yaml: methods.{method}.train"
+        where = (
+            f"methods.yaml: parsers.{method}"
+            if isinstance(recipe, Parsing)
+            else f"methods.yaml: methods.{method}.train"
+        )
         require(recipe.training, self.params.training, f"{where}.training, a block of params.yaml")
         block = self.params.training[recipe.training].model_dump()
         return validate(Block, block | recipe.overrides, f"{where}.overrides")
@@ -122,7 +141,7 @@ class Experiment:
         method, train = self.methods[name], self.methods[name].train
         if method.baseline is not None:
             require(method.baseline, self.methods.keys() - {name}, f"{where}.baseline")
-        if isinstance(train, Neural | Classifier):
+        if isinstance(train, Pretrained):
             require(train.encoder, self.encoders, f"{where}.train.encoder")
         if isinstance(train, Neural) and train.fusion != "none" and self.encoders[train.encoder].network:
             raise UserError(f"{where}.train.fusion: {train.encoder} has no layers to fuse. Remove it.")
@@ -130,6 +149,10 @@ class Experiment:
             require(train.phrases, self.phrases, f"{where}.train.phrases")
             if self.encoders[train.encoder].network:
                 raise UserError(f"{where}.train: stop phrases need a Transformer, not {train.encoder}.")
+        if isinstance(train, Reading) and self.encoders[train.encoder].network:
+            raise UserError(f"{where}.train: a reader needs a Transformer, not {train.encoder}.")
+        if isinstance(train, Reading) and train.parser:
+            require(train.parser, self.parsers, f"{where}.train.parser")
         if isinstance(train, Scratch):
             require(train.tokenizer, self.tokenizers, f"{where}.train.tokenizer")
         if isinstance(train, Shared):
@@ -143,7 +166,9 @@ class Experiment:
         method, recipe = self.methods[name], self.recipe(name)
         decides = "decide" in method.model_fields_set
         if "multilabel" not in recipe.tasks and decides:
-            raise UserError(f"{where}.decide: with one label a text, the highest score wins. Remove it.")
+            raise UserError(
+                f"{where}.decide: without several labels a text, the highest score wins. Remove it."
+            )
         if isinstance(recipe, Neural) and recipe.decoder == "lstm" and not decides:
             raise UserError(f"{where}: the lstm decoder needs a rule. Add `decide: {{rule: generated}}`.")
         if method.baseline:
@@ -193,6 +218,19 @@ class Experiment:
             raise UserError(f"{where}: {run.dataset} is {task} data, which {run.method} can't learn.")
         if isinstance(recipe, Network):
             self.training(run.method, recipe)
+        if isinstance(recipe, Reading):
+            self._check_reader(run.method, recipe)
         if (first := self.find_run(run.dataset, run.method, run.seed)) != name:
             raise UserError(f"{where} repeats runs.{first}. Remove it, or give it another seed.")
         self.parent_run(name)
+
+    def _check_reader(self, method: str, recipe: Reading) -> None:
+        if (block := self.training(method, recipe)).passage_room() < 2:
+            raise UserError(
+                f"{method} has a max_length of {block.max_length}, too short for a passage. Raise it."
+            )
+        parser = recipe.parser if recipe.starts_from_parser else None
+        if parser and len(self.training(parser, self.parsers[parser]).rates) > 1:
+            raise UserError(
+                f"methods.yaml: parsers.{parser} has no dev score to tune on. Give it one learning rate."
+            )

@@ -6,7 +6,7 @@ from pydantic import Field, JsonValue, PositiveInt, model_validator
 
 from headtohead.errors import suggest
 from headtohead.settings.base import Name, Strict
-from headtohead.settings.recipes import Recipe, Shared, names_a_class
+from headtohead.settings.recipes import Parsing, Recipe, Shared, names_a_class
 
 SAMPLE_ENCODER = "built-in:sample"
 NETWORKS = {
@@ -111,4 +111,5 @@ class Methods(Strict):
     encoders: dict[Name, EncoderSource]
     phrases: dict[Name, Phrases] = Field(default_factory=dict)
     tokenizers: dict[Name, Vocabulary] = Field(default_factory=dict)
+    parsers: dict[Name, Parsing] = Field(default_factory=dict)
     methods: dict[Name, Method]

@@ -94,6 +94,57 @@ class Scratch(Network):
         return self
 
 
+class Reading(Network):
+    """An encoder that points at the answer, and how the clause task helps it."""
+
+    tasks: ClassVar = ("qa",)
+    model: Literal["reader"]
+    encoder: Name
+    clauses: Literal["none", "first", "joint", "added", "control"] = "none"
+    parser: Name | None = None
+    freeze: bool = False
+    longest_answer: int = Field(default=64, ge=1, le=512)
+
+    @property
+    def has_two_encoders(self) -> bool:
+        return self.clauses in ("added", "control")
+
+    @property
+    def starts_from_parser(self) -> bool:
+        return self.clauses in ("first", "added")
+
+    @model_validator(mode="after")
+    def _keys_fit(self) -> Self:
+        if (self.clauses in ("none", "control")) != (self.parser is None):
+            raise ValueError("`clauses` of first, joint or added need a `parser`, and the others take none.")
+        if self.freeze and not self.has_two_encoders:
+            raise ValueError("`freeze` is for a second encoder: `clauses` of added or control. Remove it.")
+        if self.class_weights != "none":
+            raise ValueError("A reader has no classes. Remove `class_weights`.")
+        return self
+
+
+class ClauseLabels(Strict):
+    """What a parser learns from."""
+
+    silver: bool = True
+    treebank: Literal["ud-gsdsimp"] | None = None
+    corpus: str | None = None
+    repeats: int = Field(default=1, ge=1, le=100)
+    """How often an epoch shows the treebank and the corpus, which are small and better than silver."""
+
+
+class Parsing(Network, ClauseLabels):
+    """An entry of `parsers`. Its encoder is that of the reader which names it."""
+
+    tasks: ClassVar = ()
+    model: Literal["parser"] = "parser"
+
+    @property
+    def labels(self) -> ClauseLabels:
+        return ClauseLabels.model_validate(self.model_dump(include=set(ClauseLabels.model_fields)))
+
+
 class Svm(Strict):
     c: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
     class_weights: list[Literal["none", "balanced"]] = Field(min_length=1)
@@ -101,7 +152,9 @@ class Svm(Strict):
 
 
 class Linear(Svm):
-    tasks: ClassVar = ("multilabel", "classify")
+    """On questions it is the word-overlap baseline, which has no settings."""
+
+    tasks: ClassVar = ("multilabel", "classify", "qa")
     model: Literal["linear"]
 
 
@@ -120,4 +173,6 @@ class Shared(Strict):
     method: Name
 
 
-Recipe = Neural | Classifier | Scratch | Linear | Blend
+Pretrained = Neural | Classifier | Reading
+"""Those that name an encoder."""
+Recipe = Neural | Classifier | Scratch | Reading | Linear | Blend

@@ -1,8 +1,8 @@
 """Settings of the training loop."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from headtohead.settings.base import Strict
 
@@ -11,9 +11,19 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 Keep = Literal["head", "head-tail"]
 
 
+PAIR_TOKENS = 4
+"""The most special tokens that an encoder puts around a passage and its question."""
+
+
+def question_room(max_length: int) -> int:
+    """A question is cut to this many tokens, so that most of a window is the passage's."""
+    return max_length // 4
+
+
 class _AllButTheRate(Strict):
     max_length: int = Field(default=512, ge=4)
     keep: Keep = "head"
+    stride: int | None = Field(default=None, ge=1)
     batch_size: int = Field(default=16, ge=1)
     accumulation: int = Field(default=1, ge=1)
     epochs: int = Field(default=3, ge=1)
@@ -25,6 +35,18 @@ class _AllButTheRate(Strict):
     dropout: float | None = Field(default=None, ge=0, lt=1)
     gradient_checkpointing: bool = False
     precision: Precision = "auto"
+
+    def passage_room(self) -> int:
+        return self.max_length - question_room(self.max_length) - PAIR_TOKENS
+
+    @model_validator(mode="after")
+    def _windows_cover_a_passage(self) -> Self:
+        if self.stride and self.stride > (room := self.passage_room()):
+            raise ValueError(
+                f"a stride of {self.stride} would skip text: beside a long question, a window of "
+                f"{self.max_length} tokens holds {max(room, 0)} of the passage. Lower it, or remove it."
+            )
+        return self
 
 
 class Training(_AllButTheRate):

@@ -8,10 +8,19 @@ from dataclasses import dataclass
 
 from headtohead.errors import UserError, require
 from headtohead.settings.experiment import Experiment
-from headtohead.settings.recipes import Classifier, Network, Scratch
+from headtohead.settings.recipes import Classifier, Network, Reading, Scratch
 
-FOLDERS = {"phrases": "data/phrases", "tokenizers": "data/tokenizers", "tune": "tuned"}
+FOLDERS = {
+    "phrases": "data/phrases",
+    "tokenizers": "data/tokenizers",
+    "clauses": "data/clauses",
+    "parser": "parsers",
+    "tune": "tuned",
+}
 """By stage, where its outputs go."""
+
+TUNING_SEED = 0
+"""`headtohead add` counts seeds from 1, so the luck that picked a rate is in none of their scores."""
 
 
 @dataclass(frozen=True)
@@ -22,45 +31,74 @@ class Step:
     dataset: str
     method: str
     """One of the methods that need it."""
+    seed: int = TUNING_SEED
 
     @property
     def folder(self) -> str:
         return f"{FOLDERS[self.stage]}/{self.name}"
 
 
-def steps_before(experiment: Experiment, dataset: str, method: str) -> dict[str, Step]:
-    """By stage, in order. Each needs the one before it."""
-    recipe, subjects = experiment.methods[method].train, {}
+def steps_before(
+    experiment: Experiment, dataset: str, method: str, seed: int = TUNING_SEED
+) -> dict[str, Step]:
+    """By stage, in order. Each needs the one before it. Only a parser differs between seeds."""
+    recipe, names = experiment.methods[method].train, {}
     if isinstance(recipe, Classifier) and recipe.phrases:
-        subjects["phrases"] = f"{recipe.phrases}-{experiment.encoder_name(recipe)}"
+        names["phrases"] = f"{recipe.phrases}-{experiment.encoder_name(recipe)}-on-{dataset}"
     if isinstance(recipe, Scratch):
-        subjects["tokenizers"] = recipe.tokenizer
-    if isinstance(recipe, Network) and len(experiment.training(method, recipe).rates) > 1:
-        subjects["tune"] = method
+        names["tokenizers"] = f"{recipe.tokenizer}-on-{dataset}"
+    if isinstance(recipe, Reading) and recipe.parser:
+        names["clauses"] = f"{recipe.parser}-on-{dataset}"
+    if parser := _parser_of(experiment, dataset, method):
+        names["parser"] = f"{parser}-s{TUNING_SEED}"
+    if _is_tuned(experiment, method):
+        names["tune"] = f"{method}-on-{dataset}"
     steps, needs = {}, f"data/prepared/{dataset}"
-    for stage, subject in subjects.items():
-        steps[stage] = Step(stage, f"{subject}-on-{dataset}", needs, dataset, method)
+    for stage, name in names.items():
+        steps[stage] = Step(stage, name, needs, dataset, method)
         needs = steps[stage].folder
+    if parser and seed != TUNING_SEED:
+        # A run can wait for one thing, and this one needs its parser and its rate. So the parser waits for the rates.
+        sharing = (run.method for run in experiment.params.runs.values() if run.dataset == dataset)
+        tuned = any(
+            _is_tuned(experiment, one) and _parser_of(experiment, dataset, one) == parser for one in sharing
+        )
+        needs = FOLDERS["tune"] if tuned else steps["clauses"].folder
+        del steps["parser"]
+        steps["parser"] = Step("parser", f"{parser}-s{seed}", needs, dataset, method, seed)
     return steps
+
+
+def _parser_of(experiment: Experiment, dataset: str, method: str) -> str | None:
+    recipe = experiment.methods[method].train
+    if isinstance(recipe, Reading) and recipe.starts_from_parser:
+        return f"{recipe.parser}-{experiment.encoder_name(recipe)}-on-{dataset}"
+    return None
+
+
+def _is_tuned(experiment: Experiment, method: str) -> bool:
+    recipe = experiment.methods[method].train
+    return isinstance(recipe, Network) and len(experiment.training(method, recipe).rates) > 1
 
 
 def all_steps(experiment: Experiment) -> dict[str, dict[str, Step]]:
     """By stage and name."""
     found: dict[str, dict[str, Step]] = {stage: {} for stage in FOLDERS}
-    for dataset, method in dict.fromkeys(
-        (run.dataset, run.method) for run in experiment.params.runs.values()
-    ):
-        for step in steps_before(experiment, dataset, method).values():
-            found[step.stage].setdefault(step.name, step)
+    for run in experiment.params.runs.values():
+        for seed in (TUNING_SEED, run.seed) if _is_tuned(experiment, run.method) else (run.seed,):
+            for step in steps_before(experiment, run.dataset, run.method, seed).values():
+                found[step.stage].setdefault(step.name, step)
     return found
 
 
-def needs_of(experiment: Experiment, name: str) -> str:
+def needs_of(experiment: Experiment, name: str, *, but_tuning: bool = False) -> str:
+    """What the run waits for. Without the tuning, that is what its training starts from."""
     if parent := experiment.parent_run(name):
         return f"trained/{parent}"
     run = experiment.params.runs[name]
-    steps = steps_before(experiment, run.dataset, run.method).values()
-    return [f"data/prepared/{run.dataset}", *(step.folder for step in steps)][-1]
+    steps = steps_before(experiment, run.dataset, run.method, run.seed).values()
+    folders = [step.folder for step in steps if not (but_tuning and step.stage == "tune")]
+    return [f"data/prepared/{run.dataset}", *folders][-1]
 
 
 def check_wiring(experiment: Experiment) -> None:

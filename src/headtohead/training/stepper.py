@@ -23,12 +23,12 @@ def rate_factor(step: int, steps: int, warmup: float) -> float:
 
 
 def parameter_groups(model: nn.Module, settings: Training) -> list[dict[str, Any]]:
-    """What lies outside `model.encoder` is a head. Biases, norms and embeddings don't decay."""
+    """What lies outside `model.encoder` and `model.*_encoder` is a head. Biases, norms and embeddings don't decay."""
     tables = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding)}
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:
-            head_rate = None if name.startswith("encoder.") else settings.head_learning_rate
+            head_rate = None if name.partition(".")[0].endswith("encoder") else settings.head_learning_rate
             decay = settings.weight_decay if weight.ndim > 1 and id(weight) not in tables else 0.0
             groups.setdefault((head_rate or settings.learning_rate, decay), []).append(weight)
     return [

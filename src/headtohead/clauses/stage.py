@@ -1,0 +1,89 @@
+"""The clauses stage: label a data set's passages, and gather the other labels that a parser learns from."""
+
+from pathlib import Path
+
+from headtohead.clauses.files import read_labelled
+from headtohead.clauses.labeller import label
+from headtohead.clauses.labels import LabelsCard
+from headtohead.clauses.notation import write_notation
+from headtohead.clauses.passage import Passage, Source
+from headtohead.clauses.records import to_record
+from headtohead.clauses.scoring import score
+from headtohead.console import progress, say, warn
+from headtohead.data.prepared import Prepared
+from headtohead.data.splits import shuffled
+from headtohead.errors import UserError
+from headtohead.files import write_json, write_jsonl, write_text
+from headtohead.pipeline.plan import StepPlan
+from headtohead.settings.recipes import ClauseLabels
+
+Labelled = dict[tuple[Source, str], list[Passage]]
+"""By source and split."""
+
+
+def make(plan: StepPlan, data: Prepared, root: Path, folder: Path) -> None:
+    settings = plan.settings
+    assert isinstance(settings, ClauseLabels)
+    labelled = _given(plan, root) | _silver(data)
+    for (source, split), passages in labelled.items():
+        write_jsonl(folder / f"{source}-{split}.jsonl", map(to_record, passages))
+        write_text(
+            folder / f"{source}-{split}.txt", "".join(f"{line}\n" for line in write_notation(passages))
+        )
+
+    learned = {
+        source: passages
+        for (source, split), passages in labelled.items()
+        if split == "train" and (settings.silver or source != Source.SILVER)
+    }
+    if not any(
+        clause.naming or clause.ending for some in learned.values() for one in some for clause in one.clauses
+    ):
+        raise UserError(
+            "No labelled clause shares anything, so a parser has nothing to learn. "
+            "The clause methods are for Chinese text: use `reader`, or name a `corpus` in methods.yaml."
+        )
+    card = LabelsCard(
+        repeats={source: 1 if source == Source.SILVER else settings.repeats for source in learned},
+        clauses={
+            source: sum(clause.known for one in some for clause in one.clauses)
+            for source, some in learned.items()
+        },
+        labeller={
+            source: score(gold, (label(one.text, one.spans) for one in gold))
+            for (source, split), gold in labelled.items()
+            if split == "test" and source != Source.SILVER
+        },
+    )
+    write_json(folder / "labels.json", card.model_dump())
+    say(
+        "Labelled clauses to learn from: "
+        + ", ".join(f"{n:,} {source}" for source, n in card.clauses.items())
+    )
+    if settings.treebank and not data.card.sample and Source.TREEBANK not in learned:
+        warn("The treebank could not be had, so the parser does without it.")
+
+
+def _silver(data: Prepared) -> Labelled:
+    """Dev and test are labelled for the report alone."""
+    labelled: Labelled = {}
+    for split in data.card.splits:
+        texts = list(dict.fromkeys(record["context"] for record in data.records(split)))
+        passages = labelled[Source.SILVER, split] = []
+        with progress(f"labelling {split}", len(texts)) as update:
+            for text in texts:
+                passages.append(label(text))
+                update(len(passages), "")
+    return labelled
+
+
+def _given(plan: StepPlan, root: Path) -> Labelled:
+    """The treebank's dev file is learned from and its test file scored. Of a corpus, a tenth is scored."""
+    read = {role: read_labelled(root / file.path) for role, file in plan.files.items()}
+    labelled = {(Source.TREEBANK, split): read[split] for split in ("train", "test") if split in read}
+    if corpus := read.get("corpus"):
+        texts = shuffled((one.text for one in corpus), "corpus")
+        held = set(texts[: len(texts) // 10])
+        labelled[Source.CORPUS, "train"] = [one for one in corpus if one.text not in held]
+        labelled[Source.CORPUS, "test"] = [one for one in corpus if one.text in held]
+    return labelled

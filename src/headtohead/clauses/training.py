@@ -1,0 +1,46 @@
+"""Train the parser, and score it on each source's held-out labels. The last epoch is kept: nothing is chosen."""
+
+from functools import partial
+from pathlib import Path
+
+from headtohead.clauses.labels import SCORED_ON, ParserCard, passages_in, training_passages
+from headtohead.clauses.parser import Parser
+from headtohead.clauses.passage import Source
+from headtohead.clauses.scoring import score
+from headtohead.clauses.slots import Slots
+from headtohead.console import say
+from headtohead.files import write_json
+from headtohead.pipeline.fitting import Fitting
+from headtohead.pipeline.trained import Order, Trained
+from headtohead.training.loop import Job
+
+
+def train(order: Order) -> Trained | None:
+    """Returns nothing in all but the first of several processes."""
+    fitting = Fitting(order)
+    settings, machine, (encoder, tokenizer) = fitting.settings, fitting.machine, fitting.transformer()
+    slots = Slots(training_passages(order.needs), tokenizer, settings.max_length, labelled=True)
+    encoder.prepare_training(slots.tokens, gradient_checkpointing=settings.gradient_checkpointing)
+    parser, batch = Parser(encoder), partial(slots.pack, device=machine.device)
+    record = fitting.fit(Job(order.name, parser, batch, slots.tokens.lengths, encoder.pads), {})
+
+    scores = {
+        source: score(gold, parser.parse(Slots(gold, tokenizer, settings.max_length), machine))
+        for source, split in SCORED_ON.items()
+        if (gold := passages_in(order.needs, source, split))
+    }
+    card = ParserCard(
+        sample=order.data.card.sample, max_length=settings.max_length, seconds=record.seconds, scores=scores
+    )
+
+    def save(folder: Path) -> None:
+        parser.save(folder)
+        tokenizer.save(folder / "encoder")
+        write_json(folder / "parser.json", card.model_dump())
+        for source, tallies in scores.items():
+            how = "agrees with" if source == Source.SILVER else "is right by"
+            say(
+                f"{order.name} {how} {source} labels on {tallies['all'].right:,} of {tallies['all'].cases:,} clauses"
+            )
+
+    return Trained(record, {}, save) if machine.is_main else None

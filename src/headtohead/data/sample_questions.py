@@ -1,0 +1,43 @@
+"""Made-up lives, whose clauses leave out who they are about, and questions on them."""
+
+import random
+from pathlib import Path
+from typing import Any
+
+from headtohead.files import write_jsonl
+
+PASSAGES = 120
+PEOPLE = ("林岚", "周平", "陈静", "王磊", "李娜", "张伟")
+FACTS = (
+    ("出生在{}", "{}出生在哪里？", ("杭州", "成都", "西安", "南京")),
+    ("喜欢{}", "{}喜欢什么？", ("音乐", "围棋", "书法", "足球")),
+    ("担任{}", "{}担任什么？", ("校长", "经理", "编辑", "工程师")),
+    ("研究{}", "{}研究什么？", ("法律", "历史", "数学", "植物")),
+)
+"""A clause, the question that it answers, and its answers."""
+
+
+def alphabet() -> list[str]:
+    """Every character that a passage or a question can have."""
+    facts = "".join(clause + question + "".join(answers) for clause, question, answers in FACTS)
+    return sorted(set("".join(PEOPLE) + facts + "，。") - set("{}"))
+
+
+def questions(number: int, draw: random.Random) -> list[dict[str, Any]]:
+    context, asked = "", []
+    for person in draw.sample(PEOPLE, 2):
+        context += person
+        for clause, question, answers in draw.sample(FACTS, draw.randint(2, 3)):
+            answer = {"text": draw.choice(answers), "start": len(context) + clause.index("{")}
+            asked.append({"question": question.format(person), "answers": [answer]})
+            context += clause.format(answer["text"]) + "，"
+        context = context[:-1] + "。"
+    return [
+        {"id": f"{number}-{at}", "context": context, **one, "group": str(number)}
+        for at, one in enumerate(asked)
+    ]
+
+
+def write(path: Path, seed: int = 0) -> None:
+    draw = random.Random(seed)
+    write_jsonl(path, (one for number in range(PASSAGES) for one in questions(number, draw)))
