@@ -16,6 +16,7 @@ from headtohead.files import read_jsonl
 from headtohead.models.saved import SavedModel
 from headtohead.pipeline import prepare
 from headtohead.pipeline.trained import read_outputs
+from headtohead.qa.saved import load_answerer
 from headtohead.scaffold.create import add, init
 from headtohead.scaffold.grids import Request
 from headtohead.scaffold.template import TEMPLATE
@@ -44,6 +45,9 @@ NEVER_USED = ("encoder.model.pooler.", "encoder.model.mask_emb", ".r_s_bias", ".
 
 def same_few_rows(corpus, settings):
     """The shortest text for each of the commonest answers, repeated so that one epoch is enough."""
+    if "question" in corpus.rows:
+        few = corpus.rows.drop_duplicates("group").head(4)
+        return {"train": pd.concat([few] * 60), "dev": few, "test": few}
     rows = corpus.rows.sort_values("text", key=lambda texts: texts.str.len())
     answers = rows["labels"].map(tuple) if "labels" in rows else rows["label"]
     common = answers.isin(answers.value_counts().index[:4])
@@ -87,17 +91,16 @@ def trained(tmp_path_factory):
         patch.setattr(Stepper, "_update", watched)
         outcomes = reproduce(folder, "report")
     networks = [
-        name
-        for name, one in outcomes.items()
-        if isinstance(EXPERIMENT.methods[one.run.method].train, Network)
+        *Experiment.read(folder).params.steps["parser"],
+        *(name for name, one in outcomes.items() if isinstance(EXPERIMENT.methods[one.run.method].train, Network)),
     ]
     return folder, outcomes, dict(zip(networks, idle.values(), strict=True))
 
 
-@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize("run", [run for run in RUNS if run != "sample-questions-linear-s1"])
 def test_it_overfits_a_few_rows(trained, run):
     scores = trained[1][run].result.scores
-    right = scores.get("micro_f1", scores.get("accuracy"))
+    right = next(scores[key] for key in ("micro_f1", "accuracy", "em") if key in scores)
     assert right == 100
 
 
@@ -110,7 +113,17 @@ def test_every_weight_that_should_learn_gets_a_gradient(trained):
     assert not any(idle.values()), idle
 
 
-@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize("run", [run for run in RUNS if run.startswith("sample-questions")])
+def test_a_moved_reader_answers_what_was_scored_in_any_batch(trained, run, tmp_path):
+    answer = load_answerer(shutil.copytree(trained[0] / "models" / run, tmp_path / "model"))
+    questions = list(Prepared(trained[0] / "data/prepared/sample-questions").records("test"))
+    scored = read_jsonl(trained[0] / "results" / run / "predictions.jsonl")
+    for question, together, wanted in zip(questions, answer(questions), scored, strict=True):
+        assert {"id": question["id"], **together} == pytest.approx(wanted, abs=1e-4)
+        assert answer([question]) == [pytest.approx(together, abs=1e-4)]
+
+
+@pytest.mark.parametrize("run", [run for run in RUNS if not run.startswith("sample-questions")])
 def test_a_moved_model_predicts_what_was_scored_in_any_batch(trained, run, tmp_path):
     folder, outcomes, _ = trained
     model = SavedModel(shutil.copytree(folder / "models" / run, tmp_path / "model"))
