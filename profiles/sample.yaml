@@ -31,14 +31,14 @@ sizes: |
       learning_rate: 1.0e-3
     reading:
       max_length: 64
-      batch_size: 16
-      epochs: 4
+      batch_size: 8
+      epochs: 3
       learning_rate: 1.0e-3
     parsing:
       max_length: 64
       batch_size: 8
-      epochs: 4
-      learning_rate: 1.0e-3
+      epochs: 3
+      learning_rate: 2.0e-3
 
   hardware:
     device: auto

@@ -92,7 +92,11 @@ def trained(tmp_path_factory):
         outcomes = reproduce(folder, "report")
     networks = [
         *Experiment.read(folder).params.steps["parser"],
-        *(name for name, one in outcomes.items() if isinstance(EXPERIMENT.methods[one.run.method].train, Network)),
+        *(
+            name
+            for name, one in outcomes.items()
+            if isinstance(EXPERIMENT.methods[one.run.method].train, Network)
+        ),
     ]
     return folder, outcomes, dict(zip(networks, idle.values(), strict=True))
 

@@ -66,7 +66,7 @@ class Parser(nn.Module):
         self.encoder, self.head = encoder, Pointer(encoder.width)
 
     def forward(self, batch: SlotBatch) -> Tensor:
-        """Each window's mean cross-entropy, summed: a treebank's sentence weighs as much as a silver passage."""
+        """The sum of each window's mean loss, so a treebank's sentence counts as much as a silver passage."""
         pointers = self.head(self.encoder(batch.tokens).states[0], batch)
         losses = nll_loss(
             pointers.flatten(0, 2), batch.targets.flatten(), ignore_index=UNSCORED, reduction="none"

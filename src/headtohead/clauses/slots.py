@@ -148,7 +148,7 @@ def _lay_out(
 
 
 def _targets(clause: Clause, places: Places) -> list[tuple[int, int]]:
-    """For its two slots. Of a naming in several parts the last is learned, and `_stacked` restores the rest."""
+    """For its two slots. Of a naming's parts the last is learned, and `_stacked` restores the rest."""
 
     def target(spans: tuple[Span, ...]) -> tuple[int, int]:
         if not spans:

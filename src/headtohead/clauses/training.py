@@ -1,4 +1,4 @@
-"""Train the parser, and score it on each source's held-out labels. The last epoch is kept: nothing is chosen."""
+"""Train the parser, and score it on each source's held-out labels. The last epoch is kept."""
 
 from functools import partial
 from pathlib import Path
@@ -39,8 +39,7 @@ def train(order: Order) -> Trained | None:
         write_json(folder / "parser.json", card.model_dump())
         for source, tallies in scores.items():
             how = "agrees with" if source == Source.SILVER else "is right by"
-            say(
-                f"{order.name} {how} {source} labels on {tallies['all'].right:,} of {tallies['all'].cases:,} clauses"
-            )
+            whole = tallies["all"]
+            say(f"{order.name} {how} {source} labels on {whole.right:,} of {whole.cases:,} clauses")
 
     return Trained(record, {}, save) if machine.is_main else None

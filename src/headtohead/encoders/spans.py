@@ -16,7 +16,7 @@ IMPOSSIBLE = -1e4
 
 
 def best_spans(starts: Tensor, ends: Tensor, longest: int) -> tuple[Tensor, Tensor]:
-    """From scores [..., tokens]: the best first and last token [..., 2], and the sum of their scores [...]."""
+    """From scores [..., tokens]: the best first and last token [..., 2], and their summed score [...]."""
     totals = starts[..., None] + pad(ends, (0, longest - 1), value=-torch.inf).unfold(-1, longest, 1)
     score, best = totals.flatten(-2).max(dim=-1)
     first = best // longest

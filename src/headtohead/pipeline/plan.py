@@ -169,7 +169,7 @@ def _parser_plan(workspace: Workspace, reader: Plan, name: str) -> Plan:
 def _label_files(
     workspace: Workspace, parser: str, labels: ClauseLabels, *, sample: bool
 ) -> dict[str, InputFile]:
-    """A treebank that couldn't be fetched is done without. Made-up data, which needs no network, takes none."""
+    """A treebank that couldn't be fetched is done without. Made-up data takes none, to need no network."""
     paths = {}
     if labels.treebank and not sample:
         folder = workspace.treebank(labels.treebank).relative_to(workspace.root)

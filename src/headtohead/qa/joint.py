@@ -1,4 +1,4 @@
-"""BERT_NTC/MRC: one encoder with two heads. Windows of both tasks are mixed, and each goes to its own head."""
+"""BERT_NTC/MRC: one encoder with two heads. Windows of both tasks are mixed, each going to its own."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,7 @@
 """The word-overlap baseline, which stands in the `linear` row of question answering. It learns nothing.
 
 It finds the clause that shares most with the question, and answers with what is new there. A term is
-a Chinese character, a word of any other script, or a pair of those. One that few clauses have counts for more.
+a Chinese character, a word of any other script, or a pair of those. A rare one counts for more.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Questions as a reader sees them: `[CLS] passage [SEP] question [SEP]`, a long passage in overlapping windows."""
+"""Questions as a reader sees them: `[CLS] passage [SEP] question [SEP]`, in overlapping windows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -65,7 +65,7 @@ class Windows:
         return Pairs(replace(tokens, segments=segments.long()), passages)
 
     def targets(self) -> tuple[Rows, NDArray[np.int64]]:
-        """The windows to learn from, and for all [windows, 2] the columns of the answer's first and last token.
+        """The windows to learn from, and [windows, 2]: the columns of the answer's first and last token.
 
         A window that lacks part of the answer points at nothing. A question none of whose windows holds
         its whole answer is left out.

@@ -19,6 +19,8 @@ HEADINGS = {
     "cail_score": "CAIL score",
     "weighted_f1": "Weighted F1",
     "accuracy": "Accuracy",
+    "f1": "F1",
+    "em": "EM",
 }
 
 
@@ -49,6 +51,10 @@ def name(method: MethodSummary) -> Cell:
 
 def count(value: int) -> Cell:
     return Cell(f"{value:,}", "number", value)
+
+
+def published(value: float) -> Cell:
+    return Cell(f"{value:,}" if isinstance(value, int) else f"{value:.2f}", "published", value)
 
 
 def points(value: float, *, sample: bool, spread: float | None = None) -> Cell:

@@ -11,6 +11,7 @@ from headtohead.report.labels import label_table, label_titles
 from headtohead.report.parts import Figure, Table
 from headtohead.report.summary import LINEAR, MethodSummary, Pairing, Summary
 from headtohead.report.tables import scores_table
+from headtohead.settings.training import question_room
 from headtohead.workspace import Workspace
 
 
@@ -18,7 +19,7 @@ from headtohead.workspace import Workspace
 class PairDetails:
     pairing: Pairing
     title: str
-    labels: Table
+    labels: Table | None
     wins: tuple[Wins, Wins]
 
 
@@ -33,7 +34,7 @@ class Details:
 
     @property
     def tables(self) -> list[Table]:
-        return [self.scores, *(pair.labels for pair in self.pairs)]
+        return [self.scores, *(pair.labels for pair in self.pairs if pair.labels)]
 
 
 def details(workspace: Workspace, summary: Summary, dataset: str) -> Details | None:
@@ -48,7 +49,8 @@ def details(workspace: Workspace, summary: Summary, dataset: str) -> Details | N
             old, new = (summary.methods[dataset, side] for side in (pairing.baseline, pairing.candidate))
             wins = (answers.wins(new, old), answers.wins(old, new))
             title = f"{new.title} against {old.title}"
-            pairs.append(PairDetails(pairing, title, label_table(data.card, old, new), wins))
+            labels = label_table(data.card, old, new) if data.labels else None
+            pairs.append(PairDetails(pairing, title, labels, wins))
     # The page unfolds the first, and a method against its own baseline is what a reader came for.
     pairs.sort(key=lambda pair: pair.pairing.baseline == LINEAR)
     scores = scores_table(f"scores-{dataset}", f"Every method on {dataset}", summary.on(dataset))
@@ -84,7 +86,7 @@ def _remarks(card: DatasetCard, methods: list[MethodSummary]) -> list[str]:
     for method in methods:
         for remark in _remarks_on(card, method):
             titles.setdefault(remark, []).append(method.title)
-    remarks = [f"{', '.join(names)}: {remark}." for remark, names in titles.items()]
+    remarks = [*card.notes, *(f"{', '.join(names)}: {remark}." for remark, names in titles.items())]
     test = card.splits["test"].labels
     if unseen := [title for label, title in label_titles(card).items() if not test[label]]:
         remarks.append(
@@ -102,11 +104,18 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
         yield f"the encoder is {trained.encoder_source}, {layers}"
     if unsearched := [titles[label] for label in result.decision.unsearched]:
         yield f"these labels have no dev example, and keep the threshold of 0.5: {', '.join(unsearched)}"
+    if method.task == "qa" and method.deterministic:
+        yield "on questions this is a word-overlap baseline, which learns nothing"
+        return
     cut = cells.records(method)[0].texts_cut
     if (training := trained.training) and any(cut.values()):
         counts = (f"{cut[name]:,} of {split.rows:,} in {name}" for name, split in card.splits.items())
         kept = "head" if training.keep == "head" else "head and tail"
-        yield f"texts were cut at {training.max_length} tokens, {', '.join(counts)}; their {kept} was kept"
+        if method.task == "qa":
+            yield f"questions were cut at {question_room(training.max_length)} tokens, {', '.join(counts)}"
+        else:
+            where = ", ".join(counts)
+            yield f"texts were cut at {training.max_length} tokens, {where}; their {kept} was kept"
     if chosen := {key: value for key, value in cells.records(method)[0].chosen.items() if key != "epoch"}:
         yield f"dev chose {', '.join(f'{key} {value}' for key, value in chosen.items())} for the first seed"
     machines = dict.fromkeys(record.hardware for record in cells.records(method))

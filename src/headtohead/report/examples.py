@@ -2,9 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from statistics import fmean
 
 from headtohead.data.prepared import Prepared
+from headtohead.data.records import Record
 from headtohead.files import read_jsonl
+from headtohead.qa.metrics import normalise
 from headtohead.report.labels import label_titles
 from headtohead.report.summary import MethodSummary
 from headtohead.tasks import get_task
@@ -13,7 +16,8 @@ from headtohead.workspace import Workspace
 SHOWN = 4
 LONGEST_TEXT = 400
 
-Labels = frozenset[str]
+Given = tuple[str, ...]
+"""An answer as it is shown: the titles of its labels, or its text."""
 
 
 @dataclass(frozen=True)
@@ -35,23 +39,61 @@ class Wins:
     examples: list[Example]
 
 
+class _Labelled:
+    """How the items of a task with labels are judged and shown."""
+
+    def __init__(self, data: Prepared) -> None:
+        self.answer, self.titles = get_task(data.card.task).answer, label_titles(data.card)
+
+    def given(self, record: Record) -> Given:
+        labels = set(self.answer.labels_in(record[self.answer.key]))
+        return tuple(title for label, title in self.titles.items() if label in labels)
+
+    gold = given
+
+    def is_right(self, given: Given, gold: Given) -> bool:
+        return given == gold
+
+    def text(self, record: Record) -> str:
+        return _shortened(record["text"], 0, LONGEST_TEXT)
+
+
+class _Asked:
+    """The same for questions."""
+
+    def given(self, record: Record) -> Given:
+        return (_shortened(record["answer"], 0, LONGEST_TEXT),)
+
+    def gold(self, record: Record) -> Given:
+        return tuple(dict.fromkeys(_shortened(one["text"], 0, LONGEST_TEXT) for one in record["answers"]))
+
+    def is_right(self, given: Given, gold: Given) -> bool:
+        return normalise(given[0]) in map(normalise, gold)
+
+    def text(self, record: Record) -> str:
+        start = max((record["answers"][0].get("start") or 0) - LONGEST_TEXT // 5, 0)
+        question = _shortened(record["question"], 0, LONGEST_TEXT)
+        return f"{question} — {_shortened(record['context'], start, LONGEST_TEXT // 3)}"
+
+
+def _shortened(text: str, start: int, length: int) -> str:
+    return "…" * (start > 0) + text[start : start + length] + "…" * (len(text) > start + length)
+
+
 class Answers:
     """The gold and every seed's answers on one data set, read once for all its pairs."""
 
     def __init__(self, workspace: Workspace, data: Prepared, methods: list[MethodSummary]) -> None:
-        answer = get_task(methods[0].task).answer
-        self.titles = label_titles(data.card)
+        self.items = _Asked() if data.card.task == "qa" else _Labelled(data)
         self.records = list(data.records("test"))
-        self.gold = [Labels(answer.labels_in(record[answer.key])) for record in self.records]
-        self.given: dict[str, list[tuple[Labels, ...]]] = {}
+        self.gold = list(map(self.items.gold, self.records))
+        self.given: dict[str, list[tuple[Given, ...]]] = {}
         """By method: for each item, each seed's answer."""
         for method in methods:
             paths = [
                 workspace.results(one.name) / "predictions.jsonl" for one in method.outcomes if one.result
             ]
-            seeds = (
-                [Labels(answer.labels_in(row[answer.key])) for row in read_jsonl(path)] for path in paths
-            )
+            seeds = (list(map(self.items.given, read_jsonl(path))) for path in paths)
             self.given[method.method] = list(zip(*seeds, strict=True))
 
     def wins(self, winner: MethodSummary, loser: MethodSummary) -> Wins:
@@ -64,8 +106,8 @@ class Answers:
         """The clearest first, but each text only once, and a gold answer again only after all the others."""
         by_text: dict[str, int] = {}
         for item in sorted(margins, key=lambda item: -margins[item]):
-            by_text.setdefault(self.records[item]["text"], item)
-        seen: Counter[Labels] = Counter()
+            by_text.setdefault(self.items.text(self.records[item]), item)
+        seen: Counter[Given] = Counter()
         turns = {}
         for item in by_text.values():
             turns[item] = seen[self.gold[item]]
@@ -75,13 +117,9 @@ class Answers:
     def _right(self, method: MethodSummary) -> list[float]:
         """For each item, the share of seeds that get it right."""
         items = zip(self.given[method.method], self.gold, strict=True)
-        return [seeds.count(gold) / len(seeds) for seeds, gold in items]
+        return [fmean(self.items.is_right(given, gold) for given in seeds) for seeds, gold in items]
 
     def _example(self, item: int, loser: MethodSummary) -> Example:
         record, gold = self.records[item], self.gold[item]
-        wrong = Counter(given for given in self.given[loser.method][item] if given != gold)
-        text = record["text"][:LONGEST_TEXT] + "…" * (len(record["text"]) > LONGEST_TEXT)
-        return Example(record["id"], text, self._named(gold), self._named(wrong.most_common(1)[0][0]))
-
-    def _named(self, labels: Labels) -> list[str]:
-        return [title for label, title in self.titles.items() if label in labels]
+        wrong = Counter(one for one in self.given[loser.method][item] if not self.items.is_right(one, gold))
+        return Example(record["id"], self.items.text(record), list(gold), list(wrong.most_common(1)[0][0]))

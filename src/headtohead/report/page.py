@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from headtohead import __version__
 from headtohead.best.card import Best, read_best
+from headtohead.clauses.layout import width
 from headtohead.report.details import Details, details
 from headtohead.report.discovery import study_sections
 from headtohead.report.forest import forests
@@ -89,5 +90,5 @@ def _template(name: str) -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["MADE_UP"] = MADE_UP
+    environment.globals |= {"MADE_UP": MADE_UP, "width": width}
     return environment.get_template(name)

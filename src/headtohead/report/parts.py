@@ -77,6 +77,16 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """Lines whose columns matter."""
+
+    title: str
+    lines: list[str]
+    sample: bool
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Section:
     name: str
     title: str
@@ -85,3 +95,4 @@ class Section:
     figures: list[Figure] = field(default_factory=list)
     covers: frozenset[tuple[str, str]] = frozenset()
     """The data sets and methods that it shows. Those that no study covers get a table of their own."""
+    excerpts: list[Excerpt] = field(default_factory=list)

@@ -58,7 +58,7 @@ def steps_before(
         steps[stage] = Step(stage, name, needs, dataset, method)
         needs = steps[stage].folder
     if parser and seed != TUNING_SEED:
-        # A run can wait for one thing, and this one needs its parser and its rate. So the parser waits for the rates.
+        # A run waits for one thing, but may need a parser and a rate. So the parser waits for the rates.
         sharing = (run.method for run in experiment.params.runs.values() if run.dataset == dataset)
         tuned = any(
             _is_tuned(experiment, one) and _parser_of(experiment, dataset, one) == parser for one in sharing

@@ -23,7 +23,7 @@ def rate_factor(step: int, steps: int, warmup: float) -> float:
 
 
 def parameter_groups(model: nn.Module, settings: Training) -> list[dict[str, Any]]:
-    """What lies outside `model.encoder` and `model.*_encoder` is a head. Biases, norms and embeddings don't decay."""
+    """What lies outside `model.*encoder` is a head. Biases, norms and embeddings don't decay."""
     tables = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding)}
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, weight in model.named_parameters():
