@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from headtohead.clauses.passage import Source
-from headtohead.clauses.scoring import Tally, score
+from headtohead.clauses.scoring import score
 from headtohead.clauses.treebank import read_treebank
 from headtohead.errors import UserError
 
@@ -30,7 +30,10 @@ def test_a_naming_is_right_if_it_holds_the_head_word(conllu_file, naming, right)
     clauses = list(gold.clauses)
     clauses[2] = replace(clauses[2], naming=(naming,) if naming else (), head=None)
     tallies = score([gold], [replace(gold, clauses=tuple(clauses))])
-    assert (tallies["all"], tallies["sharing"]) == (Tally(3, 2 + right), Tally(1, right))
+    assert [(tallies[row].cases, tallies[row].right) for row in ("all", "sharing")] == [
+        (3, 2 + right),
+        (1, right),
+    ]
     assert tallies["confluence"].accuracy is None
 
 

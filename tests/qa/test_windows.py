@@ -130,6 +130,6 @@ def test_any_answer_lies_in_its_passage(untrained, tokenizer, records):
 def test_the_best_span_is_the_best_of_all(seed, tokens, longest):
     starts, ends = torch.randn(2, tokens, generator=torch.Generator().manual_seed(seed))
     spans = [[first, last] for first in range(tokens) for last in range(first, min(first + longest, tokens))]
-    assert best_spans(starts, ends, longest)[0].tolist() == max(
+    assert best_spans(torch.stack([starts, ends]), longest)[0].tolist() == max(
         spans, key=lambda at: starts[at[0]] + ends[at[1]]
     )

@@ -79,7 +79,7 @@ class Parser(nn.Module):
         pointers, away = self.head(self.encoder(batch.tokens).states[0], batch), distances(batch)[:, :, None]
         # A missing part lies wholly before its clause, or wholly after it.
         (before, earlier), (after, later) = (
-            best_spans(*pointers[..., 1:].masked_fill(other_side, IMPOSSIBLE).unbind(2), LONGEST_PART)
+            best_spans(pointers[..., 1:].masked_fill(other_side, IMPOSSIBLE), LONGEST_PART)
             for other_side in (away > 0, away < 0)
         )
         spans = torch.where((earlier >= later)[..., None], before, after) + 1

@@ -80,7 +80,9 @@ def _silver(data: Prepared) -> Labelled:
 def _given(plan: StepPlan, root: Path) -> Labelled:
     """The treebank's dev file is learned from and its test file scored. Of a corpus, a tenth is scored."""
     read = {role: read_labelled(root / file.path) for role, file in plan.files.items()}
-    labelled = {(Source.TREEBANK, split): read[split] for split in ("train", "test") if split in read}
+    labelled: Labelled = {
+        (Source.TREEBANK, split): read[split] for split in ("train", "test") if split in read
+    }
     if corpus := read.get("corpus"):
         texts = shuffled((one.text for one in corpus), "corpus")
         held = set(texts[: len(texts) // 10])

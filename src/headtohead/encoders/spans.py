@@ -15,8 +15,9 @@ IMPOSSIBLE = -1e4
 """Finite, so that a text with no token to point at still has finite scores."""
 
 
-def best_spans(starts: Tensor, ends: Tensor, longest: int) -> tuple[Tensor, Tensor]:
-    """From scores [..., tokens]: the best first and last token [..., 2], and their summed score [...]."""
+def best_spans(scores: Tensor, longest: int) -> tuple[Tensor, Tensor]:
+    """From [..., start and end, tokens]: the best first and last token [..., 2], and their score [...]."""
+    starts, ends = scores.unbind(-2)
     totals = starts[..., None] + pad(ends, (0, longest - 1), value=-torch.inf).unfold(-1, longest, 1)
     score, best = totals.flatten(-2).max(dim=-1)
     first = best // longest

@@ -23,7 +23,7 @@ from headtohead.pipeline.trained import Order, Outputs, Trained, TrainingRecord
 
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 ENOUGH = 2
-"""Words in an answer. With fewer that are new in the best clause, the next clause is the answer's."""
+"""Characters in an answer. With fewer that are new in the best clause, the next clause is the answer's."""
 
 
 def _terms(text: str) -> set[object]:
@@ -58,7 +58,7 @@ def answer(context: str, question: str) -> tuple[Span, float]:
     weights = [round(sum(log(1 + len(spans) / counts[term]) for term in some & asked), 6) for some in terms]
     best = weights.index(max(weights))
     runs = [_new_run(context, clause, asked) for clause in spans[best : best + 2]]
-    run = next((run for run in runs if len(run) >= ENOUGH), runs[0])
+    run = next((run for run in runs if sum(len(word[0]) for word in run) >= ENOUGH), runs[0])
     return (run[0].start(), run[-1].end()) if run else (0, 0), len(terms[best] & asked) / max(len(asked), 1)
 
 

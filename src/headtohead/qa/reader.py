@@ -51,7 +51,7 @@ class Reader(nn.Module):
             return torch.cat([self.head(summary.float())[:, None], scores], dim=1).mT.log_softmax(dim=2)
 
     def predict(self, pairs: Pairs) -> dict[str, Tensor]:
-        spans, scores = best_spans(*self.pointers(pairs)[..., 1:].unbind(1), self.longest_answer)
+        spans, scores = best_spans(self.pointers(pairs)[..., 1:], self.longest_answer)
         return {"spans": spans, "scores": scores}
 
     def answer(self, windows: Windows, tokens: int, machine: Machine) -> dict[str, NDArray[Any]]:

@@ -49,8 +49,9 @@ class Windows:
             question = questions[number][: question_room(max_length)]
             room = max_length - len(before) - len(between) - len(question) - len(after)
             for start in window_starts(len(ids), room, stride):
-                parts = [before, ids[start : start + room], between, question, after]
-                rows.append(np.concatenate(parts, dtype=np.int32, casting="unsafe"))
+                rows.append(
+                    np.r_[before, ids[start : start + room], between, question, after].astype(np.int32)
+                )
                 self.places.append(places[start : start + room])
                 owners.append(number)
         self.owners: Rows = np.array(owners, dtype=np.int64)
