@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
 LOG_EVERY_SECONDS = 30
 
 Update = Callable[[int, str], None]
@@ -28,6 +25,10 @@ def progress(title: str, total: int | None, done: int = 0, *, quiet: bool = Fals
     if quiet:
         yield lambda done, note: None
     elif sys.stderr.isatty():
+        # Imported here, as every command and stage would otherwise wait for it.
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
         columns = (
             TextColumn("{task.description}", markup=False),
             BarColumn(),

@@ -43,10 +43,11 @@ def inspect(
     rows: Annotated[bool, typer.Option("--rows", help="Print FILE's records as JSON Lines instead.")] = False,
 ) -> None:
     """Show how a file is read and split, and what would spoil a result."""
-    from headtohead import intake
+    from headtohead import intake, startup
     from headtohead.intake.options import NONE
     from headtohead.intake.summary import describe_texts
 
+    startup.quicken()
     options = reading.read_options(context.params)
     if (dev or test) and (rows or options.label == NONE):
         raise UserError(f"--dev and --test don't go with --rows or --label {NONE}. Inspect each file alone.")

@@ -73,7 +73,9 @@ def _elements(source: IO[bytes], tag: str) -> Iterator[Element]:
 
 def _string(item: Element) -> str:
     """Plain text and runs of rich text, but not the phonetic guides beside them."""
-    text = item.findtext(_TEXT, "") + "".join([run.findtext(_TEXT, "") for run in item.findall(_RUN)])
+    text = item.findtext(_TEXT, "")
+    for run in item.findall(_RUN):
+        text += run.findtext(_TEXT, "")
     return _plain(text)
 
 
@@ -84,7 +86,7 @@ def _plain(text: str) -> str:
 def _text(cell: Element, sheet: Any, parser: Any) -> str:
     kind, stored = cell.get("t"), cell.findtext(_VALUE, "")
     if kind == "inlineStr":
-        return "".join(map(_string, cell.findall(_INLINE)))
+        return "" if (item := cell.find(_INLINE)) is None else _string(item)
     if kind == "s":
         return sheet._shared_strings[int(stored)] if stored else ""
     if kind == "str":
@@ -118,5 +120,8 @@ def _merges(sheet: Any) -> dict[int, dict[int, int]]:
 
 
 def _put(cells: list[str], column: int, text: str) -> None:
-    cells += [""] * (column + 1 - len(cells))
-    cells[column] = text
+    if column == len(cells):
+        cells.append(text)
+    else:
+        cells += [""] * (column + 1 - len(cells))
+        cells[column] = text
