@@ -143,3 +143,9 @@ def test_a_header_of_unknown_names_is_known_by_its_shape(save, read):
     rows = [(f"Die Lieferung Nummer {row} kam spät", "ab"[row % 2]) for row in range(6)]
     reading = read(save([("Bericht",), ("Nachricht", "Art"), *rows], delimiter=";"))
     assert (reading.options.header, reading.options.text, reading.options.label) == (2, "Nachricht", "Art")
+
+
+def test_one_sum_is_a_total_unless_the_word_is_a_text(save, pairs):
+    body = "id,text,label\n1,Good one,1\n2,Bad one,0\n"
+    assert pairs(save(f"{body}Total,,1\n")) == [("Good one", "1"), ("Bad one", "0")]
+    assert pairs(save("text,label\nGood one,1\nBad one,0\nTotal,1\n"))[-1] == ("Total", "1")

@@ -68,9 +68,7 @@ def read_file(path: Path, options: ReadOptions, like: ReadOptions | None = None)
     table = _open(path, options, like)
     rows = list(table.rows)
     options = _following(table, options, like)
-    if rows and _is_total(rows[-1]):
-        table.notes.append(f"Left out as a row of totals: {table.unit} {rows.pop()[0]}.")
-    columns = _choose(table, rows, options)
+    columns = _choose_without_totals(table, rows, options)
     if columns.label is None:
         raise UserError(f"{path}: labels are needed here, so --label can't be {NONE}. Name their column.")
     records = list(items(table, rows, columns))
@@ -149,12 +147,26 @@ def _choose(table: Table, rows: Sequence[Row], options: ReadOptions) -> Columns:
     return Chooser(table, rows, options).choose()
 
 
-def _is_total(row: Row) -> bool:
-    """A last row of the word "Total" and sums. One sum alone could be the label of that word."""
+def _choose_without_totals(table: Table, rows: list[Row], options: ReadOptions) -> Columns:
+    """Drops a last row of "Total" and sums. One sum alone is that word's label, if the word is a text."""
+    sums = _sums(rows[-1]) if rows else None
+    sure = sums not in (None, 1)
+    columns = _choose(table, rows[:-1] if sure else rows, options)
+    if sure or (sums == 1 and not cell_at(rows[-1][1], columns.text)):
+        table.notes.append(f"Left out as a row of totals: {table.unit} {rows.pop()[0]}.")
+    return columns
+
+
+def _sums(row: Row) -> int | None:
+    """How many numbers follow the word "Total", if the row holds nothing else."""
     cells = [cell.strip() for cell in row[1] if isinstance(cell, str) and cell.strip()]
     if not cells or names.fold(cells[0].rstrip(":：")) not in _TOTALS:
-        return False
-    return len(cells) != 2 and all(cell.replace(".", "").replace(",", "").isdecimal() for cell in cells[1:])
+        return None
+    return (
+        len(cells) - 1
+        if all(cell.replace(".", "").replace(",", "").isdecimal() for cell in cells[1:])
+        else None
+    )
 
 
 def _add_answers(table: Table, rows: list[Row], columns: Columns, records: list[Record]) -> None:
