@@ -12,12 +12,19 @@ from headtohead.encoders.transformer import Subwords, on_its_path
 from headtohead.files import write_json
 from headtohead.linear.model import LinearModel, vectorizer_with
 from headtohead.multilabel import model as multilabel
-from headtohead.settings.recipes import Neural
+from headtohead.qa.reader import Reader
+from headtohead.settings.recipes import Neural, Reading
 from headtohead.vocabularies.pieces import Pieces
 
 LABELS = ["late", "01", "破损", "NA"]
 TEXTS = ["the box came late", "", "盒子破了 [SEP] the box", "late " * 40, "No box!", "the 盒子 came", "came"]
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "box", "came", "late", "no", *"盒子破了![]"]
+QUESTIONS = [
+    {"id": f"q{number}", "context": context, "question": question}
+    for number, (context, question) in enumerate(
+        zip([*TEXTS, " ".join(TEXTS)], ["盒子 late?", *TEXTS], strict=True)
+    )
+]
 RULES = {
     "highest": {"rule": "highest"},
     "thresholds": {"rule": "search", "thresholds": [0.5, 0.3, 0.6, 0.45]},
@@ -82,6 +89,21 @@ def tagger(folder, decoder="thre", fusion="none", rule="thresholds", kind="bert"
     _spread(model.head())
     multilabel.save(model, tokenizer(), folder)
     return describe(folder, "multilabel", recipe.model_dump(), rule, **more)
+
+
+def reader(folder, clauses="none", kind="bert", **more):
+    recipe = Reading(model="reader", encoder="x", training="x", clauses=clauses, longest_answer=5)
+    model = Reader(
+        encoder(kind), encoder(kind, 1) if recipe.has_two_encoders else None, recipe.longest_answer
+    )
+    _spread(model.head)
+    model.save(folder)
+    tokenizer().save(folder / "encoder")
+    return describe(folder, "qa", recipe.model_dump(), "highest", labels=[], **more)
+
+
+def overlap(folder, **more):
+    return describe(folder, "qa", {"model": "linear"}, "highest", labels=[], **more)
 
 
 def pieces():

@@ -7,7 +7,7 @@ from pathlib import Path
 import onnx
 import pytest
 import untrained
-from untrained import TEXTS
+from untrained import QUESTIONS, TEXTS
 
 import headtohead
 from headtohead import HeadToHeadError, UserError
@@ -123,11 +123,17 @@ def test_a_wrong_target_or_a_missing_extra_is_refused(exported, tmp_path, monkey
         export(exported / "model", tmp_path / "out")
 
 
+def test_a_reader_with_two_encoders_exports(tmp_path):
+    export(untrained.reader(tmp_path / "model", "control", stride=7), tmp_path / "onnx")
+    assert_alike(Predictor(tmp_path / "onnx").predict(QUESTIONS), tmp_path / "model", QUESTIONS)
+
+
 @pytest.mark.trial
 @pytest.mark.parametrize(
     "make",
     [
         pytest.param(lambda at: untrained.classifier(at, "roberta"), id="roberta"),
+        pytest.param(lambda at: untrained.classifier(at, "distilbert"), id="distilbert"),
         pytest.param(lambda at: untrained.classifier(at, pieces=untrained.pieces()), id="scratch"),
         pytest.param(lambda at: untrained.tagger(at, "thre", "4Lconcat"), id="thre"),
         pytest.param(lambda at: untrained.tagger(at, "lstm", "3Lattv", "beam"), id="beam"),

@@ -9,6 +9,7 @@ from headtohead.encoders.tokens import Tokenized
 from headtohead.export import checking, standalone
 from headtohead.export.sources import source_of
 from headtohead.models.card import read_card
+from headtohead.qa.windows import Windows
 
 MODELS = {
     "classify": (untrained.classifier, {}),
@@ -54,6 +55,21 @@ def test_a_twin_gives_the_originals_scores_and_labels(tmp_path, name):
     scores, chosen, outputs, decision = run(make(tmp_path, **options))
     np.testing.assert_allclose(scores, outputs["scores"], atol=1e-5)
     np.testing.assert_array_equal(chosen, decision.apply(outputs))
+
+
+@pytest.mark.parametrize(
+    ("clauses", "kind"), [("none", "bert"), ("control", "roberta"), ("control", "xlnet")]
+)
+def test_a_readers_twin_points_at_the_same_spans(tmp_path, clauses, kind):
+    source = source_of(untrained.reader(tmp_path, clauses, kind), read_card(tmp_path))
+    windows = Windows(untrained.QUESTIONS, source.tokenizer, 24, None)
+    tokens, passages = pairs = windows.pack(np.flatnonzero(windows.sizes), torch.device("cpu"))
+    with torch.no_grad():
+        given = source.graph(
+            tokens.pad(tokens.ids), tokens.mask.long(), tokens.pad(tokens.segments), passages
+        )
+        wanted = source.original.reader.predict(pairs)
+    torch.testing.assert_close(given, (wanted["spans"], wanted["scores"]), atol=1e-4, rtol=0)
 
 
 def test_these_models_stop_at_different_steps_and_a_beam_matters(tmp_path):

@@ -27,5 +27,10 @@ def linear(tmp_path):
 
 
 @pytest.fixture
+def reader(tmp_path):
+    return untrained.reader(tmp_path / "reader", "control", batch_size=3)
+
+
+@pytest.fixture
 def network(tmp_path):
     return untrained.tagger(tmp_path / "network")

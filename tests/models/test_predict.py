@@ -151,7 +151,7 @@ def test_a_folder_without_a_model_says_why(tmp_path, files, message):
         headtohead.load(tmp_path / "m")
 
 
-@pytest.mark.parametrize("kind", ["linear", "network"])
+@pytest.mark.parametrize("kind", ["linear", "network", "reader"])
 def test_every_missing_or_cut_file_is_refused(request, kind):
     folder = request.getfixturevalue(kind)
     for path in [path for path in folder.rglob("*") if path.is_file()]:
@@ -161,7 +161,7 @@ def test_every_missing_or_cut_file_is_refused(request, kind):
             with pytest.raises(UserError, match=folder.name):
                 headtohead.load(folder)
         path.write_bytes(content)
-    assert headtohead.load(folder).labels == LABELS
+    assert headtohead.load(folder).labels == read_card(folder).labels
 
 
 def test_weights_that_fit_no_labels_or_give_no_number_are_refused(linear):

@@ -77,6 +77,17 @@ def test_the_logged_model_predicts_what_the_folder_does(root, monkeypatch, task,
         model.predict(pd.DataFrame({"text": ["a", None]}))
 
 
+def test_a_reader_takes_contexts_and_questions(root, monkeypatch):
+    crown(root, "a", untrained.reader)
+    sync(root)
+    model, wanted = (
+        loaded(root, monkeypatch),
+        headtohead.load(root / "models/best").predict(untrained.QUESTIONS),
+    )
+    assert model.metadata.signature.inputs.required_input_names() == ["context", "question"]
+    assert model.predict(pd.DataFrame(untrained.QUESTIONS)).to_dict("records") == list(wanted)
+
+
 def test_it_holds_no_pickle_and_asks_no_index_for_headtohead(root):
     sync(root)
     (place,) = root.glob("mlartifacts/models/best/models/*/artifacts")
@@ -171,7 +182,7 @@ def test_mlflow_serves_the_same_predictions(root, make):
 
 
 @pytest.mark.trial
-@pytest.mark.parametrize("make", [untrained.linear, untrained.tagger])
+@pytest.mark.parametrize("make", [untrained.linear, untrained.tagger, untrained.overlap, untrained.reader])
 def test_it_runs_on_its_own_code_and_requirements(root, make):
     crown(root, "a", make)
     sync(root)
@@ -180,14 +191,15 @@ def test_it_runs_on_its_own_code_and_requirements(root, make):
     absent |= {"accelerate", "jieba", "sentencepiece", "torch", "transformers"}
     absent -= {line.partition("=")[0] for line in (place / "requirements.txt").read_text().splitlines()}
     modules = [module for module, names in packages_distributions().items() if absent & set(names)]
+    rows = untrained.QUESTIONS if make in (untrained.overlap, untrained.reader) else ROWS
     script = f"""
 import sys
 from importlib.machinery import PathFinder
 find = PathFinder.find_spec
 PathFinder.find_spec = lambda name, *more: None if name in {modules} else find(name, *more)
 import mlflow
-print(mlflow.pyfunc.load_model(sys.argv[1]).predict({ROWS}).to_json(orient="records"))
+print(mlflow.pyfunc.load_model(sys.argv[1]).predict({rows}).to_json(orient="records"))
 assert sys.modules["headtohead"].__file__.startswith(sys.argv[1])
 """
     done = subprocess.run([sys.executable, "-c", script, place], stdout=subprocess.PIPE, check=True)
-    assert [row["id"] for row in json.loads(done.stdout)] == [row["id"] for row in ROWS]
+    assert [row["id"] for row in json.loads(done.stdout)] == [row["id"] for row in rows]

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from headtohead import load, startup
+from headtohead.cli import reading
 from headtohead.console import progress, say, warn
-from headtohead.errors import UserError
 
 if TYPE_CHECKING:
     from headtohead.intake import Stream
@@ -27,53 +27,37 @@ CHECKED_ROWS = 100
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder, such as models/best.")]
 
 
-def _option(metavar: str, text: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=text, show_default=False)
-
-
 def predict(
+    context: typer.Context,
     model: ModelFolder,
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="Any file that `inspect` reads, with or without labels.")
     ],
-    text: Annotated[
-        str | None, _option("COL", "The texts' column, by its name or its number from 1.")
-    ] = None,
-    id_: Annotated[str | None, _option("COL", "The ids' column, or none to number the rows.", "--id")] = None,
-    question: Annotated[str | None, _option("COL", "For qa, the questions' column.")] = None,
-    format_: Annotated[str | None, _option("NAME", "csv, xlsx, json or parquet.", "--format")] = None,
-    encoding: Annotated[
-        str | None, _option("NAME", "Such as gb18030, big5, shift-jis or windows-1252.")
-    ] = None,
-    delimiter: Annotated[
-        str | None, _option("SIGN", "A sign, or comma, semicolon, tab, pipe or none.")
-    ] = None,
-    quotes: Annotated[
-        bool | None, typer.Option("--quotes/--no-quotes", help="Whether quotes enclose cells, or are text.")
-    ] = None,
-    sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
-    header: Annotated[int | None, _option("N", "The line or row that names the columns.")] = None,
-    no_header: Annotated[bool, typer.Option("--no-header", help="The first row is data.")] = False,
-    device: Annotated[str, _option("NAME", "cpu, cuda or mps. By default, the fastest there is.")] = "auto",
+    text: reading.Text = None,
+    id_: reading.Id = None,
+    question: reading.Question = None,
+    format_: reading.Format = None,
+    encoding: reading.Encoding = None,
+    delimiter: reading.Delimiter = None,
+    quotes: reading.Quotes = None,
+    sheet: reading.Sheet = None,
+    header: reading.Header = None,
+    no_header: reading.NoHeader = False,
+    device: Annotated[
+        str, reading.option("NAME", "cpu, cuda or mps. By default, the fastest there is.")
+    ] = "auto",
     precision: Annotated[
-        str, _option("NAME", "fp32, bf16 or fp16. By default, the one that the model was scored in.")
+        str, reading.option("NAME", "fp32, bf16 or fp16. By default, the one that the model was scored in.")
     ] = "auto",
 ) -> None:
     """Print a model's prediction for each row of a file, as JSON Lines."""
     from headtohead import intake
     from headtohead.models.card import SAMPLE, read_card
-    from headtohead.settings.base import validate
 
-    if no_header and header:
-        raise UserError("--header and --no-header contradict each other. Keep one.")
     # The card and the file come first, as a mistake there shouldn't wait for the weights.
     card = read_card(model)
-    given = {
-        **{"task": card.task, "text": text, "question": question, "id": id_, "group": "none"},
-        **{"format": format_, "encoding": encoding, "delimiter": delimiter, "quotes": quotes, "sheet": sheet},
-        "header": 0 if no_header else header,
-    }
-    stream = intake.stream_texts(file, validate(intake.ReadOptions, given, "options"))
+    unasked = {"task": card.task, "label": None, "label_separator": None, "group": "none"}
+    stream = intake.stream_texts(file, reading.read_options(context.params | unasked))
     say(f"{file}: {_columns(stream)}.")
     if card.sample:
         warn(SAMPLE)
@@ -108,9 +92,10 @@ def _print(predictions: Iterable[dict[str, Any]]) -> None:
 
 def export(
     model: ModelFolder,
-    onnx: Annotated[Path, _option("DIR", "The folder to write: new, empty, or an earlier export.")],
+    onnx: Annotated[Path, reading.option("DIR", "The folder to write: new, empty, or an earlier export.")],
     check: Annotated[
-        Path | None, _option("FILE", f"Check and time it on this file's first {CHECKED_ROWS} rows too.")
+        Path | None,
+        reading.option("FILE", f"Check and time it on this file's first {CHECKED_ROWS} rows too."),
     ] = None,
 ) -> None:
     """Write a Transformer model as ONNX, check it against PyTorch, and time both."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from headtohead.encoders.transformer import Subwords
 from headtohead.errors import HeadToHeadError
+from headtohead.models.card import Card
 from headtohead.models.items import Record
 from headtohead.models.model import Predictor
 from headtohead.vocabularies.pieces import Pieces
@@ -35,11 +36,16 @@ def made_up_texts(tokenizer: Subwords | Pieces, lengths: Iterable[int]) -> list[
     return [inner.decode(random.integers(len(inner), size=n).tolist()) for n in lengths]
 
 
-def probes(tokenizer: Subwords | Pieces, limit: int) -> list[list[Record]]:
+def probes(tokenizer: Subwords | Pieces, card: Card) -> list[list[Record]]:
     """Batches of several shapes: one empty text, one short one, very unequal ones, and many short ones."""
+    limit = card.max_length
     shapes = ([0], [5], [1, limit // 2, limit + 9], [2 + row % 23 for row in range(32)])
-    texts = iter(made_up_texts(tokenizer, [length for shape in shapes for length in shape]))
-    return [[{"text": next(texts)} for _ in shape] for shape in shapes]
+    texts = made_up_texts(tokenizer, [length for shape in shapes for length in shape])
+    records = iter(
+        {"context": text, "question": other} if card.task == "qa" else {"text": text}
+        for text, other in zip(texts, reversed(texts), strict=True)
+    )
+    return [[next(records) for _ in shape] for shape in shapes]
 
 
 def agreement(original: Predictor, exported: Predictor, batches: list[list[Record]]) -> Agreement:

@@ -43,8 +43,8 @@ def export(model: Path, card: Card, target: Path, own: list[Record]) -> Exported
         convert(source.graph, folder / "model.onnx")
         say("Checking it against PyTorch.")
         exported = standalone.Predictor(folder, threads).predict
-        batches = checking.probes(source.tokenizer, card.max_length)
-        agreement = checking.agreement(source.original, exported, [*batches, own])
+        batches = checking.probes(source.tokenizer, card)
+        agreement = checking.agreement(source.original, exported, [*batches, own] if own else batches)
         timed = own or [record for batch in batches for record in batch]
         speeds = checking.speeds({"PyTorch": source.original, "ONNX Runtime": exported}, timed)
         for name in OPTIONAL:

@@ -8,9 +8,12 @@ from headtohead.classify.model import ClassifyModel
 from headtohead.encoders.tokens import HEAD_SHARE
 from headtohead.encoders.transformer import Subwords
 from headtohead.export.graphs import ClassifyGraph, Graph, MultilabelGraph
+from headtohead.export.reader import ReaderGraph
+from headtohead.models.answering import Answerer
 from headtohead.models.card import Card
 from headtohead.models.labelling import Labeller
 from headtohead.models.model import Predictor
+from headtohead.settings.training import question_room
 from headtohead.vocabularies.pieces import Pieces
 
 
@@ -24,6 +27,17 @@ class Source:
 
 
 def source_of(folder: Path, card: Card) -> Source:
+    return (_reader if card.task == "qa" else _labeller)(folder, card)
+
+
+def _reader(folder: Path, card: Card) -> Source:
+    answerer = Answerer(folder, card, "cpu", "fp32")
+    frame = dict(zip(("before", "between", "after"), answerer.tokenizer.pair_frame, strict=True))
+    sizes = {"max_length": card.max_length, "stride": card.stride, "question": question_room(card.max_length)}
+    return Source(ReaderGraph(answerer.reader), answerer.tokenizer, frame | sizes, answerer)
+
+
+def _labeller(folder: Path, card: Card) -> Source:
     labeller = Labeller(folder, card, "cpu", "fp32")
     assert labeller.network
     model, tokenizer = labeller.network.model, labeller.network.tokenizer

@@ -7,6 +7,7 @@ Or, from Python, `Predictor(folder).predict(records)`.
 """
 
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -73,15 +74,15 @@ class Predictor:
 
     def predict(self, records: Sequence[Record]) -> list[Record]:
         """A prediction for each record, with its id if it has one."""
-        found = self._label([record["text"] for record in records])
+        found = (self._answer if self.about["task"] == "qa" else self._label)(records)
         return [
             {"id": str(record["id"]), **one} if "id" in record else one
             for record, one in zip(records, found, strict=True)
         ]
 
-    def _label(self, texts: list[str]) -> Iterator[Record]:
+    def _label(self, records: Sequence[Record]) -> Iterator[Record]:
         about, labels = self.about, self.about["labels"]
-        for scores, chosen in self._run([{"input_ids": self._framed(text)} for text in texts]):
+        for scores, chosen in self._run([{"input_ids": self._framed(one["text"])} for one in records]):
             own = list(compress(labels, chosen))
             answer: Record = {"label": own[0]} if about["task"] == "classify" else {"labels": own}
             yield answer | {"scores": dict(zip(labels, map(float, map(str, scores)), strict=True))}
@@ -92,6 +93,37 @@ class Predictor:
         if len(ids) > about["head"] + about["tail"]:
             ids = ids[: about["head"]] + ids[len(ids) - about["tail"] :]
         return about["before"] + ids + about["after"] or [about["blank"]]
+
+    def _answer(self, records: Sequence[Record]) -> Iterator[Record]:
+        """The likeliest span in any window, cut from the passage by its tokens' characters."""
+        windows, lead = [list(self._windows(record)) for record in records], len(self.about["before"])
+        outputs = iter(self._run([inputs for own in windows for inputs, _ in own]))
+        for record, own in zip(records, windows, strict=True):
+            start, end, best = 0, 0, -math.inf
+            for (_, places), ((first, last), score) in zip(own, islice(outputs, len(own)), strict=True):
+                if score > best:
+                    start, end, best = places[first - lead][0], places[last - lead][1], score
+            found = record["context"][start:end]
+            start, answer = start + len(found) - len(found.lstrip()), found.strip()
+            yield {
+                "answer": answer,
+                "start": start,
+                "end": start + len(answer),
+                "score": round(math.exp(best), 6),
+            }
+
+    def _windows(self, record: Record) -> Iterator[tuple[dict[str, list[int]], list[tuple[int, int]]]]:
+        """`[CLS] part of the passage [SEP] question [SEP]`, with the characters of that part's tokens."""
+        about, passage = self.about, self.tokenizer.inner.encode(record["context"], add_special_tokens=False)
+        ids, places, lead = passage.ids, passage.offsets, len(about["before"])
+        second = self.tokenizer.ids(record["question"])[: about["question"]] + about["after"]
+        room = about["max_length"] - lead - len(about["between"]) - len(second)
+        step = about["stride"] or max(room // 2, 1)
+        for start in range(0, max(len(ids) - room, 0) + step, step):
+            if part := ids[start : start + room]:
+                first = about["before"] + part + about["between"]
+                inputs = {"input_ids": first + second, "token_type_ids": [0] * len(first) + [1] * len(second)}
+                yield inputs | {"passages": [lead, lead + len(part)]}, places[start : start + room]
 
     def _run(self, rows: list[dict[str, list[int]]]) -> list[Any]:
         """Each row's outputs. Rows of like length go together, padded with zeros on the right."""

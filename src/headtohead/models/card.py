@@ -14,6 +14,7 @@ from headtohead.settings.training import Keep, Precision
 
 CARD = "model.json"
 SAMPLE = "This model was trained on made-up sample data, so its predictions say nothing about real texts."
+NO_NUMBER = "a score is not a number (in half precision, try fp32 first)"
 _CURE = "Copy the whole folder again, or delete it and run `dvc repro` in its workspace."
 
 
@@ -27,6 +28,7 @@ class Card(BaseModel):
     decision: dict[str, Any] | None = None
     max_length: int = 512
     keep: Keep = "head"
+    stride: int | None = None
     precision: Precision = "auto"
     """That of its test scores. With `auto`, this machine picks as it would for training."""
     batch_size: int = 16

@@ -1,4 +1,4 @@
-"""Where a saved network runs, and in what precision.
+"""Where a saved network runs, in what precision, and in what batches.
 
 Training's `Machine` would fix one device for the whole of the caller's process, so it isn't used here.
 """
@@ -12,9 +12,12 @@ import torch
 
 from headtohead.console import warn
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.models.card import Card
 from headtohead.settings.training import Device, Precision
+from headtohead.training.batches import Rows, for_prediction
 from headtohead.training.failures import OutOfMemory, memory_explained
 from headtohead.training.machine import DTYPES, pick_device, pick_precision
+from headtohead.training.predict import CPU_TOKENS
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,12 @@ class Place:
                 )
                 precision = "fp32"
         return cls(torch.device(kind), precision)
+
+    def batches(self, lengths: Rows, card: Card) -> list[Rows]:
+        """Those that training makes of rows of these lengths, in the order of each one's earliest row."""
+        room = card.batch_size * card.max_length
+        plan = for_prediction(lengths, min(room, CPU_TOKENS) if self.device.type == "cpu" else room)
+        return sorted(plan, key=lambda rows: int(rows.min()))
 
     @contextmanager
     def computing(self) -> Iterator[None]:

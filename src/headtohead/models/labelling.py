@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from headtohead.files import read_json
 from headtohead.linear.model import LinearModel
-from headtohead.models.card import Card, damaged, reading, require_files
+from headtohead.models.card import NO_NUMBER, Card, damaged, reading, require_files
 from headtohead.models.items import Record
 from headtohead.multilabel.decision import Decision
 
@@ -70,7 +70,7 @@ class Labeller:
                 scores = self.linear.scores([texts[row] for row in rows])
                 outputs = {"scores": self._mixed(outputs["scores"], scores) if self.network else scores}
             if not np.isfinite(outputs["scores"]).all():
-                raise damaged(self.folder, "a score is not a number (in half precision, try fp32 first)")
+                raise damaged(self.folder, NO_NUMBER)
             yield rows, outputs
 
     def _mixed(self, neural: NDArray[Any], linear: NDArray[Any]) -> NDArray[np.float32]:

@@ -57,9 +57,22 @@ def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = 
     scored in. Raises `UserError` if the folder holds no whole model.
     """
     from headtohead.models.card import read_card
-    from headtohead.models.labelling import Labeller
 
     require(device, DEVICES, "device")
     require(precision, PRECISIONS, "precision")
     card = read_card(folder := Path(folder))
-    return Model(card, Labeller(folder, card, device, precision))
+    return Model(card, _predictor(folder, card, device, precision))
+
+
+def _predictor(folder: Path, card: "Card", device: str, precision: str) -> Predictor:
+    if card.task != "qa":
+        from headtohead.models.labelling import Labeller
+
+        return Labeller(folder, card, device, precision)
+    if card.recipe.get("model") == "linear":
+        from headtohead.qa.saved import load_answerer
+
+        return load_answerer(folder)
+    from headtohead.models.answering import Answerer
+
+    return Answerer(folder, card, device, precision)

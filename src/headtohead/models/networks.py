@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from numpy.typing import NDArray
@@ -17,8 +17,9 @@ from headtohead.models.card import Card, damaged, require_files
 from headtohead.models.devices import Place
 from headtohead.multilabel import model as multilabel
 from headtohead.settings.recipes import Neural
-from headtohead.training.batches import for_prediction
-from headtohead.training.predict import CPU_TOKENS
+
+if TYPE_CHECKING:
+    from headtohead.encoders.transformer import Subwords
 
 
 class Network:
@@ -44,15 +45,11 @@ class Network:
             self.model.to(self.place.device)
 
     def batches(self, texts: list[str]) -> Iterator[tuple[list[int], dict[str, NDArray[Any]]]]:
-        """The batches that training makes of these texts, in the order of each one's earliest row."""
-        card, device = self.card, self.place.device
-        tokens = Tokenized.from_texts(texts, self.tokenizer, card.max_length, card.keep)
-        room = card.batch_size * card.max_length
-        plan = for_prediction(tokens.lengths, min(room, CPU_TOKENS) if device.type == "cpu" else room)
-        for rows in sorted(plan, key=lambda rows: int(rows.min())):
-            yield rows.tolist(), self.outputs(tokens.pack(rows, device))
+        tokens = Tokenized.from_texts(texts, self.tokenizer, self.card.max_length, self.card.keep)
+        for rows in self.place.batches(tokens.lengths, self.card):
+            yield rows.tolist(), self._outputs(tokens.pack(rows, self.place.device))
 
-    def outputs(self, tokens: Packed) -> dict[str, NDArray[Any]]:
+    def _outputs(self, tokens: Packed) -> dict[str, NDArray[Any]]:
         with self.place.computing():
             model = self.model
             given = (
@@ -72,17 +69,23 @@ def _encoder(folder: Path, recipe: dict[str, Any], device: torch.device) -> tupl
     from headtohead.encoders import transformer
     from headtohead.vocabularies import pieces
 
-    scratch = recipe["model"] == "scratch"
-    needed = (pieces.MODEL, pieces.MERGED) if scratch else ("tokenizer_config.json",)
-    require_files(folder, *(f"encoder/{name}" for name in ("config.json", *needed)))
-    encoder = transformer.load_encoder(place, device)
-    if scratch:
-        return encoder, pieces.Pieces.load(place)
-    tokenizer = transformer.load_tokenizer(place)
+    require_files(folder, "encoder/config.json")
+    if recipe["model"] != "scratch":
+        tokenizer = load_subwords(folder)
+        return transformer.load_encoder(place, device), tokenizer
+    require_files(folder, f"encoder/{pieces.MODEL}", f"encoder/{pieces.MERGED}")
+    return transformer.load_encoder(place, device), pieces.Pieces.load(place)
+
+
+def load_subwords(folder: Path) -> "Subwords":
+    from headtohead.encoders.transformer import load_tokenizer
+
+    require_files(folder, "encoder/tokenizer_config.json")
+    tokenizer = load_tokenizer(folder / "encoder")
     # Without its vocabulary, Transformers makes one of special tokens, to which every word is unknown.
     if len(tokenizer.inner) <= len(tokenizer.inner.all_special_ids):
         raise damaged(folder, "encoder/tokenizer.json is missing")
-    return encoder, tokenizer
+    return tokenizer
 
 
 @contextmanager

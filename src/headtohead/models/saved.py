@@ -10,7 +10,6 @@ from headtohead.models.labelling import Labeller
 class SavedModel(Labeller):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, read_card(folder), "cpu", "fp32")
-        self.about = self.card.model_dump()
 
     def labels(self, texts: list[str]) -> list[list[str]]:
         return [list(compress(self.card.labels, marks)) for marks in self.decision.apply(self.outputs(texts))]

@@ -1,0 +1,51 @@
+"""A saved reader, with its tokenizer."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from headtohead.models.card import NO_NUMBER, Card, damaged, reading, require_files
+from headtohead.models.devices import Place
+from headtohead.models.items import Record
+from headtohead.models.networks import load_subwords
+from headtohead.qa.answers import answers_of
+from headtohead.qa.reader import Reader
+from headtohead.qa.windows import Windows
+from headtohead.settings.recipes import Reading
+
+
+class Answerer:
+    def __init__(self, folder: Path, card: Card, device: str, precision: str) -> None:
+        self.folder, self.card, self.place = folder, card, Place.pick(device, precision, card.precision)
+        with reading(folder):
+            recipe = Reading.model_validate(card.recipe)
+            require_files(folder, "head.safetensors", "encoder/config.json")
+            if recipe.has_two_encoders:  # Or it would answer with the first alone.
+                require_files(folder, "clause_encoder/config.json")
+            self.tokenizer = load_subwords(folder)
+            with self.place.computing():
+                self.reader = Reader.load(folder, self.place.device, recipe.longest_answer)
+            next(self([{"context": "a", "question": "a"}]))
+
+    def __call__(self, records: list[Record]) -> Iterator[Record]:
+        """A batch is computed when the first of its windows is due, so results begin at once."""
+        windows = self._windows(records)
+        spans, scores = (
+            np.zeros((len(windows.owners), 2), np.int64),
+            np.full(len(windows.owners), np.nan, np.float32),
+        )
+        batches = iter(self.place.batches(windows.tokens.lengths, self.card))
+        edges = np.searchsorted(windows.owners, np.arange(len(records) + 1))
+        for record, own in zip(records, map(slice, edges, edges[1:]), strict=True):
+            while np.isnan(scores[own]).any():
+                rows = next(batches)
+                with self.place.computing():
+                    found = self.reader.predict(windows.pack(rows, self.place.device))
+                spans[rows], scores[rows] = found["spans"].cpu().numpy(), found["scores"].cpu().numpy()
+                if np.isnan(scores[rows]).any():
+                    raise damaged(self.folder, NO_NUMBER)
+            yield from answers_of([record], self._windows([record]).answers(spans[own], scores[own]))
+
+    def _windows(self, records: list[Record]) -> Windows:
+        return Windows(records, self.tokenizer, self.card.max_length, self.card.stride)
