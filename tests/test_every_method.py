@@ -1,5 +1,6 @@
 """What every method in methods.yaml must do, through its real trainer, at a tiny size."""
 
+import re
 import shutil
 
 import numpy as np
@@ -143,6 +144,10 @@ def test_a_moved_model_predicts_what_was_scored_in_any_batch(trained, run, tmp_p
 
 def test_the_report_has_a_place_for_each(trained):
     tables = "".join(path.read_text("utf-8") for path in trained[0].glob("reports/studies/*/tables/*.md"))
-    assert "not run" not in tables.lower()
+    # The paper names no checkpoint for its plain RoBERTa, and hasn't released its corrected data.
+    assert set(re.findall("not run.*", tables.replace("\\", "").lower())) == {
+        "not run: ‘roberta’, ‘roberta_ntc_add_mrc’.",
+        "not run: ‘bert, corrected data’.",
+    }
     for title in ("XLNet", "4Lconcat", "BERT-LSTM with a beam", "Unigram + 6,400 phrases", "Random phrases"):
         assert title in tables.replace("\\", "")
