@@ -9,8 +9,9 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
-from headtohead.encoders.attention import attend_by_text, attend_from_summary, attend_padded
+from headtohead.encoders.attention import attend_by_text, attend_flash, attend_from_summary, attend_padded
 from headtohead.encoders.dropout import dropout
+from headtohead.encoders.tokens import Packed
 
 TEXTS, _ = tiny.data(7)
 TOKENS = TEXTS.pack(np.arange(7), tiny.CPU)
@@ -105,3 +106,12 @@ def test_dropout_has_the_rate_asked_for_and_follows_the_seed():
     assert not torch.equal(first, second)
     assert (first == 0).float().mean().item() == pytest.approx(0.1, abs=0.003)
     assert first.mean().item() == pytest.approx(1, abs=0.003)
+
+
+def test_the_flash_operator_takes_our_arguments_forward_and_backward():
+    """Shapes alone, which need no GPU. tests/training/test_cuda.py checks the numbers."""
+    tokens = Packed(TOKENS.ids.to("meta"), TOKENS.lengths)
+    inputs = torch.empty(len(tokens.ids), 3, 2, 8, device="meta", dtype=torch.bfloat16, requires_grad=True)
+    output = attend_flash(*inputs.unbind(1), tokens, 0.1)
+    output.sum().backward()
+    assert (output.shape, inputs.grad.shape) == (inputs[:, 0].shape, inputs.shape)

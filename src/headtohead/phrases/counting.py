@@ -7,6 +7,7 @@ since all that extend it occur once too.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -58,7 +59,7 @@ class Counts:
         """By place: how long an n-gram may be that starts there."""
         for n in range(1, longest):
             self._room[offsets[1:][lengths >= n] - n] = n
-        self._repeats_up_to = np.zeros(len(ids), np.int8)
+        self._repeats: list[tuple[Ints, NDArray[np.int8]]] = []
         self._ahead = sliding_window_view(
             np.pad(ids, (0, longest)).astype(np.min_scalar_type(self._base)), longest
         )
@@ -88,7 +89,15 @@ class Counts:
             rows = rows[np.repeat(again, counts)]
             groups = np.repeat(np.arange(int(again.sum())), counts[again])
             repeats_up_to[rows] = n
-        self._repeats_up_to[places] = repeats_up_to
+        self._repeats.append((places, repeats_up_to))
+
+    @cached_property
+    def _repeats_up_to(self) -> NDArray[np.int8]:
+        """By place. Writing all over a long text is slow, and only n-grams that occur once need it."""
+        by_place = np.zeros(len(self.ids), np.int8)
+        for places, lengths in self._repeats:
+            by_place[places] = lengths
+        return by_place
 
     def ranked(self, number: int = 0, occurrences: float = 0) -> Ngrams:
         """The most frequent: at least `number` of them, with at least `occurrences`, as far as there are."""
