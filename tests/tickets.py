@@ -26,6 +26,15 @@ def tickets(count, *, start=0, several=False, noise=0.0):
     return rows
 
 
+def questions(count, *, chinese=False):
+    """Rows of a passage, its question and the answer."""
+    if chinese:
+        return [[f"王芳住在{n}号，喜欢读书。", "王芳住在几号？", f"{n}号"] for n in range(count)]
+    return [
+        [f"Ann has a cat. She lives at number {n}.", "At what number does she live?", n] for n in range(count)
+    ]
+
+
 def save(path, rows, header=("body", "topic"), encoding="utf-8"):
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding=encoding, newline="") as file:

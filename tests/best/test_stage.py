@@ -4,7 +4,7 @@ from contextlib import chdir
 
 import pytest
 from inprocess import reproduce
-from tickets import save, tickets, workspace_for
+from tickets import questions, save, tickets, workspace_for
 
 import headtohead
 from headtohead import stages
@@ -93,6 +93,18 @@ def test_a_grown_file_gives_a_verdict_on_the_previous_model(file):
     inode = (folder / "models/best").stat().st_ino
     assert best_of(folder) == second
     assert (folder / "models/best").stat().st_ino == inode
+
+
+def test_questions_have_a_best_model_too_and_those_with_no_answer_are_left_out(tmp_path):
+    header = ("context", "question", "answer")
+    folder = workspace_for(file := save(tmp_path / "a.csv", questions(40), header))
+    best_of(folder)
+    save(file, [*questions(60), *([text, "Why?", ""] for text, _, _ in questions(60))], header)
+    best = best_of(folder, "report")
+    test = list(read_jsonl(folder / "data/prepared/a/test.jsonl"))
+    assert all(row["answers"] for row in test)
+    assert (best["previous"]["rows"], best["previous"]["difference"]) == (len(test), 0)
+    assert "No answer. 60 questions" in (folder / "reports/index.html").read_text("utf-8")
 
 
 def test_rows_that_the_old_model_learnt_from_are_left_out(file, edit):

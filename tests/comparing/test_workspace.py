@@ -4,7 +4,7 @@ import json
 
 import pytest
 from inprocess import reproduce
-from tickets import save, tickets, workspace_for
+from tickets import questions, save, tickets, workspace_for
 from typer.testing import CliRunner
 
 from headtohead.cli.main import app
@@ -90,6 +90,22 @@ def test_the_encoder_fits_the_language_and_the_hardware(
         length,
     )
     assert source in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("chinese", "methods"), [(True, ["reader", "reader-ntc-add"]), (False, ["reader"])])
+def test_questions_get_the_clause_method_only_in_chinese(tmp_path, monkeypatch, capsys, chinese, methods):
+    monkeypatch.setenv("HEADTOHEAD_MIRROR", str(tmp_path / "empty"))
+    file = save(tmp_path / "a.csv", questions(40, chinese=chinese), ("context", "question", "answer"))
+    reproduce(folder := workspace_for(file, methods=None, seeds=1, max_length=64), "plan")
+    workspace = Workspace(folder)
+    plans = {run: make_plan(workspace, run) for run in workspace.experiment.params.runs}
+    assert list(plans) == [f"a-{method}-s1" for method in ("linear", *methods)]
+    assert ("is for Chinese text" in capsys.readouterr().err) != chinese
+    *others, last = plans
+    assert (plans[last].parser or plans[last]).training.max_length == 64
+    assert seconds_for(workspace, plans, CPU) > seconds_for(
+        workspace, {run: plans[run] for run in others}, CPU
+    )
 
 
 def test_every_option_reaches_the_workspace(tmp_path, monkeypatch):

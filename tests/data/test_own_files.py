@@ -101,7 +101,7 @@ def test_an_edit_during_the_copy_gives_the_new_file_or_an_error(project, monkeyp
     ("content", "header", "told"),
     [
         (tickets(60), ("body", "kind"), "keys of datasets.tickets.read"),
-        (tickets(2), ("body", "topic"), "No row falls in"),
+        (tickets(2), ("body", "topic"), "no row falls in"),
         ([[text, "same"] for text, _ in tickets(60)], ("body", "topic"), "'same' is the only label"),
     ],
 )

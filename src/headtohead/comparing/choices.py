@@ -11,12 +11,13 @@ from headtohead.comparing.wishes import Wishes
 from headtohead.intake import Dataset
 from headtohead.intake.items import Record
 
-METHODS = {
-    "multilabel": ("linear", "bert-thre", "bert-lstm"),
-    "classify": ("linear", "single-task", "multi-task"),
-    "qa": ("overlap", "reader", "reader-ntc-add"),
+LINEAR = "linear"
+PAIRS = {
+    "multilabel": ["bert-thre", "bert-lstm"],
+    "classify": ["single-task", "multi-task"],
+    "qa": ["reader", "reader-ntc-add"],
 }
-"""By task: the row that needs no network, and the main pair."""
+"""By task, the main pair: a baseline and its challenger."""
 
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 ON_A_GPU: dict[Language, str] = {"Chinese": "bert", "English": "bert-en", "other": MULTILINGUAL}
@@ -28,7 +29,7 @@ ON_A_CPU: dict[Language, tuple[str, int | None]] = {
 }
 """An encoder, and how many of its layers."""
 
-STEPS, BATCH = 600, 16
+STEPS = 600
 """Fine-tuning needs some hundreds of steps however few the rows, so a small file gets more epochs."""
 MOST_EPOCHS = 10
 MANY_ROWS = 50_000
@@ -61,16 +62,20 @@ def choose(dataset: Dataset, wishes: Wishes, speed: Speed | None) -> Choices:
     if wishes.encoder:
         encoder, layers = wishes.encoder, None if on_gpu else 4
     layers = wishes.layers or layers
-    epochs = min(max(math.ceil(STEPS * BATCH / len(train)), 3), MOST_EPOCHS) if len(train) < MANY_ROWS else 1
-    linear, *pair = METHODS[task]
+    # A passage is worth many sentences, and comes in batches of half the size.
+    batch, fewest = (8, 1 + on_gpu) if task == "qa" else (16, 3)
+    epochs = min(max(math.ceil(STEPS * batch / len(train)), fewest), MOST_EPOCHS)
+    # The reader's challenger learns from Chinese clauses, and would find none.
+    pair = PAIRS[task][:1] if task == "qa" and language != "Chinese" else PAIRS[task]
+    is_long = task == "qa" or (speed is not None and speed.memory >= ROOMY)
     return Choices(
         language=language,
         profile="paper" if on_gpu else "laptop",
-        methods=list(dict.fromkeys([linear, *(wishes.methods or pair)])),
+        methods=list(dict.fromkeys([LINEAR, *(wishes.methods or pair)])),
         encoder=encoder,
         layers=layers,
-        epochs=wishes.epochs or epochs,
-        max_length=wishes.max_length or (512 if speed and speed.memory >= ROOMY else 256),
+        epochs=wishes.epochs or (epochs if len(train) < MANY_ROWS else 1),
+        max_length=wishes.max_length or (512 if is_long else 256),
         # A deep encoder is unsteady at the rate that a shallow one needs.
         learning_rate=4e-5 if (layers or 12 * on_gpu) > 6 else 1e-4,
     )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from headtohead import intake
-from headtohead.comparing.choices import METHODS, Choices, choose
+from headtohead.comparing.choices import LINEAR, Choices, choose
 from headtohead.comparing.settings_files import settings_files
 from headtohead.comparing.speed import Speed, measure
 from headtohead.comparing.wishes import Files, Wishes, note
@@ -28,10 +28,8 @@ def make_workspace(out: Path, files: Files, wishes: Wishes) -> Speed | None:
     dataset = intake.read_dataset(
         files.path, wishes.read, dev=files.dev, test=files.test, max_rows=wishes.max_rows
     )
-    problems = intake.find_problems(dataset)
-    refuse_unusable(dataset, problems)
-    linear = METHODS[dataset.options.task or ""][0]
-    speed = None if wishes.methods == [linear] else measure()
+    refuse_unusable(dataset)
+    speed = None if wishes.methods == [LINEAR] else measure()
     choices = choose(dataset, wishes, speed)
     texts = settings_files(out.resolve(), files, wishes, dataset, choices)
     cut_at = choices.max_length if speed else 2**62  # A linear model reads all of a text.
@@ -88,13 +86,15 @@ def _told(
     yield "methods", ", ".join(methods) + seeded
     if not speed:
         return
+    if len(methods) == 2 and not wishes.methods:
+        yield "note", "The reader's challenger, reader-ntc-add, is for Chinese text, and is left out."
     yield "language", "neither Chinese nor English alone" if choices.language == "other" else choices.language
     yield "hardware", speed.description
-    for fetched in fetched_encoders(workspace).values():
+    for name, fetched in fetched_encoders(workspace).items():
         kept = min(choices.layers or fetched.layers, fetched.layers)
         size = f"first {kept} of {fetched.layers} layers" if kept < fetched.layers else f"all {kept} layers"
-        if not fetched.source.startswith(("built-in:cnn", "built-in:bilstm")):
-            yield "encoder", f"{fetched.source}, {'which can’t be had' if fetched.not_run else size}"
+        if not experiment.encoders[name].network:
+            yield "encoder", f"{fetched.source}, {'not to be had' if fetched.not_run else size}"
     recipes = {method: experiment.recipe(method) for method in methods}
     blocks = [
         experiment.training(name, recipe) for name, recipe in recipes.items() if isinstance(recipe, Network)

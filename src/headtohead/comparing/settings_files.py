@@ -1,10 +1,11 @@
 """The params.yaml and methods.yaml of a comparison: a profile's, with the choices written in."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from headtohead.comparing.choices import METHODS, Choices
+from headtohead.comparing.choices import PAIRS, Choices
 from headtohead.comparing.wishes import Files, Wishes
 from headtohead.errors import UserError, require
 from headtohead.intake import Dataset
@@ -15,7 +16,7 @@ from headtohead.scaffold.lines import append, dump, extend, load
 from headtohead.scaffold.template import TEMPLATE, Profile, read_profile
 from headtohead.settings.base import parse_yaml
 from headtohead.settings.experiment import Experiment
-from headtohead.settings.recipes import Network
+from headtohead.settings.recipes import Network, Pretrained, Reading
 
 COLUMNS = ("text", "label", "question", "id", "group")
 
@@ -30,31 +31,18 @@ def settings_files(
     )
     methods, empty = parse_yaml(methods_text, Path("methods.yaml")), empty_params(choices.profile)
     experiment = Experiment.of(parse_yaml(empty, Path("params.yaml")), methods)
-    if experiment.encoders[encoder].network:
-        raise UserError(
-            f"--encoder takes a Transformer. For {encoder}, name a method that uses it in --methods."
-        )
-    for method in choices.methods:
-        require(method, experiment.methods, "--methods")
-        if task not in experiment.recipe(method).tasks:
-            fitting = [name for name in experiment.methods if task in experiment.recipe(name).tasks]
-            raise UserError(
-                f"--methods: {method} can't learn {task} data. Choose from: {', '.join(fitting)}."
-            )
+    _check(experiment, choices.methods, encoder, task)
     name = _dataset_name(files.path, profile)
     runs = [run for method in choices.methods for run in with_parents(experiment, name, method, wishes.seeds)]
 
     params = load(empty)
-    usual = methods["methods"][METHODS[task][1]]["train"]["encoder"]
-    params["encoders"].update(layers=choices.layers, instead={usual: encoder} if usual != encoder else {})
-    for _, method, _ in runs:
-        if isinstance(recipe := experiment.recipe(method), Network):
-            named = experiment.encoder_name(recipe)
-            pretrained = named and not experiment.encoders[named].network
-            sizes = wishes.model_dump(include={"epochs", "max_length"}, exclude_none=True)
-            params["training"][recipe.training].update(
-                _sizes(choices) if pretrained and task != "qa" else sizes
-            )
+    usual = experiment.recipe(PAIRS[task][0])
+    assert isinstance(usual, Pretrained)
+    instead = {usual.encoder: encoder} if usual.encoder != encoder else {}
+    params["encoders"].update(layers=choices.layers, instead=instead)
+    params["comparisons"] = []
+    for block, sizes in _sizes(experiment, [PAIRS[task][0], *(run[1] for run in runs)], wishes, choices):
+        params["training"][block].update(sizes)
     entry = {
         "source": "file",
         **files.as_written(root),
@@ -67,14 +55,36 @@ def settings_files(
     return {"methods.yaml": methods_text, "params.yaml": text}
 
 
-def _sizes(choices: Choices) -> dict[str, Any]:
-    return {
+def _check(experiment: Experiment, methods: list[str], encoder: str, task: str) -> None:
+    if experiment.encoders[encoder].network:
+        raise UserError(f"--encoder takes a Transformer. For {encoder}, give --methods one that uses it.")
+    fitting = [name for name in experiment.methods if task in experiment.recipe(name).tasks]
+    for method in methods:
+        require(method, experiment.methods, "--methods")
+        if method not in fitting:
+            raise UserError(
+                f"--methods: {method} can't learn {task} data. Choose from: {', '.join(fitting)}."
+            )
+
+
+def _sizes(
+    experiment: Experiment, methods: list[str], wishes: Wishes, choices: Choices
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Changes to training blocks. The choices are for fine-tuning: other blocks take only the user's own."""
+    given = wishes.model_dump(include={"epochs", "max_length"}, exclude_none=True)
+    chosen = {
         "max_length": choices.max_length,
         "epochs": choices.epochs,
         "learning_rate": choices.learning_rate,
         # A new head on few rows needs a higher rate than the papers give it on many.
         "head_learning_rate": 1e-3,
     }
+    for recipe in map(experiment.recipe, methods):
+        if isinstance(recipe, Network):
+            fine_tunes = isinstance(recipe, Pretrained) and not experiment.encoders[recipe.encoder].network
+            yield recipe.training, chosen if fine_tunes else given
+        if isinstance(recipe, Reading) and recipe.parser:
+            yield experiment.parsers[recipe.parser].training, given
 
 
 def _dataset_name(file: Path, profile: Profile) -> str:

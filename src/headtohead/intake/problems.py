@@ -37,11 +37,22 @@ def estimate_tokens(text: str) -> int:
     return len(_TOKEN.findall(text)) + 2
 
 
-def refuse_unusable(dataset: Dataset, problems: list[Problem]) -> None:
-    """Most problems only weaken a result. With these there is none to be had."""
-    fatal = {"empty split", "no label", *(["one label"] if dataset.options.task == "classify" else [])}
-    if found := next((problem for problem in problems if problem.kind in fatal), None):
-        raise UserError(f"{dataset.parts[0].reading.path}: {found.message}")
+def refuse_unusable(dataset: Dataset) -> None:
+    """Problems only weaken a result. With these there is none to be had."""
+    path, task = dataset.parts[0].reading.path, dataset.options.task
+    if empty := [split for split in SPLITS if not dataset.usable(split)]:
+        what = "question with an answer" if task == "qa" else "row"
+        raise UserError(f"{path}: no {what} falls in {' or '.join(empty)}. {_more_rows(dataset)}")
+    labels = {name for record in dataset.records("train") for name in labels_of(record)}
+    if task != "qa" and len(labels) < (2 if task == "classify" else 1):
+        found = f"{shown(labels.pop())} is the only label" if labels else "no row has a label"
+        raise UserError(f"{path}: {found} in training, so there is nothing to learn. Check --label.")
+
+
+def _more_rows(dataset: Dataset) -> str:
+    first = dataset.parts[0].reading.records[0]
+    grouped = "group" in first and "text" in first
+    return "Add rows, or check --group: whole groups go to a split." if grouped else "Add rows."
 
 
 def label_counts(dataset: Dataset) -> dict[str, Counter[str]]:
@@ -57,7 +68,7 @@ def find_problems(
     dataset: Dataset, max_length: int = MAX_LENGTH, count_tokens: Callable[[str], int] = estimate_tokens
 ) -> list[Problem]:
     rows = Pool(dataset)
-    found = [*_splits(rows), *_repeats(rows), *_texts(rows)]
+    found = [*_splits(rows, _more_rows(dataset)), *_repeats(rows), *_texts(rows)]
     if dataset.options.task == "qa":
         found += _answers(rows)
     else:
@@ -65,18 +76,15 @@ def find_problems(
     return found
 
 
-def _splits(rows: Pool) -> Iterator[Problem]:
+def _splits(rows: Pool, cure: str) -> Iterator[Problem]:
     sizes = Counter(rows.splits)
-    grouped = "group" in rows.records[0] and "text" in rows.records[0]
-    cure = "Add rows, or check --group: whole groups go to a split." if grouped else "Add rows."
     if empty := [split for split in SPLITS if not sizes[split]]:
         yield Problem("empty split", f"No row falls in {' or '.join(empty)}. {cure}")
     elif len(rows.parts) == 1 and (
         small := [split for split in SPLITS if sizes[split] < len(rows.splits) / 20]
     ):
         yield Problem("small split", f"Under 5% of the rows fall in {' and '.join(small)}. {cure}")
-    # CAIL's groups are the numbers of its lines, which mean nothing from one file to the next.
-    if len(rows.parts) > 1 and all(part.reading.kind != "CAIL" for part in rows.parts):
+    if len(rows.parts) > 1:
         groups = sharing([record.get("group") for record in rows.records])
         count, where = rows.clashes(groups, rows.splits.__getitem__)
         if count:
@@ -187,7 +195,7 @@ def _answers(rows: Pool) -> Iterator[Problem]:
     if lacking := [at for at, given in enumerate(answers) if not given]:
         yield Problem(
             "no answer",
-            f"{counted(len(lacking), 'question')}: {rows.places(lacking)}. Answer or remove them.",
+            f"{counted(len(lacking), 'question')}: {rows.places(lacking)}. Training and scoring leave them out.",
         )
     if lost := [at for at, given in enumerate(answers) if any(one["start"] is None for one in given)]:
         yield Problem(

@@ -43,6 +43,10 @@ class Dataset:
             if own == split
         ]
 
+    def usable(self, split: str) -> list[Record]:
+        """A question with no answer can be neither learnt nor scored."""
+        return [record for record in self.records(split) if record.get("answers", True)]
+
 
 @collector_paused()
 def read_dataset(
@@ -61,6 +65,11 @@ def read_dataset(
     main = read_file(path, options)
     files = (("dev", dev), ("test", test))
     ready = {split: read_file(file, options, like=main.options) for split, file in files if file is not None}
+    for split, reading in ready.items():
+        # CAIL's groups are the numbers of its lines, which mean nothing from one file to the next.
+        for record in reading.records if reading.kind == "CAIL" else ():
+            if "group" in record:
+                record["group"] = f"{split}-{record['group']}"
     total = sum(len(reading.records) for reading in (main, *ready.values()))
     if max_rows is not None and max_rows < total:
         main = _thinned(main, max_rows * len(main.records) // total)

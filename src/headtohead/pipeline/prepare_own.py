@@ -34,7 +34,7 @@ def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
     )
     with replacing_folder(workspace.prepared(name)) as folder:
         for split in SPLITS:
-            records = dataset.records(split)
+            records = dataset.usable(split)
             write_jsonl(folder / f"{split}.jsonl", records)
             card.splits[split] = SplitCounts(
                 rows=len(records),
@@ -62,7 +62,7 @@ def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[Datase
         dataset = Dataset([replace(part, reading=replace(part.reading, path=path)) for part, path in named])
         # Where texts are cut is up to each method, and its training counts them exactly.
         problems = [problem for problem in find_problems(dataset) if problem.kind != "long texts"]
-        refuse_unusable(dataset, problems)
+        refuse_unusable(dataset)
     except UserError as error:
         message = str(error)
         for key, copy in paths.items():
