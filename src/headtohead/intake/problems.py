@@ -195,7 +195,7 @@ def _answers(rows: Pool) -> Iterator[Problem]:
     if lacking := [at for at, given in enumerate(answers) if not given]:
         yield Problem(
             "no answer",
-            f"{counted(len(lacking), 'question')}: {rows.places(lacking)}. Training and scoring leave them out.",
+            f"{counted(len(lacking), 'question')}: {rows.places(lacking)}. They are left out of every run.",
         )
     if lost := [at for at, given in enumerate(answers) if any(one["start"] is None for one in given)]:
         yield Problem(
