@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from headtohead.best.card import Best, Previous
+from headtohead.console import warn
 from headtohead.data.prepared import Prepared
 from headtohead.errors import HeadToHeadError
 from headtohead.files import FORMAT, read_jsonl
@@ -55,7 +56,8 @@ def against_previous(old: Best, folder: Path, data: Prepared, predictions: Path)
         gold, new = map(list, zip(*fresh, strict=True))
         before = list(model.predict(gold))
     except (HeadToHeadError, OSError, SafetensorError) as error:
-        raise NotComparable(f"it can't be loaded ({str(error).rstrip('.')})") from None
+        warn(f"The previous best model can't be loaded. {error}")
+        raise NotComparable("it can't be loaded") from None
     sides = {"old": Method([before], deterministic=True), "new": Method([new], deterministic=True)}
     # The old model may still give a label that the file has dropped.
     scored = resample(task, gold, sides, sorted({*data.labels, *task.labels_in(before)}))
