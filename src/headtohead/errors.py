@@ -1,9 +1,12 @@
 """Errors that are reported as one message, without a traceback."""
 
 import difflib
+import errno
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+
+FULL = ("No space left on device", "Disk quota exceeded", "database or disk is full")
 
 
 class HeadToHeadError(Exception):
@@ -39,11 +42,36 @@ def require(name: str, valid: Collection[str], where: str) -> None:
         raise UserError(f"{where}: '{name}' is unknown. {suggest(name, valid)}")
 
 
+def disk_is_full(error: BaseException | None) -> bool:
+    """PyTorch, safetensors, SQLite and DVC each wrap the system's error, or keep only its words."""
+    while error:
+        words = str(error)
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or any(one in words for one in FULL):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn a full disk, whichever library met it, into an error of our own."""
+    try:
+        yield
+    except Exception as error:
+        if not disk_is_full(error):
+            raise
+        raise HeadToHeadError(
+            "The disk is full. Free some space, for example with `headtohead prune`, and run again. "
+            "What was finished is kept."
+        ) from None
+
+
 @contextmanager
 def reported() -> Iterator[None]:
     """Turn our own errors, and the system's, into a message on standard error and an exit code."""
     try:
-        yield
+        with explained():
+            yield
     except HeadToHeadError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(error.exit_code) from None

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from headtohead import telemetry
+from headtohead import startup, telemetry
 from headtohead.errors import reported
 from headtohead.orchestration.servers import prefect_home
 from headtohead.workspace import Workspace
@@ -18,20 +18,34 @@ __all__ = ["configure", "reproduce", "run"]
 def configure(workspace: Path) -> None:
     """Switch telemetry off and keep Prefect's files in the workspace. Call it before importing Prefect."""
     telemetry.switch_off()
+    startup.quicken()
     home = prefect_home(Workspace(workspace))
     home.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("PREFECT_HOME", str(home))
 
 
-def reproduce(workspace: Path) -> None:
-    """Inside a flow, do what `dvc repro` does, with a task per stage. Raises if a stage fails."""
-    from headtohead.orchestration import tasks
+def reproduce(
+    workspace: Path,
+    *,
+    study: str = "",
+    datasets: str = "",
+    methods: str = "",
+    seeds: int = 0,
+    parallel: int = 0,
+    scheduler: str = "",
+) -> None:
+    """Inside a flow, do what `dvc repro` does, with a task per stage. The arguments are the flow's form.
 
-    tasks.reproduce(workspace.resolve())
+    If a stage fails, it does all that can be done without it, and then raises.
+    """
+    from headtohead.orchestration.reproduce import reproduce
+    from headtohead.orchestration.selection import Filters
+
+    reproduce(workspace, Filters(study, datasets, methods, seeds), parallel, scheduler.strip())
 
 
-def run(flow: "Flow[[], Any]", workspace: Path) -> None:
-    """Run a flow once, as a script does: a failure is one message and an exit code."""
+def run(flow: "Flow[..., Any]", workspace: Path) -> None:
+    """Run a flow once, with its form as command-line options. A failure is one message and an exit code."""
     from headtohead.orchestration import direct
 
     with reported():

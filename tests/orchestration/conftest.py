@@ -1,10 +1,11 @@
-import time
-
 import psutil
 import pytest
+from prefect_api import PrefectApi, until
 
+from headtohead.orchestration.servers import free_port, prefect_server
 from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
+from headtohead.workspace import Workspace
 
 # Like a training, it takes a moment to save when it is told to stop. Its child just sleeps.
 SLOW = """\
@@ -25,17 +26,12 @@ time.sleep(600)
 
 
 @pytest.fixture(scope="session")
-def until():
-    """`until(condition)` gives the condition's first true value."""
-
-    def until(condition, seconds=180):
-        deadline = time.monotonic() + seconds
-        while not (value := condition()):
-            assert time.monotonic() < deadline, "waited in vain"
-            time.sleep(0.2)
-        return value
-
-    return until
+def prefect(tmp_path_factory):
+    """A Prefect server that records runs, for flows that are given its `environment`."""
+    port = free_port()
+    with prefect_server(Workspace(tmp_path_factory.mktemp("prefect")), port, brief=True) as server:
+        server.wait()
+        yield PrefectApi(port)
 
 
 @pytest.fixture(scope="session")
@@ -52,7 +48,7 @@ def alive():
 
 
 @pytest.fixture
-def slow_stage(until):
+def slow_stage():
     """`slow_stage(folder)` makes it the only stage, and gives a function that waits for its processes."""
 
     def install(folder):

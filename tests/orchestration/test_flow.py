@@ -1,35 +1,84 @@
-"""`python flows/pipeline.py`, on small pipelines. test_ui.py runs the real one."""
+"""The flow, on small pipelines. test_ui.py runs the real one."""
 
+import os
 import signal
 import sqlite3
 import subprocess
 import sys
+import uuid
 from contextlib import closing
 
 import psutil
+import pytest
+from filelock import FileLock
 
-FAILING = """\
+from headtohead import flows
+from headtohead.errors import UserError
+from headtohead.files import write_json
+
+MIXED = """\
 stages:
-  first: {cmd: echo made > first.txt, outs: [first.txt]}
-  second: {cmd: "echo 'error: No such label.' >&2; exit 2", deps: [first.txt], outs: [second.txt]}
-  third: {cmd: touch third.txt, deps: [second.txt], outs: [third.txt]}
+  first: {cmd: "python3 -c 'import sys; print(sys.prefix)' > first.txt", outs: [first.txt]}
+  train:
+    foreach:
+      wrong: "echo 'error: No such label.' >&2; exit 2"
+      killed: test -e once || { touch once; kill -9 $$; }
+    do: {cmd: "echo ${key} >> tries; ${item}; touch ${key}", deps: [first.txt], outs: ["${key}"]}
+  after: {cmd: touch after, deps: [wrong], outs: [after]}
+  report: {cmd: touch report, deps: [wrong, killed], outs: [report]}
 """
 
 
-def states(folder, table):
-    with closing(sqlite3.connect(folder / ".headtohead" / "prefect" / "prefect.db")) as database:
-        return dict(database.execute(f"SELECT name, state_type FROM {table}"))
+def start(folder, prefect, *words):
+    command = [sys.executable, folder / "flows" / "pipeline.py", *map(str, words)]
+    # As if the environment had not been activated.
+    changes = prefect.environment | {"PATH": os.defpath}
+    return subprocess.Popen(command, cwd=folder.parent, env=changes, stderr=subprocess.PIPE, text=True)
 
 
-def test_a_failed_stage_ends_the_flow_with_its_message(empty, run):
-    (empty / "dvc.yaml").write_text(FAILING)
-    output = run(empty.parent, sys.executable, empty / "flows" / "pipeline.py", ok=False)
-    assert output.endswith("error: The stage second failed: No such label.\n")
+def test_a_flow_queues_retries_a_kill_and_goes_on_past_a_mistake(empty, prefect):
+    (empty / "dvc.yaml").write_text(MIXED)
+    flow_id = prefect.api("/flows/", {"name": uuid.uuid4().hex})["id"]
+    killed = prefect.api("/flow_runs/", {"flow_id": flow_id, "state": {"type": "RUNNING"}})["id"]
+    write_json(empty / ".headtohead" / "flow.json", {"run": killed})
+
+    with FileLock(empty / ".headtohead" / "flow.lock") as other, start(empty, prefect) as flow:
+        waited = any("Waiting for it" in line for line in flow.stderr) and not (empty / "first.txt").exists()
+        other.release()
+        output = flow.stderr.read()
+    assert waited
+    assert output.endswith("error: The stage train@wrong failed: No such label.\n")
+    assert flow.returncode == 2
     assert "Traceback" not in output
-    assert not (empty / "third.txt").exists()
-    assert states(empty, "task_run") == {"first": "COMPLETED", "second": "FAILED"}
-    assert list(states(empty, "flow_run").values()) == ["FAILED"]
+    assert sorted((empty / "tries").read_text().split()) == ["killed", "killed", "wrong"]
+    assert (empty / "first.txt").read_text().strip() == sys.prefix
     assert list(empty.parent.iterdir()) == [empty]
+
+    run = prefect.last_run()
+    assert run["state_type"] == "FAILED"
+    assert prefect.tasks(run["id"], last="report") == {
+        "first": "Completed",
+        "train@wrong": "Failed",
+        "train@killed": "Completed",
+        "report": "Completed",
+    }
+    assert "No such label" in prefect.artifact(run["id"])
+    assert prefect.api(f"/flow_runs/{killed}")["state_type"] == "CRASHED"
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ({"workspace": "nowhere"}, "is not a workspace"),
+        ({"seeds": -1}, "`seeds` can't be negative"),
+        ({"scheduler": "tcp://127.0.0.1:1"}, r"pip install 'headtohead\[dask\]'"),
+    ],
+)
+def test_a_mistake_in_the_form_is_explained(empty, monkeypatch, form, message):
+    monkeypatch.setitem(sys.modules, "prefect_dask", None)
+    form = dict(form)
+    with pytest.raises(UserError, match=message):
+        flows.reproduce(empty / form.pop("workspace", "."), **form)
 
 
 def test_ctrl_c_lets_the_stage_save_and_ends_everything(empty, slow_stage, alive):
@@ -47,4 +96,5 @@ def test_ctrl_c_lets_the_stage_save_and_ends_everything(empty, slow_stage, alive
     assert "Traceback" not in output
     assert (empty / "saved").exists()
     assert not alive(children)
-    assert list(states(empty, "flow_run").values()) == ["CRASHED"]
+    with closing(sqlite3.connect(empty / ".headtohead" / "prefect" / "prefect.db")) as database:
+        assert database.execute("SELECT state_type FROM flow_run").fetchall() == [("CRASHED",)]

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import psutil
+from prefect_api import until
 
 from headtohead.orchestration.processes import guarded
 
@@ -17,7 +18,7 @@ def test_what_ignores_sigterm_is_killed(tmp_path, alive):
     assert not alive([stubborn])
 
 
-def test_children_save_and_end_when_their_parent_is_killed(tmp_path, slow_stage, until, alive):
+def test_children_save_and_end_when_their_parent_is_killed(tmp_path, slow_stage, alive):
     started = slow_stage(tmp_path)
     code = (
         "import subprocess, sys, pathlib\n"

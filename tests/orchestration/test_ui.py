@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 import requests
+from prefect_api import until
 
 from headtohead.orchestration.addresses import HOST, address
 from headtohead.orchestration.servers import free_port
@@ -88,7 +89,7 @@ def test_a_second_one_points_at_the_first(served):
     assert address(served.prefect) in refusal(served.folder)
 
 
-def test_in_a_browser_the_comparison_opens_and_the_flow_runs(served, page, until):
+def test_in_a_browser_the_comparison_opens_and_the_flow_runs(served, page):
     page.goto(re.search(r"All runs on sample-cases:\s+(\S+)", served.printed)[1])
     page.get_by_role("columnheader", name="verdict").first.wait_for(state="attached")
     page.goto(re.search(r"BERT-thre beside BERT-LSTM.*\s+(\S+)", served.printed)[1])
@@ -120,7 +121,7 @@ def test_in_a_browser_the_comparison_opens_and_the_flow_runs(served, page, until
     until(lambda: any(link in log["message"] for log in served.api("/logs/filter", {})))
 
 
-def test_cancelling_lets_the_stage_save_and_ends_it(served, slow_stage, until, alive):
+def test_cancelling_lets_the_stage_save_and_ends_it(served, slow_stage, alive):
     started = slow_stage(served.folder)
     flow = served.start_flow()
     children = started()

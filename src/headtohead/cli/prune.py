@@ -1,8 +1,19 @@
 """`headtohead prune`."""
 
-from headtohead.errors import UserError
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 
-def prune() -> None:
-    """Not built yet."""
-    raise UserError("`headtohead prune` is not built yet.")
+def prune(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A workspace; by default, this one.")
+    ] = Path(),
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and keep it.")] = False,
+) -> None:
+    """Free the disk of dropped runs and replaced results. Current results and models/best stay."""
+    from headtohead.orchestration.pruning import prune
+
+    for line in prune(folder, dry=dry_run):
+        print(line)

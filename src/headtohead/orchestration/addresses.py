@@ -21,6 +21,7 @@ def address(port: int) -> str:
 class Ports:
     mlflow: int
     prefect: int
+    """0 while the flow is served through a server of the user's."""
 
 
 @contextmanager
@@ -34,7 +35,7 @@ def claimed(state: Path, ports: Ports) -> Iterator[None]:
         lock.acquire(timeout=1)
     except Timeout:
         other = running(state)
-        where = f", with Prefect at {address(other.prefect)}" if other else ""
+        where = f", with Prefect at {address(other.prefect)}" if other and other.prefect else ""
         raise UserError(f"`headtohead ui` already serves this workspace{where}. Use it or stop it.") from None
     try:
         write_json(state / "ui.json", asdict(ports))

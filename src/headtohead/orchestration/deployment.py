@@ -1,23 +1,51 @@
-"""`python -m headtohead.orchestration.deployment`: serve the flow of the workspace in this folder."""
+"""`python -m headtohead.orchestration.deployment NAME`: serve the flow of the workspace in this folder."""
 
+import asyncio
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from headtohead.orchestration.servers import DEPLOYMENT
+from prefect import Flow, get_client
+from prefect.client.schemas.actions import DeploymentScheduleCreate
+from prefect.exceptions import ObjectNotFound, TerminationSignal
+from prefect.runner import Runner
+
+from headtohead.orchestration.servers import SERVING
 
 
-def serve(root: Path) -> None:
+def serve(root: Path, name: str) -> None:
     # Imported by name, since Prefect pickles the flow for the process that runs it.
     sys.path.append(str(root / "flows"))
-    import_module("pipeline").pipeline.serve(
-        DEPLOYMENT,
-        description=f"Does what `dvc repro` does in `{root}`.",
-        limit=1,
-        pause_on_shutdown=False,
-        print_starting_message=False,
-    )
+    flow = import_module("pipeline").pipeline
+    runner = Runner(name, limit=1, pause_on_shutdown=False)
+    runner.add_flow(flow, name, description=f"Does what `dvc repro` does in `{root}`.", **_kept(flow, name))
+    print(SERVING, flush=True)
+    with suppress(KeyboardInterrupt, TerminationSignal):
+        asyncio.run(runner.start())
+
+
+def _kept(flow: Flow[..., Any], name: str) -> dict[str, Any]:
+    """What was set in Prefect's pages. Serving a flow again would wipe whatever it isn't given."""
+    with get_client(sync_client=True) as client:
+        try:
+            known = client.read_deployment_by_name(f"{flow.name}/{name}")
+        except ObjectNotFound:
+            return {}
+
+    def still_asked(form: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in form.items() if key in flow.parameters.properties}
+
+    schedules = [
+        DeploymentScheduleCreate(
+            schedule=one.schedule, active=one.active, slug=one.slug, parameters=still_asked(one.parameters)
+        )
+        for one in known.schedules
+    ]
+    parameters = still_asked(known.parameters)
+    return {"schedules": schedules, "paused": known.paused, "parameters": parameters, "tags": known.tags}
 
 
 if __name__ == "__main__":
-    serve(Path.cwd())
+    serve(Path.cwd(), sys.argv[1])

@@ -13,15 +13,18 @@ from prefect.settings import PREFECT_API_URL, PREFECT_UI_URL, get_current_settin
 from headtohead.console import say
 from headtohead.orchestration import servers
 from headtohead.orchestration.addresses import address, running
+from headtohead.orchestration.form import read_form
+from headtohead.orchestration.places import queued
 from headtohead.orchestration.processes import terminated_like_ctrl_c
 from headtohead.workspace import Workspace
 
 
-def run(flow: Flow[[], Any], workspace: Workspace) -> None:
+def run(flow: Flow[..., Any], workspace: Workspace) -> None:
+    form = read_form(flow)
     os.environ.update(servers.without_proxy())
     with terminated_like_ctrl_c(), _server(workspace) as settings, temporary_settings(settings):
         try:
-            flow()
+            flow(**form)
         finally:
             # Logs and task states are sent in the background, and the server may be about to stop.
             APILogWorker.drain_all(timeout=10)
@@ -33,12 +36,20 @@ def _server(workspace: Workspace) -> Iterator[dict[Any, str]]:
     """The settings that point at a server: the user's, that of `headtohead ui`, or one started here."""
     if get_current_settings().api.url:
         yield {}
-    elif ports := running(workspace.state):
+    elif (ports := running(workspace.state)) and ports.prefect:
         yield {PREFECT_API_URL: f"{address(ports.prefect)}/api"}
     else:
-        # Prefect's own temporary server would die of Ctrl-C before the flow, and outlive a `kill -9`.
+        with _brief_server(workspace) as port:
+            yield {PREFECT_API_URL: f"{address(port)}/api", PREFECT_UI_URL: ""}
+
+
+@contextmanager
+def _brief_server(workspace: Workspace) -> Iterator[int]:
+    """Prefect's own temporary server would die of Ctrl-C before the flow, and outlive a `kill -9`."""
+    # Two servers that start on a new database collide.
+    with queued(workspace.state / "prefect.lock", say):
         say("Starting a Prefect server for this run. `headtohead ui` shows the run afterwards.")
         port = servers.free_port()
         with servers.prefect_server(workspace, port, brief=True) as server:
             server.wait()
-            yield {PREFECT_API_URL: f"{address(port)}/api", PREFECT_UI_URL: ""}
+            yield port

@@ -4,7 +4,7 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,8 @@ from headtohead.workspace import Workspace
 
 START_SECONDS = 300
 """A first start builds a database, perhaps on a machine that is busy training."""
-DEPLOYMENT = "workspace"
+SERVING = "Serving the flow."
+"""The line by which the flow's server says that it is ready."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,7 @@ class Server:
     name: str
     process: subprocess.Popen[str]
     log: Path
-    health: str
-    """An address that answers once the server is ready."""
+    ready: Callable[[], bool]
 
     def check(self) -> None:
         if self.process.poll() is not None:
@@ -36,20 +36,23 @@ class Server:
 
     def wait(self) -> None:
         deadline = time.monotonic() + START_SECONDS
-        while not _answers(self.health):
+        while not self.ready():
             self.check()
             if time.monotonic() > deadline:
                 raise HeadToHeadError(f"{self.name} gave no answer in {START_SECONDS} s. See {self.log}.")
             time.sleep(0.25)
 
 
-def _answers(url: str) -> bool:
-    with requests.Session() as session:
-        session.trust_env = False  # A proxy can't reach our loopback.
-        try:
-            return session.get(url, timeout=10).ok
-        except requests.RequestException:
-            return False
+def _health(port: int, path: str) -> Callable[[], bool]:
+    def answers() -> bool:
+        with requests.Session() as session:
+            session.trust_env = False  # A proxy can't reach our loopback.
+            try:
+                return session.get(f"{address(port)}/{path}", timeout=10).ok
+            except requests.RequestException:
+                return False
+
+    return answers
 
 
 def require_free(port: int, option: str) -> None:
@@ -91,7 +94,7 @@ def mlflow_server(workspace: Workspace, store: str, port: int) -> AbstractContex
         "MLFLOW_MODEL_CATALOG_URI": "",
     }
     log = workspace.state / "logs" / "mlflow.log"
-    return _started("MLflow", command, workspace.root, settings, log, f"{address(port)}/health")
+    return _started("MLflow", command, workspace.root, settings, log, _health(port, "health"))
 
 
 def prefect_server(workspace: Workspace, port: int, *, brief: bool = False) -> AbstractContextManager[Server]:
@@ -101,7 +104,7 @@ def prefect_server(workspace: Workspace, port: int, *, brief: bool = False) -> A
     command = module("prefect", "server", "start", "--host", HOST, "--port", str(port), "--analytics-off")
     if brief:
         command += ["--no-ui", "--no-scheduler"]
-    settings = _prefect_settings(workspace, port) | {
+    settings = _prefect_settings(workspace, f"{address(port)}/api") | {
         # Relative, since Prefect puts its home into this URL unescaped.
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
         "PREFECT_SERVER_UI_API_URL": "/api",
@@ -111,28 +114,28 @@ def prefect_server(workspace: Workspace, port: int, *, brief: bool = False) -> A
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address(port),
     }
     log = workspace.state / "logs" / ("prefect-brief.log" if brief else "prefect.log")
-    return _started("Prefect", command, home, settings, log, f"{address(port)}/api/health")
+    return _started("Prefect", command, home, settings, log, _health(port, "api/health"))
 
 
-def flow_server(workspace: Workspace, port: int) -> AbstractContextManager[Server]:
-    """Serves `flows/pipeline.py` through the Prefect server on that port, which must be ready."""
-    settings = _prefect_settings(workspace, port) | {"PREFECT_RUNNER_POLL_FREQUENCY": "2"}
+def flow_server(workspace: Workspace, api: str, deployment: str) -> AbstractContextManager[Server]:
+    """Serves `flows/pipeline.py` through the Prefect server at that address, which must be ready."""
+    log = workspace.state / "logs" / "flows.log"
     return _started(
         "The flow's server",
-        module("headtohead.orchestration.deployment"),
+        module("headtohead.orchestration.deployment", deployment),
         workspace.root,
-        settings,
-        workspace.state / "logs" / "flows.log",
-        f"{address(port)}/api/deployments/name/pipeline/{DEPLOYMENT}",
+        _prefect_settings(workspace, api) | {"PREFECT_RUNNER_POLL_FREQUENCY": "2"},
+        log,
+        lambda: SERVING.encode() in log.read_bytes(),
         # A running flow needs its stage's grace, and then a moment to say that it was stopped.
         grace=GRACE_SECONDS + 5,
     )
 
 
-def _prefect_settings(workspace: Workspace, port: int) -> dict[str, str]:
+def _prefect_settings(workspace: Workspace, api: str) -> dict[str, str]:
     return without_proxy() | {
         "PREFECT_HOME": str(prefect_home(workspace)),
-        "PREFECT_API_URL": f"{address(port)}/api",
+        "PREFECT_API_URL": api,
     }
 
 
@@ -143,12 +146,14 @@ def _started(
     folder: Path,
     settings: dict[str, str],
     log: Path,
-    health: str,
+    ready: Callable[[], bool],
     grace: float = GRACE_SECONDS,
 ) -> Iterator[Server]:
     log.parent.mkdir(parents=True, exist_ok=True)
+    if log.exists():
+        log.replace(log.with_suffix(".before.log"))
     with (
         log.open("wb") as output,
         guarded(command, folder, output=output, changes=settings, grace=grace) as process,
     ):
-        yield Server(name, process, log, health)
+        yield Server(name, process, log, ready)

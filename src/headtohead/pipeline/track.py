@@ -9,7 +9,7 @@ from headtohead.orchestration.addresses import MLFLOW_PORT, address, running
 from headtohead.report.summary import summarise
 from headtohead.tracking.entries import entries
 from headtohead.tracking.links import links
-from headtohead.tracking.overview import overview
+from headtohead.tracking.overview import bulletin, overview
 from headtohead.tracking.store import VARIABLE, opened, own_server
 from headtohead.tracking.studies import studies
 from headtohead.tracking.sync import sync
@@ -22,6 +22,8 @@ def track(workspace: Workspace) -> None:
     # Before the sync, so that a tracking server that is down hides no result.
     for paragraph in overview(summary):
         print(f"\n{paragraph}", flush=True)
+    news = bulletin(summary)
+    news.write(workspace)
     if datasets:
         print(f"\nReport: {workspace.reports / 'index.html'}", flush=True)
     # With nothing done, a store that exists still has old runs to put away.
@@ -29,15 +31,16 @@ def track(workspace: Workspace) -> None:
         with opened(workspace) as store:
             counts = [
                 f"{n} {what}"
-                for what, n in asdict(sync(store, datasets, studies(workspace, summary))).items()
+                for what, n in asdict(sync(store, datasets, studies(workspace, summary, store))).items()
                 if n
             ]
             say(f"MLflow runs: {', '.join(counts) or 'up to date'}.")
             server, hint = _server(workspace)
-            lines = list(links(store, workspace.experiment, server))
+            news.links = list(links(store, workspace.experiment, server))
+            news.write(workspace)
     if not datasets:
         raise UserError("No run is done, for the reasons above. Put them right, then run `dvc repro`.")
-    print("\n".join([f"MLflow: {server}{hint}", *lines]))
+    print("\n".join([f"MLflow: {server}{hint}", *map(str, news.links)]))
 
 
 def _server(workspace: Workspace) -> tuple[str, str]:

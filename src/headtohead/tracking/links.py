@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from headtohead.settings.experiment import Experiment
+from headtohead.tracking.bulletin import Link
 from headtohead.tracking.search import our_runs
 from headtohead.tracking.store import Store
 
@@ -19,8 +20,8 @@ def view_tag(metrics: list[str]) -> dict[str, str]:
     return {f"mlflow.sharedViewState.{VIEW}": json.dumps({"selectedColumns": columns})}
 
 
-def links(store: Store, experiment: Experiment, server: str) -> Iterator[str]:
-    """Each with a line that says what it shows, in the order of params.yaml."""
+def links(store: Store, experiment: Experiment, server: str) -> Iterator[Link]:
+    """In the order of params.yaml."""
     runs = our_runs(store, "tags.kind = 'summary' AND attributes.status = 'FINISHED'")
     for dataset in experiment.params.datasets:
         stored = {
@@ -30,18 +31,18 @@ def links(store: Store, experiment: Experiment, server: str) -> Iterator[str]:
             continue
         number = next(iter(stored.values())).experiment_id
         table = f"{server}/#/experiments/{number}/runs?viewStateShareKey={VIEW}&{CLASSIC}"
-        yield f"All runs on {dataset}:\n  {table}"
+        yield Link(title=f"All runs on {dataset}", url=table)
         for method in dict.fromkeys(run.method for run in experiment.params.runs.values()):
             baseline = experiment.methods[method].baseline
             if baseline and stored.keys() >= {baseline, method}:
                 pair = _listed([stored[baseline].run_id, stored[method].run_id])
-                yield (
-                    f"{experiment.title(baseline)} beside {experiment.title(method)}, on {dataset}:\n"
-                    f"  {server}/#/compare-runs?runs={pair}&experiments={_listed([number])}&{CLASSIC}"
+                yield Link(
+                    title=f"{experiment.title(baseline)} beside {experiment.title(method)}, on {dataset}",
+                    url=f"{server}/#/compare-runs?runs={pair}&experiments={_listed([number])}&{CLASSIC}",
                 )
     for run in our_runs(store, "tags.kind = 'tables' AND attributes.status = 'FINISHED'"):
         page = f"{server}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts/index.html"
-        yield f"{run.info.run_name}:\n  {page}?{CLASSIC}"
+        yield Link(title=run.info.run_name, url=f"{page}?{CLASSIC}")
 
 
 def _listed(ids: list[str]) -> str:

@@ -1,11 +1,13 @@
-"""The results as text, for the end of `dvc repro`."""
+"""The results as text, for the end of `dvc repro` and of a flow."""
 
 from collections.abc import Iterator
 
 from rich.cells import cell_len
 
 from headtohead.report.summary import MADE_UP, MethodSummary, Summary
+from headtohead.tracking.bulletin import Bulletin, Verdict
 
+ONE_SEED = "Where a method has one seed, the interval covers the test items only, and the verdict is unclear."
 MAIN_METRICS = 3
 """With a task's first three, the table fits 80 columns."""
 
@@ -20,6 +22,34 @@ def overview(summary: Summary) -> Iterator[str]:
             if pairings:
                 yield "\n".join(f"- {one.finding}" for one in pairings)
     yield from _reasons(summary)
+
+
+def bulletin(summary: Summary) -> Bulletin:
+    verdicts = [
+        Verdict(
+            dataset=one.dataset,
+            candidate=summary.methods[one.dataset, one.candidate].title,
+            baseline=summary.methods[one.dataset, one.baseline].title,
+            metric=found.metric,
+            difference=found.difference,
+            low=found.low,
+            high=found.high,
+            verdict=found.verdict,
+        )
+        for one in summary.pairings
+        if (found := one.comparison)
+    ]
+    # A made-up score needs no word about its encoder.
+    notes = [
+        MADE_UP if method.sample else f"{method.title} on {method.dataset}: {method.encoder_note}."
+        for method in summary.methods.values()
+        if method.results and (method.sample or method.encoder_note)
+    ]
+    if any(one.comparison and one.comparison.items_only for one in summary.pairings):
+        notes.append(ONE_SEED)
+    notes += filter(None, [summary.correction])
+    undone = [reason.replace("\n ", ".", 1) for reason in _reasons(summary)]
+    return Bulletin(verdicts=verdicts, notes=[*dict.fromkeys(notes), *undone])
 
 
 def _table(dataset: str, methods: list[MethodSummary]) -> Iterator[str]:

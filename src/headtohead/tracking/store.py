@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,8 +11,8 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from headtohead.errors import HeadToHeadError
-from headtohead.files import digest, read_json, write_json
+from headtohead.errors import HeadToHeadError, disk_is_full
+from headtohead.tracking.identity import identity
 from headtohead.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -49,7 +48,7 @@ def tracking_uri(workspace: Workspace) -> str:
 def own_server() -> str | None:
     """The address of the server that MLFLOW_TRACKING_URI names, if it names one."""
     uri = os.environ.get(VARIABLE, "")
-    return _printable(uri).rstrip("/") if urlsplit(uri).scheme in ("http", "https") else None
+    return printable(uri).rstrip("/") if urlsplit(uri).scheme in ("http", "https") else None
 
 
 @contextmanager
@@ -67,12 +66,14 @@ def opened(workspace: Workspace) -> Iterator[Store]:
             if not named and not path.exists():
                 _create(path, workspace.state)
             artifacts = None if named else workspace.root / "mlartifacts"
-            yield Store(MlflowClient(tracking_uri(workspace)), _owner(workspace), artifacts)
+            yield Store(MlflowClient(tracking_uri(workspace)), identity(workspace), artifacts)
         except (MlflowException, SQLAlchemyError, ModuleNotFoundError) as error:  # The last: a driver.
-            cause = str(error).partition("\n")[0].replace(named or "", _printable(named or ""))
+            if disk_is_full(error):
+                raise
+            cause = str(error).partition("\n")[0].replace(named or "", printable(named or ""))
             cure = f"Check {VARIABLE}" if named else "If the file is damaged, delete it"
             raise HeadToHeadError(
-                f"The MLflow store {_printable(named) if named else path} can't be used: {cause}\n"
+                f"The MLflow store {printable(named) if named else path} can't be used: {cause}\n"
                 f"{cure}. No result is lost: the next `dvc repro` catches up."
             ) from None
 
@@ -93,15 +94,7 @@ def _sqlite(path: Path) -> str:
     return URL.create("sqlite", database=str(path)).render_as_string()
 
 
-def _owner(workspace: Workspace) -> str:
-    """A copied workspace has the same token but another inode, and a moved one keeps both."""
-    path = workspace.state / "identity.json"
-    if not path.exists():
-        write_json(path, {"token": uuid.uuid4().hex})
-    return digest([read_json(path)["token"], workspace.root.stat().st_ino])
-
-
-def _printable(uri: str) -> str:
+def printable(uri: str) -> str:
     """Without the user name and password."""
     credentials, at, _ = urlsplit(uri).netloc.rpartition("@")
     return uri.replace(credentials + at, "", 1)

@@ -1,4 +1,4 @@
-"""Each study's tables and figures, as the artifacts of a run in an experiment of its own."""
+"""The report, and each study's tables and figures, as artifacts in experiments of their own."""
 
 import shutil
 from dataclasses import dataclass
@@ -20,11 +20,14 @@ SERVED = "mlflow-artifacts:/"
 @dataclass(frozen=True)
 class Study:
     name: str
-    folder: Path
+    title: str
+    page: Path
     key: str
+    files: Path | None = None
+    """A folder that holds the page, and more."""
 
 
-def studies(workspace: Workspace, summary: Summary) -> list[Study]:
+def studies(workspace: Workspace, summary: Summary, store: Store) -> list[Study]:
     """None while the report lags behind the results, so that no old score is shown."""
     root = workspace.reports / "studies"
     if (
@@ -34,14 +37,37 @@ def studies(workspace: Workspace, summary: Summary) -> list[Study]:
         return []
     if not any(method.results for method in summary.methods.values()):
         return []
-    folders = sorted(path for path in root.iterdir() if path.is_dir())
-    return [Study(f"tables/{one.name}", one, digest(sha256_of(one / "index.html"))) for one in folders]
+    found = [
+        _study(f"tables/{one.name}", f"Tables and figures of {one.name}", one / "index.html", one)
+        for one in sorted(root.iterdir())
+        if one.is_dir()
+    ]
+    # A page in a browser can't link to a file. But the report quotes test items, so it stays at home.
+    if not store.shared and (report := workspace.reports / "index.html").exists():
+        found.append(_study("report", "The report", report))
+    return found
+
+
+def _study(name: str, title: str, page: Path, files: Path | None = None) -> Study:
+    return Study(name, title, page, digest(sha256_of(page)), files)
 
 
 def upload(store: Store, run: "Run", study: Study) -> None:
-    if store.artifacts and run.info.artifact_uri.startswith(SERVED):
-        place = store.artifacts / run.info.artifact_uri.removeprefix(SERVED)
-        shutil.copytree(study.folder, place, dirs_exist_ok=True)
+    if place := local_place(store, run):
+        place.mkdir(parents=True, exist_ok=True)
+        if study.files:
+            shutil.copytree(study.files, place, dirs_exist_ok=True)
+        else:
+            shutil.copy(study.page, place)
+    elif study.files:
+        store.client.log_artifacts(run.info.run_id, str(study.files))
     else:
-        store.client.log_artifacts(run.info.run_id, str(study.folder))
+        store.client.log_artifact(run.info.run_id, str(study.page))
     store.client.set_terminated(run.info.run_id, "FINISHED")
+
+
+def local_place(store: Store, run: "Run") -> Path | None:
+    """The folder of a run's artifacts, if they lie in the workspace."""
+    if store.artifacts and run.info.artifact_uri.startswith(SERVED):
+        return store.artifacts / run.info.artifact_uri.removeprefix(SERVED)
+    return None

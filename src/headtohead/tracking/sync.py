@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 PARENT_TAG = "mlflow.parentRunId"
 NOTE_TAG = "mlflow.note.content"
 SUPERSEDED_TAG = "superseded"
-STUDY_NOTE = "Open index.html under Artifacts. The tables are also there as CSV, Markdown and LaTeX."
+STUDY_NOTE = "Open index.html under Artifacts. A study's tables are also there as CSV, Markdown and LaTeX."
 
 
 @dataclass
@@ -76,9 +76,7 @@ def sync(store: Store, datasets: list[DatasetEntries], studies: list[Study]) -> 
             mirror(summary, dataset)
     for study in studies:
         tags = {"kind": "tables", NOTE_TAG: STUDY_NOTE}
-        run = revived(study.key) or _create(
-            store, experiments[study.name], f"Tables and figures of {study.folder.name}", study.key, tags
-        )
+        run = revived(study.key) or _create(store, experiments[study.name], study.title, study.key, tags)
         if run.info.status != "FINISHED":
             upload(store, run, study)
             changes.added += 1

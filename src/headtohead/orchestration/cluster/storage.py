@@ -1,0 +1,106 @@
+"""Files in a DVC remote, under their MD5 as DVC keeps them. So `dvc push` finds them there already."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from dvc.config import Config
+from dvc.fs import get_cloud_fs
+from pydantic import BaseModel
+
+from headtohead.errors import UserError, disk_is_full
+from headtohead.files import replacing
+from headtohead.orchestration.exits import Passing
+
+Files = dict[str, str]
+"""The MD5 of each file, by its path within a workspace."""
+
+
+class Remote(BaseModel):
+    """What a worker is told. The rest, such as passwords, comes from its own DVC settings."""
+
+    name: str
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, root: Path) -> Self:
+        config = Config(str(root / ".dvc"))
+        name = config["core"].get("remote")
+        if name not in config["remote"]:
+            raise UserError(
+                "Results travel from the workers through a DVC remote, and this workspace has no default "
+                "one. Add one that every machine can reach: dvc remote add -d NAME URL"
+            )
+        public = config.read("repo").get("remote", {}).get(name, {})
+        return cls(name=name, options=public | {"url": config["remote"][name]["url"]})
+
+
+class Storage:
+    def __init__(self, config: Config, name: str) -> None:
+        self.name = name
+        with self._reached():
+            kind, settings, self._path = get_cloud_fs(config, name=name)
+            self._fs = kind(**settings)
+
+    @classmethod
+    def at_home(cls, root: Path, remote: Remote) -> Self:
+        return cls(Config(str(root / ".dvc")), remote.name)
+
+    @classmethod
+    def on_worker(cls, remote: Remote) -> Self:
+        return cls(Config(config={"remote": {remote.name: remote.options}}), remote.name)
+
+    def put(self, root: Path, paths: Iterable[Path]) -> Files:
+        """A folder stands for all the files in it."""
+        found = {one for path in paths for one in (path, *path.rglob("*")) if one.is_file()}
+        files = {path.relative_to(root).as_posix(): _md5(path) for path in sorted(found)}
+        with self._reached():
+            for name, md5 in files.items():
+                place, size = self._place(md5), (root / name).stat().st_size
+                if not (self._fs.exists(place) and self._fs.size(place) == size):
+                    self._fs.makedirs(self._fs.parent(place), exist_ok=True)
+                    self._fs.put_file(str(root / name), place)
+        return files
+
+    def get(self, files: Files, root: Path, kept: Path) -> None:
+        """`kept` holds what has been fetched, so that a file is fetched once."""
+        for name, md5 in files.items():
+            if not (kept / md5).exists():
+                self._fetch(md5, kept / md5)
+            target = root / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
+            try:
+                target.hardlink_to(kept / md5)
+            except OSError:
+                shutil.copyfile(kept / md5, target)
+
+    def _fetch(self, md5: str, target: Path) -> None:
+        with replacing(target) as partial:
+            with self._reached():
+                self._fs.get_file(self._place(md5), str(partial))
+            if _md5(partial) != md5:
+                raise Passing(f"{self._place(md5)} in the DVC remote {self.name} is damaged. Delete it.")
+
+    def _place(self, md5: str) -> str:
+        return self._fs.join(self._path, "files", "md5", md5[:2], md5[2:])
+
+    @contextmanager
+    def _reached(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Each kind of storage has a client with errors of its own.
+            if disk_is_full(error):
+                raise
+            raise Passing(
+                f"The DVC remote {self.name} can't be used ({str(error) or type(error).__name__}). "
+                "Check that home and every worker can read it and write to it."
+            ) from None
+
+
+def _md5(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()

@@ -1,0 +1,37 @@
+"""Checking that a folder is a workspace, and queueing for one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from headtohead.errors import UserError
+from headtohead.workspace import Workspace
+
+NEEDED = ("params.yaml", "methods.yaml", "dvc.yaml")
+FLOW_LOCK = "flow.lock"
+
+
+def require_workspace(folder: Path, cure: str, *also: str) -> Workspace:
+    if missing := next((name for name in (*NEEDED, *also) if not (folder / name).is_file()), None):
+        raise UserError(
+            f"{folder.resolve()} is not a workspace: it has no {missing}. "
+            f"{cure}, or make one with `headtohead init DIR`."
+        )
+    return Workspace(folder)
+
+
+@contextmanager
+def queued(path: Path, tell: Callable[[str], None]) -> Iterator[None]:
+    """The system frees the lock however its holder ends, and it holds whichever server knows of a flow."""
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        tell("Another flow is running in this workspace. Waiting for it.")
+        lock.acquire(poll_interval=0.5)
+    try:
+        yield
+    finally:
+        lock.release()

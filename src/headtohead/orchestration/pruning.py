@@ -1,0 +1,136 @@
+"""What `headtohead prune` does: remove what no stage of today's pipeline makes or needs."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from dvc.lock import LockError
+from dvc.repo import Repo
+from dvc.rwlock import rwlock
+from dvc.utils.serialize import dump_yaml, load_yaml
+from dvc_data.hashfile.build import build
+from filelock import FileLock, Timeout
+
+from headtohead.console import warn
+from headtohead.errors import UserError
+from headtohead.files import replacing
+from headtohead.orchestration.places import FLOW_LOCK, require_workspace
+from headtohead.orchestration.repository import locked, name_of
+from headtohead.tracking.purging import purge
+from headtohead.workspace import Workspace
+
+
+def prune(folder: Path, *, dry: bool) -> Iterator[str]:
+    """Lines that say what goes."""
+    workspace = require_workspace(folder, "Name one with `headtohead prune DIR`")
+    workspace.experiment  # noqa: B018 (A typing mistake mustn't pass for a dropped run.)
+    verb = "Would remove" if dry else "Removed"
+    with _alone(workspace) as repo:
+        dropped = _dropped_stages(workspace, repo)
+        outputs = [workspace.root / path for paths in dropped.values() for path in paths]
+        unneeded = _unneeded(workspace, repo, [*outputs, *_checkpoints(workspace, repo)])
+        cached = _unused_cache(workspace, repo)
+        size = _size_freed([*unneeded, *cached])
+        if not dry:
+            _remove([*unneeded, *cached])
+            _forget(workspace, dropped)
+    yield from (f"{verb} {path.relative_to(workspace.root)}" for path in unneeded)
+    runs, artifacts = purge(workspace, dry=dry)
+    yield (
+        f"{verb} {len(cached)} files from DVC's cache and {runs} superseded MLflow runs. "
+        f"In all, that frees {(size + artifacts) / 1e6:,.1f} MB."
+    )
+
+
+@contextmanager
+def _alone(workspace: Workspace) -> Iterator[Repo]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(workspace.state / FLOW_LOCK, timeout=0))
+            repo = stack.enter_context(locked(workspace.root))
+            # DVC lets go of its own lock while a stage runs, and holds only claims on the stage's files.
+            hardlink = repo.config["core"].get("hardlink_lock", False)
+            with rwlock(repo.tmp_dir, repo.fs, "headtohead prune", [], [repo.root_dir], hardlink):
+                pass
+        except (Timeout, LockError):
+            raise UserError(
+                "A flow or a stage is running in this workspace. Prune when it has ended."
+            ) from None
+        yield repo
+
+
+def _dropped_stages(workspace: Workspace, repo: Repo) -> dict[str, list[str]]:
+    """Their outputs, from dvc.lock. So a folder that DVC never recorded is taken to be the user's.
+
+    Downloads stay, since one may be the user's only copy.
+    """
+    path, current = workspace.root / "dvc.lock", set(map(name_of, repo.index.stages))
+    recorded = load_yaml(path).get("stages", {}) if path.exists() else {}
+    return {
+        name: [out["path"] for out in entry.get("outs", ())]
+        for name, entry in recorded.items()
+        if "@" in name and name not in current and not name.startswith("download@")
+    }
+
+
+def _checkpoints(workspace: Workspace, repo: Repo) -> Iterator[Path]:
+    """Those of runs and steps that have gone."""
+    keys = {name_of(stage).partition("@")[2] for stage in repo.index.stages}
+    for folder in (workspace.checkpoints(""), workspace.trials(""), workspace.finished("")):
+        yield from (path for path in sorted(folder.glob("*")) if path.name not in keys)
+
+
+def _unneeded(workspace: Workspace, repo: Repo, paths: Iterable[Path]) -> list[Path]:
+    stages = repo.index.stages
+    made = [workspace.model("best"), *(Path(out.fs_path) for stage in stages for out in stage.outs)]
+    read = [Path(dep.fs_path) for stage in stages for dep in stage.deps]
+    return [
+        path
+        for path in dict.fromkeys(paths)
+        if path.exists()
+        and workspace.root in path.resolve().parents
+        and not any(one.is_relative_to(path) for one in (*made, *read))
+        and not any(path.is_relative_to(one) for one in made)
+    ]
+
+
+def _unused_cache(workspace: Workspace, repo: Repo) -> list[Path]:
+    cache = repo.cache.local
+    if not Path(cache.path).resolve().is_relative_to(workspace.root):
+        warn("DVC's cache lies outside the workspace, where others may share it. It is left to `dvc gc`.")
+        return []
+    used = set()
+    for out in (out for stage in repo.index.stages for out in stage.outs if out.use_cache):
+        if out.hash_info and not out.changed_cache():
+            used |= {one.value for ids in out.get_used_objs().values() for one in ids}
+        # dvc.lock may lag behind the files, as after a kill, and DVC would want these from its cache.
+        if out.exists:
+            *_, found = build(cache, out.fs_path, out.fs, out.hash_name, ignore=out.dvcignore, dry_run=True)
+            used |= {found.oid, *(one.value for *_, one in (found if found.hash_info.isdir else ()))}
+    return [Path(cache.oid_to_path(oid)) for oid in cache.all() if oid not in used]
+
+
+def _size_freed(paths: list[Path]) -> int:
+    """A file's space is free only when all its hard links have gone."""
+    files = [one.lstat() for path in paths for one in (path, *path.rglob("*")) if one.is_file()]
+    links = Counter(one.st_ino for one in files)
+    return sum({one.st_ino: one.st_size for one in files if links[one.st_ino] == one.st_nlink}.values())
+
+
+def _remove(paths: list[Path]) -> None:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _forget(workspace: Workspace, stages: Iterable[str]) -> None:
+    if names := list(stages):
+        path = workspace.root / "dvc.lock"
+        content = load_yaml(path)
+        content["stages"] = {name: one for name, one in content["stages"].items() if name not in names}
+        with replacing(path) as partial:
+            dump_yaml(partial, content)

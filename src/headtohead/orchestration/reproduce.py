@@ -1,0 +1,56 @@
+"""What the flow does, from waiting for its turn to its artifact."""
+
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+
+from prefect import get_run_logger
+from prefect.artifacts import create_markdown_artifact
+
+from headtohead.errors import HeadToHeadError, UserError, explained
+from headtohead.orchestration.artifact import markdown
+from headtohead.orchestration.graph import Staleness, read_graph
+from headtohead.orchestration.logs import hide_our_tracebacks
+from headtohead.orchestration.places import require_workspace
+from headtohead.orchestration.selection import Filters, chosen_stages
+from headtohead.orchestration.slots import Slots
+from headtohead.orchestration.tasks import Tasks
+from headtohead.orchestration.turns import turn
+from headtohead.orchestration.walk import Tally, Walk
+from headtohead.tracking.bulletin import bulletin_path
+from headtohead.workspace import Workspace
+
+
+def reproduce(root: Path, filters: Filters, parallel: int, scheduler: str) -> None:
+    hide_our_tracebacks()
+    workspace = require_workspace(root, "Correct `workspace` in the form")
+    if negative := [name for name, n in {"seeds": filters.seeds, "parallel": parallel}.items() if n < 0]:
+        raise UserError(f"`{negative[0]}` can't be negative. Give a number from 1, or 0 to leave it open.")
+    if scheduler and not find_spec("prefect_dask"):
+        raise UserError("A Dask scheduler needs prefect-dask. Install it: pip install 'headtohead[dask]'")
+
+    with explained(), turn(workspace):
+        bulletin_path(workspace).unlink(missing_ok=True)
+        tally = _walk(workspace, filters, parallel, scheduler)
+        create_markdown_artifact(markdown(workspace, tally), key="verdicts", description="Verdicts")
+    if failed := tally.failed:
+        kind = UserError if all(isinstance(one, UserError) for one in failed.values()) else HeadToHeadError
+        raise kind("\n".join(f"The stage {name} failed: {error}" for name, error in failed.items()))
+
+
+def _walk(workspace: Workspace, filters: Filters, parallel: int, scheduler: str) -> Tally:
+    experiment, graph = workspace.experiment, read_graph(workspace.root)
+    chosen = chosen_stages(graph, experiment, filters)
+    slots = Slots(experiment.params.hardware, parallel)
+    get_run_logger().info(
+        f"{len(chosen)} stages in {workspace.root}. At a time here: {slots.count}. "
+        f"Threads for each: {slots.threads}."
+    )
+    with ExitStack() as stack:
+        cluster = None
+        if scheduler:
+            from headtohead.orchestration.cluster.dispatch import connected
+
+            cluster = stack.enter_context(connected(workspace, scheduler, parallel))
+        tasks = Tasks(workspace, graph, slots, cluster)
+        return Walk(graph, chosen, Staleness(workspace.root), tasks).to_the_end(tasks.halting.set)

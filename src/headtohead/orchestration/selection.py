@@ -1,0 +1,62 @@
+"""Which runs, and so which stages, the filters of the flow's form leave."""
+
+from dataclasses import dataclass
+
+from headtohead.data.sources import SOURCES
+from headtohead.errors import UserError, require
+from headtohead.orchestration.graph import Graph, upstream
+from headtohead.scaffold.template import read_profile
+from headtohead.settings.experiment import Experiment
+
+CLOSING = ("best", "report", "track")
+"""The stages that sum up whichever runs are done, and so can do without the others."""
+
+
+@dataclass(frozen=True)
+class Filters:
+    """As the options of `headtohead add`, but they add no run. What is empty or 0 leaves all."""
+
+    study: str = ""
+    datasets: str = ""
+    methods: str = ""
+    seeds: int = 0
+
+
+def chosen_stages(graph: Graph, experiment: Experiment, filters: Filters) -> set[str]:
+    """The stages of the chosen runs, all that those need, and the closing ones."""
+    if filters == Filters():
+        return set(graph)
+    runs = _chosen_runs(experiment, filters)
+    own = [name for name, stage in graph.items() if stage.key in runs]
+    return upstream(graph, own) | (graph.keys() & CLOSING)
+
+
+def _chosen_runs(experiment: Experiment, filters: Filters) -> set[str]:
+    runs = experiment.params.runs
+    datasets = _listed(filters.datasets, {run.dataset for run in runs.values()}, "datasets")
+    methods = _listed(filters.methods, {run.method for run in runs.values()}, "methods")
+    if study := filters.study.strip():
+        tasks = _tasks_of(experiment, study)
+        datasets = {name for name in datasets if experiment.task(name) in tasks}
+    seeds: dict[tuple[str, str], list[str]] = {}
+    for name, run in sorted(runs.items(), key=lambda item: item[1].seed):
+        if run.dataset in datasets and run.method in methods:
+            seeds.setdefault((run.dataset, run.method), []).append(name)
+    if not seeds:
+        raise UserError("No run of params.yaml passes all the filters. Loosen one, or use `headtohead add`.")
+    return {name for names in seeds.values() for name in names[: filters.seeds or None]}
+
+
+def _listed(text: str, valid: set[str], field: str) -> set[str]:
+    names = text.replace(",", " ").split()
+    for name in names:
+        require(name, valid, field)
+    return set(names) or valid
+
+
+def _tasks_of(experiment: Experiment, study: str) -> set[str]:
+    """By task, so that a data set which was added later belongs to a study too."""
+    profile = read_profile(experiment.params.profile)
+    require(study, {grid.study for grid in profile.grids if grid.study}, "study")
+    names = (name for grid in profile.grids if grid.study == study for name in grid.datasets)
+    return {SOURCES[profile.datasets[name].source].task for name in names}

@@ -1,0 +1,63 @@
+"""One flow at a time in a workspace, and tidying Prefect's list of runs when a turn begins."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from prefect import get_client, get_run_logger
+from prefect.client.schemas import FlowRun
+from prefect.context import FlowRunContext
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Cancelled, Crashed
+
+from headtohead.errors import UserError
+from headtohead.files import read_json, write_json
+from headtohead.orchestration.places import FLOW_LOCK, queued
+from headtohead.workspace import Workspace
+
+
+@contextmanager
+def turn(workspace: Workspace) -> Iterator[None]:
+    context = FlowRunContext.get()
+    assert context and context.flow and context.flow_run
+    run, fields, note = context.flow_run, context.flow.parameters.properties, workspace.state / "flow.json"
+    with queued(workspace.state / FLOW_LOCK, get_run_logger().info):
+        with suppress(UserError):  # There is no note, as after any flow that could end by itself.
+            _close_if_killed(UUID(read_json(note)["run"]), run)
+        write_json(note, {"run": str(run.id)})
+        try:
+            _absorb_missed(run, {name: field.get("default") for name, field in fields.items()})
+            yield
+        finally:
+            note.unlink(missing_ok=True)
+
+
+def _close_if_killed(earlier: UUID, run: FlowRun) -> None:
+    """Prefect would show it as running for ever."""
+    with get_client(sync_client=True) as client, suppress(ObjectNotFound):
+        state = client.read_flow_run(earlier).state
+        if earlier != run.id and state and not state.is_final():
+            message = f"It was killed. {run.name} went on from there."
+            client.set_flow_run_state(earlier, Crashed(message=message), force=True)
+
+
+def _absorb_missed(run: FlowRun, defaults: dict[str, Any]) -> None:
+    """This run starts after they were due, so it does all that they would, if their form is the same."""
+    if not run.deployment_id:
+        return
+    now, form, absorbed = datetime.now(UTC), defaults | run.parameters, set()
+    with get_client(sync_client=True) as client:
+        # The server answers a page at a time.
+        while missed := [
+            other
+            for other in client.get_scheduled_flow_runs_for_deployments([run.deployment_id], now)
+            if other.auto_scheduled and other.id not in absorbed and defaults | other.parameters == form
+        ]:
+            for other in missed:
+                state = Cancelled(name="Merged", message=f"It was overdue, and {run.name} did its work.")
+                client.set_flow_run_state(other.id, state, force=True)
+                absorbed.add(other.id)
+    if absorbed:
+        get_run_logger().info(f"This run also stands for {len(absorbed)} that were overdue.")

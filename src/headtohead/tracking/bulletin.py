@@ -1,0 +1,46 @@
+"""What the track stage leaves for the flow's artifact, so that the verdicts are worked out once."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from headtohead.files import read_json, write_json
+from headtohead.workspace import Workspace
+
+
+class Verdict(BaseModel):
+    dataset: str
+    candidate: str
+    baseline: str
+    metric: str
+    difference: float
+    low: float
+    high: float
+    verdict: str
+
+
+class Link(BaseModel):
+    title: str
+    url: str
+
+    def __str__(self) -> str:
+        return f"{self.title}:\n  {self.url}"
+
+
+class Bulletin(BaseModel):
+    verdicts: list[Verdict]
+    notes: list[str]
+    """What to bear in mind with the verdicts, and why any run has no result."""
+    links: list[Link] = []
+
+    def write(self, workspace: Workspace) -> None:
+        write_json(bulletin_path(workspace), self.model_dump())
+
+
+def bulletin_path(workspace: Workspace) -> Path:
+    return workspace.state / "bulletin.json"
+
+
+def read_bulletin(workspace: Workspace) -> Bulletin | None:
+    path = bulletin_path(workspace)
+    return Bulletin.model_validate(read_json(path)) if path.exists() else None

@@ -1,0 +1,50 @@
+"""Asking a Prefect server what happened. It learns of tasks and logs a moment late, hence `until`."""
+
+import os
+import time
+from dataclasses import dataclass
+
+import requests
+
+from headtohead.orchestration.addresses import address
+
+
+def until(condition, seconds=300):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.3)
+    return value
+
+
+@dataclass
+class PrefectApi:
+    port: int
+
+    @property
+    def environment(self):
+        return os.environ | {"PREFECT_API_URL": f"{address(self.port)}/api"}
+
+    def api(self, path, body=None, method=None):
+        method = method or ("GET" if body is None else "POST")
+        answer = requests.request(method, f"{address(self.port)}/api{path}", json=body)
+        answer.raise_for_status()
+        return answer.json() if answer.content else None
+
+    def last_run(self):
+        return self.api("/flow_runs/filter", {"sort": "START_TIME_DESC", "limit": 1})[0]
+
+    def tasks(self, run, last="track"):
+        """Each task's state, once the one named `last` has ended."""
+
+        def states():
+            found = self.api("/task_runs/filter", {"flow_runs": {"id": {"any_": [run]}}})
+            ended = all(one["end_time"] for one in found) and any(one["name"] == last for one in found)
+            return ended and {one["name"]: one["state_name"] for one in found}
+
+        return until(states)
+
+    def artifact(self, run):
+        (found,) = self.api("/artifacts/filter", {"flow_runs": {"id": {"any_": [run]}}})
+        return found["data"]
