@@ -2,16 +2,15 @@ import re
 import shutil
 import socket
 import subprocess
-from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 import pytest
-import requests
 from prefect_api import until
+from served import Served
 
 from headtohead.orchestration.addresses import HOST, address
 from headtohead.orchestration.servers import free_port
+from headtohead.report.summary import MADE_UP
 
 
 def refusal(*words):
@@ -36,60 +35,30 @@ def test_a_busy_port_is_explained(empty, busy, free):
     assert busy in message
 
 
-@dataclass
-class Served:
-    folder: Path
-    process: subprocess.Popen
-    printed: str
-    mlflow: int
-    prefect: int
-
-    def api(self, path, body=None):
-        answer = requests.request(
-            "GET" if body is None else "POST", f"{address(self.prefect)}/api{path}", json=body
-        )
-        answer.raise_for_status()
-        return answer.json()
-
-    def start_flow(self):
-        deployment = self.api("/deployments/name/pipeline/workspace")["id"]
-        return self.api(f"/deployments/{deployment}/create_flow_run", {})["id"]
-
-
 @pytest.fixture(scope="module")
 def served(finished, tmp_path_factory):
     """One `headtohead ui` for the tests below, since it is slow to start. The last one stops it."""
     folder = shutil.copytree(finished, tmp_path_factory.mktemp("ui") / "我的 work? 100%20", symlinks=True)
     (folder / "mlflow.db").unlink()  # It syncs as it starts.
-    mlflow, prefect = free_port(), free_port()
-    command = ["headtohead", "ui", folder, "--mlflow-port", str(mlflow), "--prefect-port", str(prefect)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            printed = ""
-            while "Ctrl-C" not in printed:
-                line = process.stdout.readline()
-                assert line, "ui ended early"
-                printed += line
-            yield Served(folder, process, printed, mlflow, prefect)
-        finally:
-            process.terminate()
+    with Served(free_port(), folder, free_port()) as served:
+        yield served
 
 
 def test_it_listens_on_loopback_only_with_telemetry_off(served):
-    assert f"MLflow:  {address(served.mlflow)}\nPrefect: {address(served.prefect)}\n" in served.printed
+    assert f"MLflow:  {address(served.mlflow)}\nPrefect: {address(served.port)}\n" in served.printed
     children = psutil.Process(served.process.pid).children(recursive=True)
     sockets = [one.laddr for child in children for one in child.net_connections() if one.status == "LISTEN"]
     assert {one.ip for one in sockets} == {HOST}
-    assert {one.port for one in sockets} >= {served.mlflow, served.prefect}
+    assert {one.port for one in sockets} >= {served.mlflow, served.port}
     assert served.api("/admin/settings")["server"]["analytics_enabled"] is False
     assert (served.folder / ".headtohead" / "prefect" / "prefect.db").is_file()
 
 
 def test_a_second_one_points_at_the_first(served):
-    assert address(served.prefect) in refusal(served.folder)
+    assert address(served.port) in refusal(served.folder)
 
 
-def test_in_a_browser_the_comparison_opens_and_the_flow_runs(served, page):
+def test_in_a_browser_the_comparison_opens_and_a_schedule_runs_the_flow(served, page):
     page.goto(re.search(r"All runs on sample-cases:\s+(\S+)", served.printed)[1])
     page.get_by_role("columnheader", name="verdict").first.wait_for(state="attached")
     page.goto(re.search(r"BERT-thre beside BERT-LSTM.*\s+(\S+)", served.printed)[1])
@@ -97,28 +66,34 @@ def test_in_a_browser_the_comparison_opens_and_the_flow_runs(served, page):
     for text in ("BERT-thre (made-up data)", "BERT-LSTM (made-up data)", "micro_f1"):
         page.get_by_text(text, exact=True).first.wait_for()
 
-    page.goto(address(served.prefect))
+    page.goto(address(served.port))
     page.get_by_role("link", name="Deployments").click()
     page.get_by_role("link", name="workspace").first.click()
-    page.get_by_role("button", name="Run", exact=True).click()
-    page.get_by_text("Quick run").click()
-    page.get_by_text("View run").click()
-    page.wait_for_url(re.compile("/flow-run/"))
-    flow = re.search(r"/flow-run/([\w-]+)", page.url)[1]
-    until(lambda: served.api(f"/flow_runs/{flow}")["end_time"], seconds=300)
-    assert served.api(f"/flow_runs/{flow}")["state_name"] == "Completed"
-    page.reload()
-    page.get_by_text("Completed", exact=True).first.wait_for()
-
-    def tasks():
-        return {task["name"]: task["state_name"] for task in served.api("/task_runs/filter", {})}
-
-    until(lambda: tasks().get("track") == "Completed")
-    ran = {name for name, state in tasks().items() if state != "Unchanged"}
+    page.get_by_role("button", name="Schedule").first.click()
+    page.get_by_role("textbox", name="Value").fill("1")  # Minutes.
+    page.get_by_role("button", name="Save").click()
+    flow = until(lambda: [run["id"] for run in served.runs() if run["start_time"]])[0]
+    deployment = served.deployment
+    served.api(
+        f"/deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}", method="DELETE"
+    )
+    assert served.ended(flow) == "Completed"
+    tasks = served.tasks(flow)
+    ran = {name for name, state in tasks.items() if state != "Unchanged"}
     assert ran == {"check", "download@sample-cases", "encoders", "plan", "track"}
-    assert tasks()["train@sample-cases-bert-lstm-s2"] == "Unchanged"
+    assert tasks["train@sample-cases-bert-lstm-s2"] == "Unchanged"
     link = f"{address(served.mlflow)}/#/compare-runs"
     until(lambda: any(link in log["message"] for log in served.api("/logs/filter", {})))
+
+    page.goto(f"{address(served.port)}/runs/flow-run/{flow}")
+    page.get_by_text("Completed", exact=True).first.wait_for()
+    page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("verdicts", exact=True).first.click()
+    page.get_by_role("row", name=re.compile("sample-cases BERT-LSTM BERT-thre average")).wait_for()
+    page.screenshot(path="/tmp/fl/artifact.png")
+    page.goto(page.get_by_role("link", name="The report").get_attribute("href"))
+    page.frame_locator("iframe").get_by_text(MADE_UP).first.wait_for()
+    page.screenshot(path="/tmp/fl/report.png")
 
 
 def test_cancelling_lets_the_stage_save_and_ends_it(served, slow_stage, alive):

@@ -1,5 +1,6 @@
 """What `headtohead prune` does: remove what no stage of today's pipeline makes or needs."""
 
+import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -27,20 +28,29 @@ def prune(folder: Path, *, dry: bool) -> Iterator[str]:
     workspace = require_workspace(folder, "Name one with `headtohead prune DIR`")
     workspace.experiment  # noqa: B018 (A typing mistake mustn't pass for a dropped run.)
     verb = "Would remove" if dry else "Removed"
+    files: list[os.stat_result] = []
+
+    def remove(paths: list[Path]) -> None:
+        files.extend(one.lstat() for path in paths for one in (path, *path.rglob("*")) if one.is_file())
+        for path in () if dry else paths:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
     with _alone(workspace) as repo:
         dropped = _dropped_stages(workspace, repo)
         outputs = [workspace.root / path for paths in dropped.values() for path in paths]
         unneeded = _unneeded(workspace, repo, [*outputs, *_checkpoints(workspace, repo)])
         cached = _unused_cache(workspace, repo)
-        size = _size_freed([*unneeded, *cached])
+        remove([*unneeded, *cached])
         if not dry:
-            _remove([*unneeded, *cached])
             _forget(workspace, dropped)
     yield from (f"{verb} {path.relative_to(workspace.root)}" for path in unneeded)
-    runs, artifacts = purge(workspace, dry=dry)
+    runs = purge(workspace, remove, dry=dry)
     yield (
         f"{verb} {len(cached)} files from DVC's cache and {runs} superseded MLflow runs. "
-        f"In all, that frees {(size + artifacts) / 1e6:,.1f} MB."
+        f"In all, that frees {_size_freed(files) / 1e6:,.1f} MB."
     )
 
 
@@ -112,19 +122,10 @@ def _unused_cache(workspace: Workspace, repo: Repo) -> list[Path]:
     return [Path(cache.oid_to_path(oid)) for oid in cache.all() if oid not in used]
 
 
-def _size_freed(paths: list[Path]) -> int:
+def _size_freed(files: list[os.stat_result]) -> int:
     """A file's space is free only when all its hard links have gone."""
-    files = [one.lstat() for path in paths for one in (path, *path.rglob("*")) if one.is_file()]
-    links = Counter(one.st_ino for one in files)
-    return sum({one.st_ino: one.st_size for one in files if links[one.st_ino] == one.st_nlink}.values())
-
-
-def _remove(paths: list[Path]) -> None:
-    for path in paths:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+    names = Counter(one.st_ino for one in files)
+    return sum({one.st_ino: one.st_size for one in files if names[one.st_ino] >= one.st_nlink}.values())
 
 
 def _forget(workspace: Workspace, stages: Iterable[str]) -> None:

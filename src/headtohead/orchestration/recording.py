@@ -23,7 +23,7 @@ def record(stage: PipelineStage, inputs: dict[str, str], *, allow_missing: bool 
             raise Passing(f"{dep.def_path} changed while the stage ran, so its output doesn't count.")
     stage.commit(allow_missing=allow_missing)
     with _unbroken():
-        if all(out.use_cache or out.is_metric or out.is_plot for out in stage.outs):
+        if not allow_missing and all(out.use_cache or out.is_metric or out.is_plot for out in stage.outs):
             stage.repo.stage_cache.save(stage)
         # Most runs change nothing, and rewriting a long dvc.lock takes seconds.
         if isinstance(stage, PipelineStage) and to_single_stage_lockfile(stage) == _entry(stage):

@@ -7,6 +7,7 @@ from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.orchestration.addresses import MLFLOW_PORT, address, running
 from headtohead.report.summary import summarise
+from headtohead.tracking.best_model import log_best
 from headtohead.tracking.entries import entries
 from headtohead.tracking.links import links
 from headtohead.tracking.overview import bulletin, overview
@@ -35,6 +36,7 @@ def track(workspace: Workspace) -> None:
                 if n
             ]
             say(f"MLflow runs: {', '.join(counts) or 'up to date'}.")
+            log_best(workspace, store.client)
             server, hint = _server(workspace)
             news.links = list(links(store, workspace.experiment, server))
             news.write(workspace)

@@ -1,0 +1,84 @@
+import json
+import subprocess
+
+import pytest
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import ViewType
+
+from headtohead.errors import UserError
+from headtohead.orchestration.graph import Staleness, read_graph
+from headtohead.orchestration.pruning import prune
+from headtohead.pipeline.track import track
+from headtohead.tracking.store import tracking_uri
+from headtohead.workspace import Workspace
+
+DROPPED = [f"sample-cases-bert-lstm-s{seed}" for seed in (1, 2)]
+KEPT = "sample-cases-bert-thre-s1"
+
+
+def files(folder):
+    return {
+        path for path in folder.rglob("*") if path.is_file() and "tmp" not in path.relative_to(folder).parts
+    }
+
+
+def stale(folder):
+    graph, staleness = read_graph(folder), Staleness(folder)
+    return {
+        name for name, stage in graph.items() if stage.key and not stage.always and staleness.of(stage, graph)
+    }
+
+
+def test_dropped_runs_go_and_all_that_is_current_stays(workspace, edit):
+    for run in DROPPED:
+        edit(workspace / "params.yaml", f"  {run}:", f"  # {run}:")
+    track(Workspace(workspace))
+    staying = ["models/best/model.json", "models/mine/notes.txt", f".headtohead/checkpoints/{KEPT}/latest.pt"]
+    going = [".headtohead/checkpoints/never-finished/latest.pt"]
+    for name in staying + going:
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (workspace / name).write_text("kept?")
+    (workspace / ".headtohead" / "flow.lock").touch()
+    before = files(workspace)
+    assert f"Would remove models/{DROPPED[0]}" in list(prune(workspace, dry=True))
+    assert files(workspace) >= before
+
+    *listed, total = prune(workspace, dry=False)
+    assert len(listed) == 4 * len(DROPPED) + len(going)
+    gone = {path.relative_to(workspace).as_posix() for path in before - files(workspace)}
+    cached = {name for name in gone if name.startswith(".dvc/cache")}
+    assert f"Removed {len(cached)} files" in total
+    assert len(cached) > len(DROPPED)
+    others = {
+        name for name in gone - cached if "bert-lstm" not in name and not name.startswith("mlartifacts")
+    }
+    assert others == set(going)
+    assert "train@sample-cases-bert-lstm" not in (workspace / "dvc.lock").read_text()
+    # Every current output can still be had from the cache.
+    subprocess.run("rm -r trained results && dvc checkout -q", shell=True, cwd=workspace, check=True)
+    assert not stale(workspace)
+
+    client = MlflowClient(tracking_uri(Workspace(workspace)))
+    experiments = [one.experiment_id for one in client.search_experiments()]
+    assert not client.search_runs(experiments, "", ViewType.DELETED_ONLY)
+    assert client.search_runs(experiments, f"tags.run = '{KEPT}'")
+
+
+def test_results_that_dvc_lock_has_lost_keep_their_cache(workspace):
+    (workspace / "dvc.lock").unlink()
+    assert "Removed 0 files" in list(prune(workspace, dry=False))[-1]
+
+
+def test_it_refuses_while_a_flow_or_a_stage_runs(empty):
+    with FileLock(empty / ".headtohead" / "flow.lock"), pytest.raises(UserError, match="is running"):
+        list(prune(empty, dry=False))
+    with subprocess.Popen(["sleep", "600"]) as stage:
+        try:
+            (empty / ".dvc" / "tmp").mkdir(exist_ok=True)
+            claims = {"write": {str(empty / "trained" / KEPT): {"pid": stage.pid, "cmd": "dvc repro"}}}
+            (empty / ".dvc" / "tmp" / "rwlock").write_text(json.dumps(claims))
+            with pytest.raises(UserError, match="is running"):
+                list(prune(empty, dry=False))
+        finally:
+            stage.kill()

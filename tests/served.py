@@ -1,0 +1,53 @@
+"""A running `headtohead ui`."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from prefect_api import PrefectApi, until
+
+
+@dataclass
+class Served(PrefectApi):
+    folder: Path
+    mlflow: int
+
+    def start(self):
+        command = ["headtohead", "ui", self.folder, "--mlflow-port", self.mlflow, "--prefect-port", self.port]
+        self.process, self.printed = (
+            subprocess.Popen(map(str, command), stdout=subprocess.PIPE, text=True),
+            "",
+        )
+        while "Ctrl-C" not in self.printed:
+            line = self.process.stdout.readline()
+            assert line, "ui ended early"
+            self.printed += line
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate()
+
+    @property
+    def deployment(self):
+        return self.api("/deployments/name/pipeline/workspace")
+
+    def start_flow(self, **more):
+        return self.api(f"/deployments/{self.deployment['id']}/create_flow_run", more)["id"]
+
+    def ended(self, flow):
+        until(lambda: self.api(f"/flow_runs/{flow}")["state_type"] in ("COMPLETED", "FAILED", "CANCELLED"))
+        return self.api(f"/flow_runs/{flow}")["state_name"]
+
+    def runs(self):
+        return self.api("/flow_runs/filter", {"sort": "EXPECTED_START_TIME_ASC"})
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
