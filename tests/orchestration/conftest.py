@@ -1,6 +1,10 @@
+import time
+from dataclasses import dataclass
+
 import psutil
 import pytest
 from prefect_api import PrefectApi, until
+from watched import Watched
 
 from headtohead.orchestration.servers import free_port, prefect_server
 from headtohead.scaffold.create import init
@@ -64,6 +68,39 @@ def slow_stage():
         return processes
 
     return install
+
+
+@pytest.fixture(scope="session")
+def small(edit):
+    """`small(folder)` makes a workspace with a linear run and a neural one."""
+
+    def small(folder):
+        init(folder, "sample", Request(datasets=["sample-cases"], methods=["linear", "bert-thre"], seeds=1))
+        edit(folder / "params.yaml", "split_seed: 0", "split_seed: 0, max_documents: 60")
+        edit(folder / "params.yaml", "processes: 1", "processes: 1\n  checkpoint_minutes: 0.005")
+        return folder
+
+    return small
+
+
+@dataclass
+class Unbroken:
+    scores: str
+    seconds: dict[str, float]
+    """By stage, in order."""
+
+
+@pytest.fixture(scope="session")
+def unbroken(small, tmp_path_factory):
+    """What a plain `dvc repro` makes of `small`."""
+    folder, starts = small(tmp_path_factory.mktemp("unbroken")), {}
+    with Watched(folder, ["dvc", "repro"]) as repro:
+        while stage := repro.next_stage():
+            starts[stage] = time.monotonic()
+        assert repro.finish() == 0, repro.output
+    ends = [*list(starts.values())[1:], time.monotonic()]
+    seconds = {stage: end - start for (stage, start), end in zip(starts.items(), ends, strict=True)}
+    return Unbroken((folder / "reports" / "scores.csv").read_text(encoding="utf-8"), seconds)
 
 
 @pytest.fixture

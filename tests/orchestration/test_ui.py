@@ -10,7 +10,6 @@ from served import Served
 
 from headtohead.orchestration.addresses import HOST, address
 from headtohead.orchestration.servers import free_port
-from headtohead.report.summary import MADE_UP
 
 
 def refusal(*words):
@@ -85,15 +84,15 @@ def test_in_a_browser_the_comparison_opens_and_a_schedule_runs_the_flow(served, 
     link = f"{address(served.mlflow)}/#/compare-runs"
     until(lambda: any(link in log["message"] for log in served.api("/logs/filter", {})))
 
-    page.goto(f"{address(served.port)}/runs/flow-run/{flow}")
+    page.goto(address(served.port))
+    page.get_by_role("link", name="Runs", exact=True).click()
+    page.get_by_role("link", name=served.api(f"/flow_runs/{flow}")["name"]).first.click()
     page.get_by_text("Completed", exact=True).first.wait_for()
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("verdicts", exact=True).first.click()
     page.get_by_role("row", name=re.compile("sample-cases BERT-LSTM BERT-thre average")).wait_for()
-    page.screenshot(path="/tmp/fl/artifact.png")
     page.goto(page.get_by_role("link", name="The report").get_attribute("href"))
-    page.frame_locator("iframe").get_by_text(MADE_UP).first.wait_for()
-    page.screenshot(path="/tmp/fl/report.png")
+    page.frame_locator("iframe").get_by_text("Made-up").first.wait_for()
 
 
 def test_cancelling_lets_the_stage_save_and_ends_it(served, slow_stage, alive):

@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from statistics import fmean
 
 import pytest
@@ -15,9 +16,11 @@ from headtohead.orchestration.servers import free_port, mlflow_server
 from headtohead.pipeline.decide import settle
 from headtohead.pipeline.evaluate import evaluate
 from headtohead.pipeline.track import track
-from headtohead.report.summary import MADE_UP
+from headtohead.report.summary import MADE_UP, summarise
 from headtohead.tracking import entries
-from headtohead.tracking.store import tracking_uri
+from headtohead.tracking.bulletin import read_bulletin
+from headtohead.tracking.store import Store, tracking_uri
+from headtohead.tracking.studies import studies
 from headtohead.workspace import Workspace
 
 THRE = ["sample-cases-bert-thre-s1", "sample-cases-bert-thre-s2"]
@@ -223,6 +226,37 @@ def test_two_first_syncs_at_once_in_an_awkward_folder(workspace):
     assert len(stored(folder)) == len(EVERYTHING)
 
 
+@pytest.mark.trial
+@pytest.mark.parametrize("workspaces", [1, 4])
+def test_four_writers_to_a_new_store_lose_no_metric(finished, tmp_path, monkeypatch, workspaces):
+    def metrics(folder):
+        client = client_of(folder)
+        return Counter(
+            (run.info.run_name, run.info.status, name, point.step, point.value)
+            for run in stored(folder, ViewType.ACTIVE_ONLY)
+            for name in run.data.metrics
+            for point in client.get_metric_history(run.info.run_id, name)
+        )
+
+    expected = metrics(finished)
+    folders = [shutil.copytree(finished, tmp_path / str(n), symlinks=True) for n in range(workspaces)]
+    (folders[0] / "mlflow.db").unlink()
+    if workspaces > 1:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/team.db")
+        monkeypatch.chdir(tmp_path)
+    syncs = [subprocess.Popen([sys.executable, "stages/track.py"], cwd=one) for one in (folders * 4)[:4]]
+    assert [sync.wait() for sync in syncs] == [0] * 4
+    assert metrics(folders[0]) == {point: count * workspaces for point, count in expected.items()}
+
+
+def test_the_report_is_kept_only_in_the_workspaces_own_store(finished):
+    (page,) = (finished / "mlartifacts" / "reports").rglob("index.html")
+    assert page.read_bytes() == (finished / "reports" / "index.html").read_bytes()
+    workspace = Workspace(finished)
+    found = studies(workspace, summarise(workspace), Store(client_of(finished), "", artifacts=None))
+    assert [one.name for one in found] == ["tables/case-factors"]
+
+
 def test_a_copy_and_its_original_share_a_server_in_peace(workspace, tmp_path, edit, monkeypatch, capsys):
     copy = shutil.copytree(workspace, tmp_path / "copy", symlinks=True)
     team, port = Workspace(tmp_path / "team"), free_port()
@@ -255,6 +289,8 @@ def test_a_server_that_is_down_hides_no_result(workspace, monkeypatch, capsys):
         track(Workspace(workspace))
     assert "secret" not in str(raised.value)
     assert "BERT-LSTM" in capsys.readouterr().out
+    bulletin = read_bulletin(Workspace(workspace))
+    assert (len(bulletin.verdicts), bulletin.links) == (3, [])
 
 
 def test_a_damaged_store_is_explained(workspace):

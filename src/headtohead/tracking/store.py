@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,10 +61,15 @@ def opened(workspace: Workspace) -> Iterator[Store]:
     from sqlalchemy.exc import SQLAlchemyError
 
     path, named = workspace.root / "mlflow.db", os.environ.get(VARIABLE)
-    with FileLock(workspace.state / "mlflow.lock"):
+    with ExitStack() as locks:
+        locks.enter_context(FileLock(workspace.state / "mlflow.lock"))
         try:
-            if not named and not path.exists():
+            if not named:
                 _create(path, workspace.state)
+            elif shared := _sqlite_file(named):
+                # SQLite has one writer at a time anyway, and gives up on one that waits for long.
+                locks.enter_context(FileLock(f"{shared}.lock"))
+                _create(shared, shared.parent)
             artifacts = None if named else workspace.root / "mlartifacts"
             yield Store(MlflowClient(tracking_uri(workspace)), _owner(workspace), artifacts)
         except (MlflowException, SQLAlchemyError, ModuleNotFoundError) as error:  # The last: a driver.
@@ -82,10 +87,19 @@ def _create(path: Path, scratch: Path) -> None:
     """Built aside and moved in, since MLflow can't open a store whose tables were left half made."""
     from mlflow import MlflowClient
 
+    if path.exists():
+        return
     with tempfile.TemporaryDirectory(prefix="mlflow-", dir=scratch) as folder:
         fresh = Path(folder) / path.name
         MlflowClient(_sqlite(fresh)).search_experiments()
         fresh.replace(path)
+
+
+def _sqlite_file(uri: str) -> Path | None:
+    from sqlalchemy import make_url
+
+    name = make_url(uri).database if uri.startswith("sqlite") else None
+    return Path(name) if name and not name.startswith((":memory:", "file:")) else None
 
 
 def _sqlite(path: Path) -> str:

@@ -44,7 +44,7 @@ def studies(workspace: Workspace, summary: Summary, store: Store) -> list[Study]
     ]
     # A page in a browser can't link to a file. But the report quotes test items, so it stays at home.
     if not store.shared and (report := workspace.reports / "index.html").exists():
-        found.append(_study("report", "The report", report))
+        found.append(_study("reports/index", "The report", report))
     return found
 
 

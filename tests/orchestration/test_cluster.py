@@ -1,0 +1,141 @@
+"""A stage's way to a worker and back: in this process, and then through a real Dask cluster."""
+
+import json
+import shutil
+import signal
+from contextlib import ExitStack
+
+import psutil
+import pytest
+from prefect_api import until
+from watched import Watched, kill_tree
+
+from headtohead.errors import UserError
+from headtohead.orchestration import step
+from headtohead.orchestration.addresses import HOST
+from headtohead.orchestration.cluster import errand
+from headtohead.orchestration.cluster.parcel import Parcel
+from headtohead.orchestration.cluster.storage import Remote
+from headtohead.orchestration.exits import Exit, Passing
+from headtohead.orchestration.processes import guarded, module
+from headtohead.orchestration.servers import free_port
+
+PIPELINE = """\
+stages:
+  shout:
+    cmd: mkdir made && tr a-z A-Z < words.txt > made/loud.txt
+    deps: [words.txt]
+    outs: [made]
+"""
+
+
+def add_remote(folder, place):
+    (folder / ".dvc" / "config").write_text(f"[core]\n remote = team\n['remote \"team\"']\n url = {place}\n")
+
+
+@pytest.fixture
+def trip(empty, tmp_path, monkeypatch):
+    """`trip()` takes the stage to a worker and back, calling `meanwhile` before it comes home."""
+    monkeypatch.chdir(empty)
+    (empty / "dvc.yaml").write_text(PIPELINE)
+    (empty / "words.txt").write_text("hello")
+    add_remote(empty, tmp_path / "remote")
+
+    def trip(meanwhile=lambda parcel: None):
+        here, there = tmp_path / "outbox" / "parcel.json", tmp_path / "worker" / "parcel.json"
+        shutil.rmtree(here.parent, ignore_errors=True)
+        if (ending := step.main("send", "shout", str(here))) != Exit.SENT:
+            return ending
+        Parcel.read(here).write(there)
+        assert errand.run(there, tmp_path / "kept") == Exit.DONE
+        Parcel.read(there).write(here)
+        meanwhile(Parcel.read(here))
+        assert step.main("receive", "shout", str(here)) == Exit.DONE
+        return ending
+
+    return trip
+
+
+def test_only_what_home_has_never_seen_is_sent(trip, empty):
+    assert [trip(), trip()] == [Exit.SENT, Exit.UNCHANGED]
+    (empty / "words.txt").write_text("other")
+    assert (trip(), (empty / "made" / "loud.txt").read_text()) == (Exit.SENT, "OTHER")
+    (empty / "words.txt").write_text("hello")
+    assert (trip(), (empty / "made" / "loud.txt").read_text()) == (Exit.DONE, "HELLO")
+
+
+def test_an_edit_at_home_or_damage_on_the_way_is_not_recorded(trip, empty, tmp_path):
+    def damage(parcel):
+        (md5,) = parcel.made.values()
+        (tmp_path / "remote" / "files" / "md5" / md5[:2] / md5[2:]).write_text("cut")
+
+    with pytest.raises(Passing, match="changed while"):
+        trip(lambda _: (empty / "words.txt").write_text("edited"))
+    with pytest.raises(Passing, match="is damaged"):
+        trip(damage)
+    assert (trip(), (empty / "made" / "loud.txt").read_text()) == (Exit.SENT, "EDITED")
+
+
+def test_a_remote_is_needed_and_its_secrets_stay_at_home(empty):
+    with pytest.raises(UserError, match="dvc remote add"):
+        Remote.of(empty)
+    add_remote(empty, "ssh://storage.invalid/data")
+    (empty / ".dvc" / "config.local").write_text("['remote \"team\"']\n    password = secret\n")
+    assert Remote.of(empty).options == {"url": "ssh://storage.invalid/data"}
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and the guards of two workers by name. Each has a folder of its own."""
+    scheduler = f"tcp://{HOST}:{free_port()}"
+    quiet = ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"]
+    with ExitStack() as stack:
+
+        def start(name, *words):
+            (folder := tmp_path / name).mkdir()
+            log = stack.enter_context((tmp_path / f"{name}.log").open("wb"))
+            return stack.enter_context(guarded(module("dask", *words, *quiet), folder, output=log))
+
+        guards = {"scheduler": start("scheduler", "scheduler", "--port", scheduler.rpartition(":")[2])}
+        for name in ("one", "two"):
+            own = ["--name", name, "--nthreads", "1", "--no-nanny", "--local-directory", str(tmp_path / name)]
+            guards[name] = start(name, "worker", scheduler, *own)
+        until(lambda: (tmp_path / "scheduler.log").read_text().count("Register worker") == 2)
+        servers = [child for guard in guards.values() for child in psutil.Process(guard.pid).children()]
+        assert {one.laddr.ip for child in servers for one in child.net_connections()} == {HOST}
+        yield scheduler, guards
+
+
+@pytest.mark.trial
+def test_two_workers_get_the_scores_of_a_local_run(small, unbroken, prefect, cluster, tmp_path, run, alive):
+    folder, (scheduler, guards) = small(tmp_path / "home"), cluster
+    run(folder, "dvc", "remote", "add", "-d", "team", tmp_path / "remote")
+
+    def training():
+        """The worker that is training the network, and its processes."""
+        for name in ("one", "two"):
+            if any((tmp_path / name).glob("*/headtohead/*/workspace/.headtohead/checkpoints/*/*/latest.pt")):
+                children = psutil.Process(guards[name].pid).children(recursive=True)
+                if any("bert-thre" in " ".join(child.cmdline()) for child in alive(children)):
+                    return name, children[1:]
+        return None
+
+    with Watched.flow(folder, prefect, "--scheduler", scheduler) as flow:
+        assert flow.await_line("bert-thre.*Sent to the cluster"), flow.output
+        _, processes = until(training)
+        flow.send_signal(signal.SIGINT)
+        assert flow.finish() == 130, flow.output
+        until(lambda: not alive(processes))
+    assert "Stopped and saved" in "".join((tmp_path / f"{name}.log").read_text() for name in ("one", "two"))
+
+    with Watched.flow(folder, prefect, "--scheduler", scheduler) as flow:
+        assert flow.await_line("bert-thre.*Sent to the cluster"), flow.output
+        kill_tree(guards[until(training)[0]].pid)
+        assert flow.finish() == 0, flow.output
+    assert flow.trained == []
+    assert (folder / "reports" / "scores.csv").read_text(encoding="utf-8") == unbroken.scores
+    status = json.loads(run(folder, "dvc", "status", "--json"))
+    assert all(reasons == ["always changed"] for reasons in status.values())
+    tasks = prefect.tasks(prefect.last_run()["id"])
+    assert tasks["train@sample-cases-bert-thre-s1 on a worker"] == "Completed"
+    until(lambda: prefect.api("/logs/filter", {"logs": {"text": {"query": '"epoch 6 of 6"'}}}))
