@@ -12,6 +12,7 @@ from dvc.repo import Repo
 from dvc.rwlock import rwlock
 from dvc.utils.serialize import dump_yaml, load_yaml
 from dvc_data.hashfile.build import build
+from dvc_data.hashfile.tree import Tree
 from filelock import FileLock, Timeout
 
 from headtohead.console import warn
@@ -118,7 +119,9 @@ def _unused_cache(workspace: Workspace, repo: Repo) -> list[Path]:
         # dvc.lock may lag behind the files, as after a kill, and DVC would want these from its cache.
         if out.exists:
             *_, found = build(cache, out.fs_path, out.fs, out.hash_name, ignore=out.dvcignore, dry_run=True)
-            used |= {found.oid, *(one.value for *_, one in (found if found.hash_info.isdir else ()))}
+            used.add(found.oid)
+            if isinstance(found, Tree):
+                used |= {one.value for *_, one in found if one}
     return [Path(cache.oid_to_path(oid)) for oid in cache.all() if oid not in used]
 
 

@@ -56,8 +56,8 @@ def _absorb_missed(run: FlowRun, defaults: dict[str, Any]) -> None:
             if other.auto_scheduled and other.id not in absorbed and defaults | other.parameters == form
         ]:
             for other in missed:
-                state = Cancelled(name="Merged", message=f"It was overdue, and {run.name} did its work.")
-                client.set_flow_run_state(other.id, state, force=True)
+                message = f"It was overdue, and {run.name} took its place."
+                client.set_flow_run_state(other.id, Cancelled(name="Merged", message=message), force=True)
                 absorbed.add(other.id)
     if absorbed:
         get_run_logger().info(f"This run also stands for {len(absorbed)} that were overdue.")

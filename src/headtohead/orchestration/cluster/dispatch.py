@@ -45,12 +45,11 @@ class Cluster:
 
     def _on_worker(self, parcel: Parcel, scratch: str, halting: threading.Event) -> Parcel:
         remote = task(
-            work,
             name="on a worker",
             task_run_name="{parcel.stage} on a worker",
             cache_policy=NO_CACHE,
             persist_result=False,
-        )
+        )(work)
         given = {"parcel": parcel, "hardware": self.workspace.experiment.params.hardware, "scratch": scratch}
         try:
             future = self._flow.copy().run(self.runner.submit, remote, given)
