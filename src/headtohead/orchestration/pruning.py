@@ -97,13 +97,16 @@ def _unneeded(workspace: Workspace, repo: Repo, paths: Iterable[Path]) -> list[P
     stages = repo.index.stages
     made = [workspace.model("best"), *(Path(out.fs_path) for stage in stages for out in stage.outs)]
     read = [Path(dep.fs_path) for stage in stages for dep in stage.deps]
+    # Taking a part out of a folder that a training reads as a whole would make the training stale.
+    costly = (stage for stage in stages if any(out.use_cache for out in stage.outs))
+    whole = made + [Path(dep.fs_path) for stage in costly for dep in stage.deps]
     return [
         path
         for path in dict.fromkeys(paths)
         if path.exists()
         and workspace.root in path.resolve().parents
         and not any(one.is_relative_to(path) for one in (*made, *read))
-        and not any(path.is_relative_to(one) for one in made)
+        and not any(path.is_relative_to(one) for one in whole)
     ]
 
 

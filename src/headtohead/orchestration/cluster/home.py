@@ -1,9 +1,11 @@
 """The two ends, in the workspace, of a stage that a worker runs."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from dvc.stage import PipelineStage
 from dvc.stage.cache import RunCacheNotFoundError
@@ -31,7 +33,7 @@ def send(root: Path, name: str, file: Path) -> Exit:
         if not is_stale(stage):
             return Exit.UNCHANGED
         inputs = inputs_of(stage)
-        paths = [*_declared(stage, repo.index.graph), *_encoders(root, stage), *_settings_and_code(root)]
+        paths = [*_declared(stage, repo.index.graph), *_named_in_plan(root, stage), *_settings_and_code(root)]
         stage.remove_outs()
         try:
             repo.stage_cache.restore(stage)
@@ -80,13 +82,21 @@ def _declared(stage: PipelineStage, graph: dict[PipelineStage, list[PipelineStag
             waiting += graph[earlier]
 
 
-def _encoders(root: Path, stage: PipelineStage) -> Iterator[Path]:
-    """Those that its plan names by their digest."""
-    plans = (path for dep in stage.deps if root / PLANS in (path := Path(dep.fs_path)).parents)
-    text = "".join(path.read_text(encoding="utf-8") for path in plans if path.is_file())
-    for encoder in fetched_encoders(Workspace(root)).values():
-        if encoder.folder and encoder.digest in text:
-            yield Path(os.path.normpath(root / encoder.folder))
+def _named_in_plan(root: Path, stage: PipelineStage) -> Iterator[Path]:
+    """Encoders, which a plan knows by their digest, and files that it lists with a checksum."""
+    encoders = {one.digest: one.folder for one in fetched_encoders(Workspace(root)).values() if one.folder}
+    places: list[str] = []
+
+    def look(part: dict[str, Any]) -> None:
+        if part.keys() == {"path", "sha256"}:
+            places.append(part["path"])
+        elif isinstance(digest := part.get("digest"), str) and digest in encoders:
+            places.append(encoders[digest])
+
+    for dep in stage.deps:
+        if root / PLANS in (plan := Path(dep.fs_path)).parents and plan.is_file():
+            json.loads(plan.read_bytes(), object_hook=look)
+    return (Path(os.path.normpath(root / place)) for place in places)
 
 
 def _settings_and_code(root: Path) -> Iterator[Path]:
