@@ -151,6 +151,14 @@ def test_an_edit_supersedes_and_undoing_it_restores(workspace, edit, capsys):
     assert current(workspace)[LSTM[0]].data.tags["mlflow.parentRunId"] == first["bert-lstm"]
 
 
+def test_a_method_edited_while_it_is_decided_is_not_taken_for_used(workspace, edit):
+    started = Workspace(workspace)
+    assert THRE[0] in started.experiment.params.runs
+    edit(workspace / "methods.yaml", "window: 10", "window: 40")
+    with pytest.raises(UserError, match="was edited while"):
+        settle(started, THRE[0])
+
+
 def test_a_dropped_run_is_not_current(workspace, edit):
     edit(workspace / "params.yaml", f"  {LSTM[1]}:", f"  # {LSTM[1]}:")
     track(Workspace(workspace))

@@ -3,6 +3,7 @@
 import shutil
 
 from headtohead.data.prepared import Prepared
+from headtohead.errors import UserError
 from headtohead.files import write_json
 from headtohead.multilabel.decision import HIGHEST, Decision, decide
 from headtohead.pipeline.plan import decision_fingerprint
@@ -21,5 +22,11 @@ def settle(workspace: Workspace, name: str) -> None:
         outputs = read_outputs(workspace.trained(name), "dev")
         decision = decide(rule, outputs, data.marks("dev"), data.labels).model_dump()
     fingerprint = decision_fingerprint(workspace, name, card.fingerprint)
+    # DVC reads methods.yaml again now, and would file this decision under the new settings for good.
+    if (
+        Workspace(workspace.root).experiment.methods.get(run.method)
+        != workspace.experiment.methods[run.method]
+    ):
+        raise UserError(f"methods.yaml: {run.method} was edited while {name} was decided. Run `dvc repro`.")
     write_json(workspace.decision(name), {"fingerprint": fingerprint, "decision": decision})
     shutil.rmtree(workspace.finished(name), ignore_errors=True)
