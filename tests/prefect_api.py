@@ -46,5 +46,6 @@ class PrefectApi:
         return until(states)
 
     def artifact(self, run):
-        (found,) = self.api("/artifacts/filter", {"flow_runs": {"id": {"any_": [run]}}})
+        wanted = {"flow_run_id": {"any_": [run]}, "key": {"any_": ["verdicts"]}}
+        (found,) = self.api("/artifacts/filter", {"artifacts": wanted})
         return found["data"]

@@ -5,7 +5,7 @@ import threading
 from functools import cache
 from pathlib import Path
 
-from distributed import get_worker
+from distributed import Status, get_worker
 from filelock import FileLock
 from prefect import State, get_run_logger
 from prefect.states import Cancelled
@@ -36,7 +36,7 @@ def work(parcel: Parcel, hardware: Hardware, scratch: str) -> Parcel | State[Non
 
     def unwanted() -> bool:
         """Dask can't stop a thread. It only marks a task that was cancelled, or whose client has gone."""
-        return task.state == "cancelled"
+        return task.state == "cancelled" or worker.status in (Status.closing, Status.closed)
 
     # The lock waits for an earlier try that is still saving.
     with slots.taken() as share, FileLock(folder.with_suffix(".lock")):
