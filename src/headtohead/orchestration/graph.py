@@ -10,7 +10,7 @@ from dvc.repo.reproduce import get_active_graph, plan_repro
 from dvc.stage import PipelineStage
 
 from headtohead.errors import UserError
-from headtohead.orchestration.repository import is_stale, locked, name_of
+from headtohead.orchestration.repository import all_stages, is_stale, locked, name_of
 
 PLANS = Path(".headtohead/plan")
 
@@ -41,11 +41,12 @@ Graph = dict[str, Stage]
 
 def read_graph(root: Path) -> Graph:
     with locked(root) as repo:
+        own = [one for one in all_stages(repo) if one.path_in_repo == "dvc.yaml"]
         try:
             graph = get_active_graph(repo.index.graph)
         except DvcException as error:
             raise UserError(f"DVC can't order the pipeline in {root}: {error}") from None
-        order = plan_repro(graph, [one for one in repo.index.stages if one.path_in_repo == "dvc.yaml"])
+        order = plan_repro(graph, own)
         return {name_of(one): _describe(root, one, graph[one]) for one in order}
 
 
@@ -92,7 +93,7 @@ class Staleness:
 
     def _ask(self, names: set[str]) -> None:
         with locked(self._root) as repo:
-            for stage in repo.index.stages:
+            for stage in all_stages(repo):
                 if (name := name_of(stage)) in names:
                     # As when one of its inputs is being written. Any other trouble shows when it runs.
                     with suppress(DvcException, FileNotFoundError):

@@ -19,7 +19,7 @@ from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.files import replacing
 from headtohead.orchestration.places import FLOW_LOCK, require_workspace
-from headtohead.orchestration.repository import locked, name_of
+from headtohead.orchestration.repository import all_stages, locked, name_of
 from headtohead.tracking.purging import purge
 from headtohead.workspace import Workspace
 
@@ -77,7 +77,7 @@ def _dropped_stages(workspace: Workspace, repo: Repo) -> dict[str, list[str]]:
 
     Downloads stay, since one may be the user's only copy.
     """
-    path, current = workspace.root / "dvc.lock", set(map(name_of, repo.index.stages))
+    path, current = workspace.root / "dvc.lock", set(map(name_of, all_stages(repo)))
     recorded = load_yaml(path).get("stages", {}) if path.exists() else {}
     return {
         name: [out["path"] for out in entry.get("outs", ())]
@@ -88,13 +88,13 @@ def _dropped_stages(workspace: Workspace, repo: Repo) -> dict[str, list[str]]:
 
 def _checkpoints(workspace: Workspace, repo: Repo) -> Iterator[Path]:
     """Those of runs and steps that have gone."""
-    keys = {name_of(stage).partition("@")[2] for stage in repo.index.stages}
+    keys = {name_of(stage).partition("@")[2] for stage in all_stages(repo)}
     for folder in (workspace.checkpoints(""), workspace.trials(""), workspace.finished("")):
         yield from (path for path in sorted(folder.glob("*")) if path.name not in keys)
 
 
 def _unneeded(workspace: Workspace, repo: Repo, paths: Iterable[Path]) -> list[Path]:
-    stages = repo.index.stages
+    stages = all_stages(repo)
     made = [workspace.model("best"), *(Path(out.fs_path) for stage in stages for out in stage.outs)]
     read = [Path(dep.fs_path) for stage in stages for dep in stage.deps]
     # Taking a part out of a folder that a training reads as a whole would make the training stale.
@@ -116,7 +116,7 @@ def _unused_cache(workspace: Workspace, repo: Repo) -> list[Path]:
         warn("DVC's cache lies outside the workspace, where others may share it. It is left to `dvc gc`.")
         return []
     used = set()
-    for out in (out for stage in repo.index.stages for out in stage.outs if out.use_cache):
+    for out in (out for stage in all_stages(repo) for out in stage.outs if out.use_cache):
         if out.hash_info and not out.changed_cache():
             used |= {one.value for ids in out.get_used_objs().values() for one in ids}
         # dvc.lock may lag behind the files, as after a kill, and DVC would want these from its cache.

@@ -1,9 +1,10 @@
 """A workspace's DVC repository, through DVC's Python interface."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 from dvc.dvcfile import Lockfile
@@ -15,35 +16,43 @@ from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.workspace import Workspace
 
+T = TypeVar("T")
+
 
 @contextmanager
 def locked(root: Path) -> Iterator[Repo]:
-    """Waits for DVC's lock, and mends the two files that DVC writes in place: a kill can cut them short."""
+    """Waits for DVC's lock."""
     try:
         repo = Repo(str(root), _wait_for_lock=True)
     except DvcException as error:
         raise UserError(f"DVC can't open {root}: {error}") from None
     with repo, lock_repo(repo):
         _forget_dead_claims(Path(repo.tmp_dir) / "rwlock")
-        try:
-            _load(repo)
-        except DvcException as error:
-            raise UserError(f"DVC can't read the pipeline in {root}: {error}") from None
         yield repo
 
 
-def _load(repo: Repo) -> None:
+def all_stages(repo: Repo) -> list[PipelineStage]:
+    return _loaded(repo, lambda: repo.index.stages)
+
+
+def find(repo: Repo, name: str) -> PipelineStage:
+    """Quicker than loading them all. The current folder must be the workspace."""
+    return _loaded(repo, lambda: repo.stage.get_target(name))
+
+
+def _loaded(repo: Repo, load: Callable[[], T]) -> T:
+    """DVC writes dvc.lock in place, so a kill or a full disk can cut it short."""
+    workspace = Workspace(Path(repo.root_dir))
+    lock, aside = workspace.root / "dvc.lock", workspace.state / "dvc.lock.damaged"
     try:
-        repo.index.stages  # noqa: B018 (Loads them.)
-    except DvcException:
-        workspace = Workspace(Path(repo.root_dir))
-        lock, aside = workspace.root / "dvc.lock", workspace.state / "dvc.lock.damaged"
+        return load()
+    except DvcException as error:
         if _readable(repo, lock):
-            raise
-        workspace.state.mkdir(exist_ok=True)
-        lock.replace(aside)
-        warn(f"dvc.lock was damaged, and is now {aside}. Finished stages come back from DVC's cache.")
-        repo.index.stages  # noqa: B018
+            raise UserError(f"DVC can't read the pipeline in {workspace.root}: {error}") from None
+    workspace.state.mkdir(exist_ok=True)
+    lock.replace(aside)
+    warn(f"dvc.lock was damaged, and is now {aside}. Finished stages come back from DVC's cache.")
+    return _loaded(repo, load)
 
 
 def _readable(repo: Repo, lock: Path) -> bool:
@@ -55,7 +64,7 @@ def _readable(repo: Repo, lock: Path) -> bool:
 
 
 def _forget_dead_claims(path: Path) -> None:
-    """DVC takes any process with a claim's id for its holder, even one that got the id after a restart."""
+    """DVC's claims on files may have been cut short by a kill, or name an id that another process now has."""
     if not path.exists():
         return
     try:
@@ -82,13 +91,6 @@ def name_of(stage: PipelineStage) -> str:
     if not isinstance(stage, PipelineStage):
         return stage.path_in_repo
     return stage.name if stage.path_in_repo == "dvc.yaml" else f"{stage.path_in_repo}:{stage.name}"
-
-
-def find(repo: Repo, name: str) -> PipelineStage:
-    for stage in repo.index.stages:
-        if name_of(stage) == name:
-            return stage
-    raise UserError(f"The stage {name} has left the pipeline since the flow started. Run the flow again.")
 
 
 def is_stale(stage: PipelineStage) -> bool:

@@ -43,9 +43,8 @@ class Walk:
         with ThreadPoolExecutor(len(self.graph) or 1) as pool:
             try:
                 while self.waiting or self.running:
-                    for stage in list(self.waiting.values()):
-                        if self._is_next(stage):
-                            self._take(stage, pool)
+                    while stage := self._next():
+                        self._take(stage, pool)
                     for future in wait(self.running, return_when=FIRST_COMPLETED).done:
                         self._settle(self.running.pop(future), future)
             except BaseException:
@@ -53,18 +52,26 @@ class Walk:
                 raise
         return self.tally
 
-    def _is_next(self, stage: Stage) -> bool:
+    def _next(self) -> Stage | None:
+        """First those that always run, so that one question to DVC serves all that follow them."""
+        return next(
+            filter(self._is_ready, sorted(self.waiting.values(), key=lambda one: not one.always)), None
+        )
+
+    def _is_ready(self, stage: Stage) -> bool:
         running = self.running.values()
         if not self.crew.has_room(stage, running):
             return False
-        # A closing stage reads from stages that were left out, and so perhaps from others through them.
-        before = upstream(self.graph, stage.before) if stage.name in CLOSING else set(stage.before)
+        before = self._before(stage)
         return before.isdisjoint(self.waiting) and before.isdisjoint(one.name for one in running)
+
+    def _before(self, stage: Stage) -> set[str]:
+        """A closing stage may read from stages that were left out, and through those from others."""
+        return upstream(self.graph, stage.before) if stage.name in CLOSING else set(stage.before)
 
     def _take(self, stage: Stage, pool: ThreadPoolExecutor) -> None:
         del self.waiting[stage.name]
-        tally, closing = self.tally, stage.name in CLOSING
-        before = upstream(self.graph, stage.before) if closing else set(stage.before)
+        tally, closing, before = self.tally, stage.name in CLOSING, self._before(stage)
         broken = before & {*tally.failed, *tally.skipped}
         if broken and not (closing and all(self.graph[one].key or one in CLOSING for one in broken)):
             tally.skipped.add(stage.name)
