@@ -15,6 +15,7 @@ from mlflow.exceptions import MlflowException
 
 import headtohead
 from headtohead.files import write_json
+from headtohead.models.card import read_card
 from headtohead.orchestration.servers import free_port
 from headtohead.tracking import best_model
 from headtohead.tracking.best_model import EXPERIMENT, log_best
@@ -111,6 +112,18 @@ def test_a_second_sync_adds_nothing_and_a_new_best_supersedes(root):
     assert "made-up" in model.tags["mlflow.note.content"]
 
 
+def test_the_model_is_linked_to_the_run_that_made_it(workspace):
+    run = "sample-cases-bert-lstm-s1"
+    shutil.rmtree(workspace / "models/best", ignore_errors=True)
+    card = read_card(shutil.copytree(workspace / "models" / run, workspace / "models/best"))
+    best = {"run": run, "dataset": "sample-cases", "method": "bert-lstm", "summary": "It is the best."}
+    write_json(workspace / "reports/best.json", best | {"fingerprint": card.fingerprint})
+    sync(workspace)
+    (model,) = logged(workspace)
+    client = mlflow.MlflowClient(tracking_uri(Workspace(workspace)))
+    assert client.get_run(model.source_run_id).data.tags["run"] == run
+
+
 def test_a_sync_that_was_killed_keeps_the_old_model_until_the_next(root, monkeypatch):
     first = sync(root)
     crown(root, "b")
@@ -201,5 +214,6 @@ import mlflow
 print(mlflow.pyfunc.load_model(sys.argv[1]).predict({rows}).to_json(orient="records"))
 assert sys.modules["headtohead"].__file__.startswith(sys.argv[1])
 """
-    done = subprocess.run([sys.executable, "-c", script, place], stdout=subprocess.PIPE, check=True)
+    # With -I, as the tests' own start-up module would import headtohead from the checkout.
+    done = subprocess.run([sys.executable, "-I", "-c", script, place], stdout=subprocess.PIPE, check=True)
     assert [row["id"] for row in json.loads(done.stdout)] == [row["id"] for row in rows]

@@ -56,7 +56,8 @@ def log_best(workspace: Workspace, client: "MlflowClient") -> str | None:
 def _experiment(store: Store) -> str:
     from mlflow.exceptions import MlflowException
 
-    client, place = store.client, store.artifacts and (store.artifacts / "models" / "best").as_uri()
+    client = store.client
+    place = (store.artifacts / "models" / "best").as_uri() if store.artifacts else None
     found = client.get_experiment_by_name(EXPERIMENT)
     if found and found.lifecycle_stage != "active":
         if store.shared:
