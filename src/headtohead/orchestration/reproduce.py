@@ -33,9 +33,20 @@ def reproduce(root: Path, filters: Filters, parallel: int, scheduler: str) -> No
         bulletin_path(workspace).unlink(missing_ok=True)
         tally = _walk(workspace, filters, parallel, scheduler)
         create_markdown_artifact(markdown(workspace, tally), key="verdicts", description="Verdicts")
-    if failed := tally.failed:
-        kind = UserError if all(isinstance(one, UserError) for one in failed.values()) else HeadToHeadError
-        raise kind("\n".join(f"The stage {name} failed: {error}" for name, error in failed.items()))
+    if tally.failed:
+        raise _failure(tally.failed)
+
+
+def _failure(failed: dict[str, HeadToHeadError]) -> HeadToHeadError:
+    """A line for each reason, since one such as a full disk stops many stages."""
+    stages: dict[str, list[str]] = {}
+    for name, error in failed.items():
+        stages.setdefault(str(error), []).append(name)
+    lines = (
+        f"The stage{'s' * (len(names) > 1)} {', '.join(names)} failed: {why}" for why, names in stages.items()
+    )
+    kind = UserError if all(isinstance(one, UserError) for one in failed.values()) else HeadToHeadError
+    return kind("\n".join(lines))
 
 
 def _walk(workspace: Workspace, filters: Filters, parallel: int, scheduler: str) -> Tally:
