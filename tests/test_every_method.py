@@ -6,18 +6,19 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from inprocess import reproduce
 from ruamel.yaml import YAML
 from transformers import XLNetConfig, XLNetModel
 
+import headtohead
 from headtohead.data import sample
 from headtohead.data.prepared import Prepared
 from headtohead.encoders.sample import build
 from headtohead.files import read_jsonl
-from headtohead.models.saved import SavedModel
+from headtohead.models.card import read_card
 from headtohead.pipeline import prepare
 from headtohead.pipeline.trained import read_outputs
-from headtohead.qa.saved import load_answerer
 from headtohead.scaffold.create import add, init
 from headtohead.scaffold.grids import Request
 from headtohead.scaffold.template import TEMPLATE
@@ -72,6 +73,7 @@ def trained(tmp_path_factory):
             method["train"]["model"], {}
         )
     build(folder / "xlnet", sample.alphabet())
+    torch.manual_seed(0)
     XLNetModel(XLNetConfig(vocab_size=200, d_model=32, n_layer=3, n_head=2, d_inner=64)).save_pretrained(
         folder / "xlnet"
     )
@@ -120,26 +122,33 @@ def test_every_weight_that_should_learn_gets_a_gradient(trained):
 
 @pytest.mark.parametrize("run", [run for run in RUNS if run.startswith("sample-questions")])
 def test_a_moved_reader_answers_what_was_scored_in_any_batch(trained, run, tmp_path):
-    answer = load_answerer(shutil.copytree(trained[0] / "models" / run, tmp_path / "model"))
+    model = headtohead.load(shutil.copytree(trained[0] / "models" / run, tmp_path / "model"))
     questions = list(Prepared(trained[0] / "data/prepared/sample-questions").records("test"))
     scored = read_jsonl(trained[0] / "results" / run / "predictions.jsonl")
-    for question, together, wanted in zip(questions, answer(questions), scored, strict=True):
-        assert {"id": question["id"], **together} == pytest.approx(wanted, abs=1e-4)
-        assert answer([question]) == [pytest.approx(together, abs=1e-4)]
+    for question, together, wanted in zip(questions, model.predict(questions), scored, strict=True):
+        assert together == pytest.approx(wanted, abs=1e-4)
+        assert list(model.predict([question])) == [pytest.approx(together, abs=1e-4)]
 
 
 @pytest.mark.parametrize("run", [run for run in RUNS if not run.startswith("sample-questions")])
 def test_a_moved_model_predicts_what_was_scored_in_any_batch(trained, run, tmp_path):
     folder, outcomes, _ = trained
-    model = SavedModel(shutil.copytree(folder / "models" / run, tmp_path / "model"))
-    texts = list(Prepared(folder / "data/prepared" / outcomes[run].run.dataset).texts("test"))
+    model = headtohead.load(shutil.copytree(folder / "models" / run, tmp_path / "model"))
+    records = list(Prepared(folder / "data/prepared" / outcomes[run].run.dataset).records("test"))
     scored = read_jsonl(folder / "results" / run / "predictions.jsonl")
-    assert model.labels(texts) == [row["labels"] if "labels" in row else [row["label"]] for row in scored]
     saved = read_outputs(folder / "trained" / run, "test")["scores"]
-    np.testing.assert_allclose(model.outputs(texts)["scores"], saved, atol=1e-4)
-    np.testing.assert_allclose(
-        np.concatenate([model.outputs([text])["scores"] for text in texts]), saved, atol=1e-4
-    )
+    for window in (len(records), 1):
+        predictions = list(model.predict(records, window=window))
+        np.testing.assert_allclose(
+            [list(one.pop("scores").values()) for one in predictions], saved, atol=1e-4
+        )
+        assert predictions == scored
+
+
+@pytest.mark.parametrize("method", ["bert-thre", "blend"])
+def test_a_model_knows_the_batches_and_the_precision_of_its_scores(trained, method):
+    card = read_card(trained[0] / f"models/sample-cases-{method}-s1")
+    assert (card.batch_size, card.precision) == (4, "fp32")
 
 
 def test_the_report_has_a_place_for_each(trained):

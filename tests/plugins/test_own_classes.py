@@ -9,10 +9,10 @@ import torch
 from inprocess import reproduce
 from ruamel.yaml import YAML
 
+from headtohead import load
 from headtohead.encoders.tokens import Packed
 from headtohead.encoders.words import WordEncoder
 from headtohead.errors import UserError
-from headtohead.models.saved import SavedModel
 from headtohead.multilabel.own_decoder import OwnDecoder
 from headtohead.plugins.sources import check_class
 from headtohead.scaffold.create import add, init
@@ -71,8 +71,8 @@ def folder(tmp_path, edit):
 
 def test_it_learns_and_reloads(site, folder):
     assert reproduce(folder)["sample-cases-bag-attention-s1"].result.scores["micro_f1"] > 70
-    model = SavedModel(folder / "models/sample-cases-bag-attention-s1")
-    assert "S1" in model.labels(["原告称，甲方请求返还借款。", ""])[0]
+    model = load(folder / "models/sample-cases-bag-attention-s1")
+    assert "S1" in next(model.predict(["原告称，甲方请求返还借款。", ""]))["labels"]
 
 
 def test_its_code_is_a_dependency_of_its_own_runs_only(site, folder, tmp_path, run, edit):

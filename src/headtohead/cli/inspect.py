@@ -1,8 +1,6 @@
 """`headtohead inspect`."""
 
 import io
-import json
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
@@ -10,11 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from headtohead.cli import reading
+from headtohead.cli.lines import json_line
 from headtohead.console import warn
 from headtohead.errors import UserError
 
-# What JSON may hold unescaped, but a terminal would act on or a reader of lines would break at.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _KEYS = ("id", "text", "context", "question", "label", "labels", "answers", "group")
 
 
@@ -68,7 +65,5 @@ def inspect(
 
 
 def _print_records(records: Iterable[Mapping[str, Any]]) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
     for record in records:
-        line = encode({key: record[key] for key in _KEYS if key in record})
-        sys.stdout.write(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n")
+        sys.stdout.write(json_line({key: record[key] for key in _KEYS if key in record}))

@@ -1,8 +1,6 @@
 """`headtohead predict` and `headtohead export`."""
 
 import io
-import json
-import re
 import shlex
 import sys
 from collections.abc import Iterable
@@ -14,13 +12,11 @@ import typer
 
 from headtohead import load, startup
 from headtohead.cli import reading
+from headtohead.cli.lines import json_line
 from headtohead.console import progress, say, warn
 
 if TYPE_CHECKING:
     from headtohead.intake import Stream
-
-# What JSON may hold unescaped, but a terminal would act on or a reader of lines would break at.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 CHECKED_ROWS = 100
 
@@ -81,12 +77,11 @@ def _columns(stream: "Stream") -> str:
 def _print(predictions: Iterable[dict[str, Any]]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    encode = json.JSONEncoder(ensure_ascii=False).encode
     # On a terminal the records show the progress, and a bar would catch whatever is printed to `sys.stdout`.
     out = sys.stdout
     with progress("predict", None, quiet=out.isatty()) as update:
         for done, prediction in enumerate(predictions, start=1):
-            out.write(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", encode(prediction)) + "\n")
+            out.write(json_line(prediction))
             update(done, f"{done:,} rows")
 
 

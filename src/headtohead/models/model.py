@@ -70,9 +70,10 @@ def _predictor(folder: Path, card: "Card", device: str, precision: str) -> Predi
 
         return Labeller(folder, card, device, precision)
     if card.recipe.get("model") == "linear":
-        from headtohead.qa.saved import load_answerer
+        from headtohead.qa import overlap
+        from headtohead.qa.answers import answers_of
 
-        return load_answerer(folder)
+        return lambda records: answers_of(records, overlap.outputs_of(records))
     from headtohead.models.answering import Answerer
 
     return Answerer(folder, card, device, precision)

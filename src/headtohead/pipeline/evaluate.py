@@ -125,11 +125,15 @@ def _assemble(folder: Path, weights: Path, result: Result, data: Prepared) -> No
         "label_names": list(data.card.labels.values()),
         "recipe": plan.recipe.model_dump(),
         "label_shares": [train.labels[label] / train.rows for label in data.labels],
-        **(
-            plan.base.training.model_dump(include={"max_length", "keep", "stride"})
-            if plan.base.training
-            else {}
-        ),
+        **_as_scored(result.trained),
         "decision": result.decision.model_dump(),
     }
     write_json(folder / "model.json", description)
+
+
+def _as_scored(card: TrainedCard) -> dict[str, Any]:
+    """What a network needs to give the test scores again, to the last bit."""
+    if not (card.training and card.record):
+        return {}
+    sizes = card.training.model_dump(include={"max_length", "keep", "stride", "batch_size"})
+    return sizes | {"precision": card.record.precision}

@@ -73,6 +73,7 @@ class Fitting:
             seconds=history.seconds,
             parameters=_size(job.model),
             hardware=f"{machine.describe()}, {machine.precision}",
+            precision=machine.precision,
             chosen={"epoch": history.best_epoch},
             losses=history.losses,
             dev_scores=history.dev_scores,

@@ -61,6 +61,7 @@ class TrainingRecord(BaseModel):
     seconds: float
     parameters: int
     hardware: str
+    precision: str = "fp32"
     chosen: dict[str, Any]
     """What was picked by dev score: the epoch, or the linear model's settings."""
     losses: list[float] = []

@@ -13,8 +13,9 @@ from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.files import FORMAT, digest, link_tree, read_json
 from headtohead.models.card import CARD, SAMPLE, read_card
+from headtohead.tracking.identity import identity
 from headtohead.tracking.search import FORMAT_TAG, KEY_TAG, OWNER_TAG, our_runs
-from headtohead.tracking.store import VARIABLE, Store, _owner
+from headtohead.tracking.store import VARIABLE, Store
 from headtohead.tracking.sync import NOTE_TAG, SUPERSEDED_TAG
 from headtohead.workspace import Workspace
 
@@ -35,7 +36,7 @@ def log_best(workspace: Workspace, client: "MlflowClient") -> str | None:
     if best["fingerprint"] != card.fingerprint:  # The stage that writes both was stopped in between.
         return None
     store = Store(
-        client, _owner(workspace), None if os.environ.get(VARIABLE) else workspace.root / "mlartifacts"
+        client, identity(workspace), None if os.environ.get(VARIABLE) else workspace.root / "mlartifacts"
     )
     experiment, key = _experiment(store), digest([best["run"], card.fingerprint, __version__])
     logged = _our_models(store, experiment)

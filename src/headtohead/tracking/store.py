@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from filelock import FileLock
 
 from headtohead.errors import HeadToHeadError, disk_is_full
-from headtohead.tracking.identity import identity as _owner
+from headtohead.tracking.identity import identity
 from headtohead.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def opened(workspace: Workspace) -> Iterator[Store]:
                 locks.enter_context(FileLock(f"{shared}.lock"))
                 _create(shared, shared.parent)
             artifacts = None if named else workspace.root / "mlartifacts"
-            yield Store(MlflowClient(tracking_uri(workspace)), _owner(workspace), artifacts)
+            yield Store(MlflowClient(tracking_uri(workspace)), identity(workspace), artifacts)
         except (MlflowException, SQLAlchemyError, ModuleNotFoundError) as error:  # The last: a driver.
             if disk_is_full(error):
                 raise
