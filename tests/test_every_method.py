@@ -135,7 +135,7 @@ def test_a_moved_model_predicts_what_was_scored_in_any_batch(trained, run, tmp_p
     folder, outcomes, _ = trained
     model = headtohead.load(shutil.copytree(folder / "models" / run, tmp_path / "model"))
     records = list(Prepared(folder / "data/prepared" / outcomes[run].run.dataset).records("test"))
-    scored = read_jsonl(folder / "results" / run / "predictions.jsonl")
+    scored = list(read_jsonl(folder / "results" / run / "predictions.jsonl"))
     saved = read_outputs(folder / "trained" / run, "test")["scores"]
     for window in (len(records), 1):
         predictions = list(model.predict(records, window=window))
