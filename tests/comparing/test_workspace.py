@@ -151,6 +151,19 @@ def test_a_refused_command_leaves_no_folder(file, wishes, told):
     assert list(file.parent.iterdir()) == [file]
 
 
+def test_a_refusal_spares_what_the_folder_held(file, monkeypatch):
+    def refuse(_):
+        raise UserError("Too few layers.")
+
+    (out := workspace_for(file)).joinpath("params.yaml").unlink()
+    (out / "notes.txt").write_text("mine")
+    monkeypatch.setattr(preparing, "fetch_encoders", refuse)
+    with pytest.raises(UserError, match="Too few"):
+        workspace_for(file)
+    assert (out / "notes.txt").read_text() == "mine"
+    assert not (out / "params.yaml").exists()
+
+
 def test_only_the_same_command_resumes(file):
     out, wishes = workspace_for(file), Wishes(methods=["linear"])
     assert is_begun(out, Files(file), wishes)

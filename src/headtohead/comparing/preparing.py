@@ -45,12 +45,12 @@ def make_workspace(out: Path, files: Files, wishes: Wishes) -> Speed | None:
 
 @contextmanager
 def _undone_if_refused(out: Path) -> Iterator[None]:
-    """So that the mended command finds the folder as empty as this one did."""
-    existed = out.exists()
+    """So that the mended command finds the folder as this one did, which without params.yaml may be full."""
+    before = set(out.iterdir()) if out.exists() else None
     try:
         yield
     except UserError:
-        for path in list(out.iterdir()) if existed else [out]:
+        for path in [out] if before is None else set(out.iterdir()) - before:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         raise
 
