@@ -9,13 +9,16 @@ import pandas as pd
 import pytest
 import torch
 import untrained
+from inprocess import reproduce
 from safetensors.numpy import load_file, save_file
+from tickets import save, tickets, workspace_for
 from untrained import LABELS, TEXTS
 
 import headtohead
 from headtohead import UserError
 from headtohead.encoders.tokens import Tokenized
 from headtohead.files import read_json, read_jsonl
+from headtohead.intake import ReadOptions
 from headtohead.models import devices, items
 from headtohead.models.card import read_card
 from headtohead.models.labelling import Labeller
@@ -127,6 +130,26 @@ def test_a_file_with_labels_gives_what_one_without_does(command, linear, tmp_pat
     assert (first["id"], second["id"]) == ("07", "3")
     assert first["label"] == max(first["scores"], key=first["scores"].get)
     assert "破损" in out
+
+
+def test_the_best_model_reads_the_columns_that_it_learnt_from(command, tmp_path, capsys):
+    def predicted(model, header, row, *options):
+        code, out, err = command("predict", model, save(tmp_path / "new.csv", [row], header), *options)
+        assert code == 0
+        return json.loads(out)["id"], json.loads(out)["label"], " ".join(err.partition("warning")[2].split())
+
+    header = ("ref", "text", "mail")
+    rows = [[f"r{at}", "An automatic greeting", *row] for at, row in enumerate(tickets(60))]
+    file = save(tmp_path / "a.csv", rows, (*header, "topic"))
+    reproduce(folder := workspace_for(file, read=ReadOptions(text="3", id="ref")), "best")
+    best, row = shutil.move(folder / "models/best", tmp_path / "moved"), ["r7", "my password", "my parcel"]
+    capsys.readouterr()
+    assert predicted(best, header, row) == ("r7", "shipping", "")
+    assert predicted(best, header, row, "--text", "text") == ("r7", "login", "")
+    assert predicted(best, ["Mail"], ["my parcel"]) == ("1", "shipping", "")
+    assert predicted(best, ["text"], ["my parcel"]) == ("1", "shipping", "")
+    assert "learnt from column 'mail'" in predicted(best, ["comment"], ["my parcel"])[2]
+    assert "'mail' too" in predicted(folder / "models/a-linear-s1", header, row)[2]
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,8 @@ class Best(BaseModel):
     metric: str | None = None
     dev_score: float | None = None
     test_score: float | None = None
+    columns: dict[str, str] = {}
+    """Where a user's own file had its texts and ids, by option. `predict` looks for the same."""
     previous: Previous | None = None
     not_compared: str | None = None
     """Why `previous` is empty, though there was a model before."""

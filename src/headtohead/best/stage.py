@@ -7,9 +7,10 @@ from headtohead.best.dev_scores import candidate
 from headtohead.best.previous import SEEN, NotComparable, against_previous, note_seen
 from headtohead.best.swap import recover, swapping_folder
 from headtohead.console import say
+from headtohead.data.own_files import COLUMNS
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
-from headtohead.files import link_tree, write_json, write_text
+from headtohead.files import link_tree, read_json, write_json, write_text
 from headtohead.pipeline.outcomes import Outcome, outcomes
 from headtohead.tasks import get_task
 from headtohead.workspace import Workspace
@@ -66,6 +67,7 @@ def _install(workspace: Workspace, dataset: str, runs: list[Outcome], usable: di
         metric=metric,
         dev_score=winner.dev_score,
         test_score=result.scores[metric],
+        columns=read_json(data.folder / COLUMNS)["columns"] if (data.folder / COLUMNS).exists() else {},
         candidates=candidates,
         without_result=[one.name for one in runs if not one.result],
     )

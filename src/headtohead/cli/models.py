@@ -16,7 +16,7 @@ from headtohead.cli.lines import json_line
 from headtohead.console import progress, say, warn
 
 if TYPE_CHECKING:
-    from headtohead.intake import Stream
+    from headtohead.intake import ReadOptions, Stream
 
 CHECKED_ROWS = 100
 
@@ -47,20 +47,43 @@ def predict(
     ] = "auto",
 ) -> None:
     """Print a model's prediction for each row of a file, as JSON Lines."""
-    from headtohead import intake
     from headtohead.models.card import SAMPLE, read_card
 
     # The card and the file come first, as a mistake there shouldn't wait for the weights.
     card = read_card(model)
     unasked = {"task": card.task, "label": None, "label_separator": None, "group": "none"}
-    stream = intake.stream_texts(file, reading.read_options(context.params | unasked))
-    say(f"{file}: {_columns(stream)}.")
+    stream = _texts_for(model, file, reading.read_options(context.params | unasked))
     if card.sample:
         warn(SAMPLE)
     startup.quicken()
     _print(load(model, device=device, precision=precision).predict(stream.records))
     for note in stream.notes:
         warn(f"{file}: {note}")
+
+
+def _texts_for(model: Path, file: Path, options: "ReadOptions") -> "Stream":
+    """From the columns that the model learnt from, if it knows them and the file has them."""
+    from headtohead import intake
+    from headtohead.best.card import read_best
+    from headtohead.intake.names import TEXT, fold
+    from headtohead.intake.table import shown, some
+    from headtohead.models import card
+
+    with card.reading(model):
+        best = read_best(model)
+        like = intake.ReadOptions.model_validate(best.columns if best else {})
+    stream = intake.stream_texts(file, options, like)
+    say(f"{file}: {_columns(stream)}.")
+    taken = fold(stream.options.text or "")
+    if options.text or (like.text and taken == fold(like.text)):
+        return stream
+    doubts = [f"there is text in {some(list(map(shown, stream.rivals)))} too"] if stream.rivals else []
+    # A workspace's own splits have these names, whatever the user's file had.
+    if like.text and (doubts or (taken not in {*TEXT, "context"} and not like.text.isdecimal())):
+        doubts.insert(0, f"the model learnt from column {shown(like.text)}")
+    if doubts:
+        warn(f"{file}: {', and '.join(doubts)}. Check the column, which `predict --text` chooses.")
+    return stream
 
 
 def _columns(stream: "Stream") -> str:
@@ -101,7 +124,7 @@ def export(
     card, own = read_card(model), []
     check_possible(model, card, onnx)
     if check:
-        stream = intake.stream_texts(check, intake.ReadOptions(task=card.task, group="none"))
+        stream = _texts_for(model, check, intake.ReadOptions(task=card.task, group="none"))
         own = list(islice(stream.records, CHECKED_ROWS))
     if card.sample:
         warn(SAMPLE)

@@ -14,6 +14,8 @@ from headtohead.intake.table import Row, Table, cell_at, shown, some
 _LISTED = 12
 _TEXT_LEAD = 2
 """How many times more prose a column needs than any other, to be the text on that evidence alone."""
+_RIVAL_SHARE = 0.1
+"""A subject line has about this much of its body's prose, and a model may have learnt from either."""
 
 
 class Chooser:
@@ -49,6 +51,12 @@ class Chooser:
         if options.label is None and not is_qa:
             label = self._label()
         return Columns(text, id_, group, question, label, start)
+
+    def rivals(self, text: int) -> list[int]:
+        """Once the columns are chosen, the others that might have been meant as the text."""
+        no_texts = names.LABEL | names.LIKELY_LABEL | names.GROUP | names.ANSWER | names.ID
+        free = [column for column in self._free() if self._folded[column] not in no_texts]
+        return [at for at in free if self._profiles[at].prose > self._profiles[text].prose * _RIVAL_SHARE]
 
     @cached_property
     def _profiles(self) -> list[Profile]:

@@ -46,6 +46,8 @@ class Stream:
     unit: str
     options: ReadOptions
     records: Iterator[Record]
+    rivals: list[str]
+    """If the texts' column is a guess, the others that hold prose too."""
     notes: list[str]
     """Complete once the records are exhausted."""
 
@@ -114,12 +116,12 @@ def stream_texts(path: Path, options: ReadOptions, like: ReadOptions | None = No
             f"{path}: each line may be one text, or several cells. "
             f"Pass --delimiter {NONE} or --delimiter {table.layout['delimiter']}."
         )
-    columns = _choose(table, head, options)
+    columns = (chooser := _chooser(table, head, options)).choose()
+    rivals = [] if options.text else [table.columns[column] for column in chooser.rivals(columns.text)]
     task = options.task if columns.question is None else "qa"
     resolved = options.updated(**table.layout, **columns.as_options(table), task=task)
-    return Stream(
-        path, table.kind, table.unit, resolved, items(table, chain(head, table.rows), columns), table.notes
-    )
+    records = items(table, chain(head, table.rows), columns)
+    return Stream(path, table.kind, table.unit, resolved, records, rivals, table.notes)
 
 
 def _open(path: Path, options: ReadOptions, like: ReadOptions | None) -> Table:
@@ -141,17 +143,17 @@ def _following(table: Table, options: ReadOptions, like: ReadOptions | None) -> 
     return options.updated(**{key: value for key, value in taken.items() if getattr(options, key) is None})
 
 
-def _choose(table: Table, rows: Sequence[Row], options: ReadOptions) -> Columns:
+def _chooser(table: Table, rows: Sequence[Row], options: ReadOptions) -> Chooser:
     if not rows:
         raise UserError(f"{table.path} has no rows of data. It needs a row for each text.")
-    return Chooser(table, rows, options).choose()
+    return Chooser(table, rows, options)
 
 
 def _choose_without_totals(table: Table, rows: list[Row], options: ReadOptions) -> Columns:
     """Drops a last row of "Total" and sums. One sum alone is that word's label, if the word is a text."""
     sums = _sums(rows[-1]) if rows else None
     sure = sums not in (None, 1)
-    columns = _choose(table, rows[:-1] if sure else rows, options)
+    columns = _chooser(table, rows[:-1] if sure else rows, options).choose()
     if sure or (sums == 1 and not cell_at(rows[-1][1], columns.text)):
         table.notes.append(f"Left out as a row of totals: {table.unit} {rows.pop()[0]}.")
     return columns

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from headtohead.console import say, warn
-from headtohead.data.own_files import copies
+from headtohead.data.own_files import COLUMNS, copies
 from headtohead.data.prepared import DatasetCard, SplitCounts
 from headtohead.errors import UserError
 from headtohead.files import digest, replacing_folder, sha256_of, write_json, write_jsonl
@@ -43,6 +43,9 @@ def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
             )
         card.digest = digest([labels, *(sha256_of(path) for path in sorted(folder.iterdir()))])
         write_json(folder / "dataset.json", card.model_dump())
+        # After the digest, so that renaming a column retrains nothing.
+        columns = dataset.options.model_dump(include={"text", "question", "id"}, exclude_none=True)
+        write_json(folder / COLUMNS, {"columns": columns})
     say(f"{name}: " + ", ".join(f"{one.rows:,} {split}" for split, one in card.splits.items()))
 
 
