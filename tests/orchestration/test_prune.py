@@ -2,6 +2,7 @@ import json
 import subprocess
 
 import pytest
+from dvc.repo import Repo
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
@@ -15,6 +16,13 @@ from headtohead.workspace import Workspace
 
 DROPPED = [f"sample-cases-bert-lstm-s{seed}" for seed in (1, 2)]
 KEPT = "sample-cases-bert-thre-s1"
+OWN_STAGES = """\
+stages:
+  shout: {cmd: mkdir made && tr a-z A-Z < words.txt > made/loud.txt, deps: [words.txt], outs: [made]}
+  export:
+    foreach: [one]
+    do: {cmd: "touch ${item}.txt", outs: [{"${item}.txt": {cache: false}}]}
+"""
 
 
 def files(folder):
@@ -82,3 +90,23 @@ def test_it_refuses_while_a_flow_or_a_stage_runs(empty):
                 list(prune(empty, dry=False))
         finally:
             stage.kill()
+
+
+def test_earlier_results_go_but_not_earlier_data_or_what_a_users_stage_made(empty, monkeypatch):
+    def cached():
+        objects = (empty / ".dvc" / "cache" / "files").glob("md5/*/*")
+        return {path.read_text() for path in objects if path.suffix != ".dir"}
+
+    monkeypatch.chdir(empty)
+    (empty / "dvc.yaml").write_text(OWN_STAGES)
+    for words in ("old", "new"):
+        (empty / "words.txt").unlink(missing_ok=True)
+        (empty / "words.txt").write_text(words)
+        with Repo() as repo:
+            repo.add("words.txt")
+            repo.reproduce()
+    (empty / "dvc.yaml").write_text(OWN_STAGES.partition("  export:")[0])
+    assert cached() == {"old", "new", "OLD", "NEW"}
+    list(prune(empty, dry=False))
+    assert cached() == {"old", "new", "NEW"}
+    assert (empty / "one.txt").exists()

@@ -4,15 +4,18 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from dvc.lock import LockError
 from dvc.repo import Repo
 from dvc.rwlock import rwlock
-from dvc.utils.serialize import dump_yaml, load_yaml
+from dvc.utils.serialize import YAMLFileCorruptedError, dump_yaml, load_yaml
 from dvc_data.hashfile.build import build
+from dvc_data.hashfile.hash_info import HashInfo
 from dvc_data.hashfile.tree import Tree
+from dvc_objects.errors import ObjectFormatError
 from filelock import FileLock, Timeout
 
 from headtohead.console import warn
@@ -20,8 +23,12 @@ from headtohead.errors import UserError
 from headtohead.files import replacing
 from headtohead.orchestration.places import FLOW_LOCK, require_workspace
 from headtohead.orchestration.repository import all_stages, locked, name_of
+from headtohead.settings.wiring import FOLDERS
 from headtohead.tracking.purging import purge
 from headtohead.workspace import Workspace
+
+DISPOSABLE = ("prepare", *FOLDERS, "train", "thresholds", "evaluate")
+"""Not `download`, whose output may be the user's only copy, nor a stage that the user added."""
 
 
 def prune(folder: Path, *, dry: bool) -> Iterator[str]:
@@ -73,17 +80,18 @@ def _alone(workspace: Workspace) -> Iterator[Repo]:
 
 
 def _dropped_stages(workspace: Workspace, repo: Repo) -> dict[str, list[str]]:
-    """Their outputs, from dvc.lock. So a folder that DVC never recorded is taken to be the user's.
-
-    Downloads stay, since one may be the user's only copy.
-    """
-    path, current = workspace.root / "dvc.lock", set(map(name_of, all_stages(repo)))
-    recorded = load_yaml(path).get("stages", {}) if path.exists() else {}
+    """Their outputs, from dvc.lock. So a folder that DVC never recorded is taken to be the user's."""
+    current = set(map(name_of, all_stages(repo)))
     return {
         name: [out["path"] for out in entry.get("outs", ())]
-        for name, entry in recorded.items()
-        if "@" in name and name not in current and not name.startswith("download@")
+        for name, entry in _recorded(workspace).items()
+        if name not in current and name.partition("@")[0] in DISPOSABLE
     }
+
+
+def _recorded(workspace: Workspace) -> dict[str, Any]:
+    path = workspace.root / "dvc.lock"
+    return load_yaml(path).get("stages", {}) if path.exists() else {}
 
 
 def _checkpoints(workspace: Workspace, repo: Repo) -> Iterator[Path]:
@@ -125,7 +133,21 @@ def _unused_cache(workspace: Workspace, repo: Repo) -> list[Path]:
             used.add(found.oid)
             if isinstance(found, Tree):
                 used |= {one.value for *_, one in found if one}
-    return [Path(cache.oid_to_path(oid)) for oid in cache.all() if oid not in used]
+    unused = set(_ever_made(workspace, repo)) - used
+    return [Path(cache.oid_to_path(oid)) for oid in cache.all() if oid in unused]
+
+
+def _ever_made(workspace: Workspace, repo: Repo) -> Iterator[str]:
+    """What stages put in the cache. It may also hold a user's only copy of earlier data, from `dvc add`."""
+    entries = list(_recorded(workspace).values())
+    for path in Path(repo.stage_cache.cache_dir).glob("*/*/*"):
+        with suppress(YAMLFileCorruptedError):
+            entries.append(load_yaml(path))
+    for oid in {out["md5"] for entry in entries for out in entry.get("outs", ()) if "md5" in out}:
+        yield oid
+        if oid.endswith(".dir"):
+            with suppress(FileNotFoundError, ObjectFormatError):
+                yield from (one.value for *_, one in Tree.load(repo.cache.local, HashInfo("md5", oid)) if one)
 
 
 def _size_freed(files: list[os.stat_result]) -> int:
