@@ -11,6 +11,7 @@ from prefect_api import until
 from watched import Watched, kill_tree
 
 from headtohead.errors import UserError
+from headtohead.files import write_json
 from headtohead.orchestration import step
 from headtohead.orchestration.addresses import HOST
 from headtohead.orchestration.cluster import errand
@@ -74,6 +75,39 @@ def test_an_edit_at_home_or_damage_on_the_way_is_not_recorded(trip, empty, tmp_p
     with pytest.raises(Passing, match="is damaged"):
         trip(damage)
     assert (trip(), (empty / "made" / "loud.txt").read_text()) == (Exit.SENT, "EDITED")
+
+
+def plan_for(folder, plan):
+    """Gives the stage a plan, and the workspace two encoders with the same files."""
+    listed = {
+        name: {"source": "hub/same", "asked_revision": None, "folder": f"encoders/{name}", "digest": "same"}
+        for name in ("cased", "uncased")
+    }
+    write_json(folder / "encoders" / "encoders.json", {"encoders": listed})
+    for name in ("encoders/cased/config.json", "encoders/uncased/config.json", "data/treebanks/train"):
+        write_json(folder / name, {})
+    write_json(folder / ".headtohead" / "plan" / "shout.json", plan)
+    (folder / "dvc.yaml").write_text(
+        PIPELINE.replace("[words.txt", "[words.txt, .headtohead/plan/shout.json")
+    )
+
+
+def test_the_encoder_and_the_files_that_a_plan_names_go_along(trip, empty):
+    files = {"train": {"path": "data/treebanks/train", "sha256": ""}}
+    plan_for(empty, {"encoder": {"name": "cased", "digest": "same"}, "step": {"files": files}})
+    given = set()
+    trip(lambda parcel: given.update(parcel.given))
+    assert {name for name in given if name.startswith(("data/", "encoders/"))} == {
+        "data/treebanks/train",
+        "encoders/cased/config.json",
+        "encoders/encoders.json",
+    }
+
+
+def test_a_file_that_no_worker_could_find_is_refused_at_home(trip, empty):
+    plan_for(empty, {"files": {"corpus": {"path": "../corpus.txt", "sha256": ""}}})
+    with pytest.raises(UserError, match=r"\.\./corpus\.txt lies outside the workspace"):
+        trip()
 
 
 def test_a_remote_is_needed_and_its_secrets_stay_at_home(empty):

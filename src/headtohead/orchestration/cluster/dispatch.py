@@ -57,11 +57,12 @@ class Cluster:
                 if halting.wait(POLL_SECONDS):
                     future.wrapped_future.cancel()
                     raise Halted
-            done: Parcel = future.result()
+            done = future.result()
         except (HeadToHeadError, Halted):
             raise
         except Exception as error:  # From Dask, or from Prefect or the system on the worker.
             raise Passing(f"The cluster didn't finish it ({type(error).__name__}: {error}).") from None
+        assert isinstance(done, Parcel)  # For a worker's `Cancelled`, `result` raises.
         return done
 
 

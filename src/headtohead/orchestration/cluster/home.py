@@ -10,6 +10,7 @@ from typing import Any
 from dvc.stage import PipelineStage
 from dvc.stage.cache import RunCacheNotFoundError
 
+from headtohead.errors import UserError
 from headtohead.orchestration.cluster.parcel import Parcel
 from headtohead.orchestration.cluster.storage import Remote, Storage
 from headtohead.orchestration.exits import Exit
@@ -83,20 +84,27 @@ def _declared(stage: PipelineStage, graph: dict[PipelineStage, list[PipelineStag
 
 
 def _named_in_plan(root: Path, stage: PipelineStage) -> Iterator[Path]:
-    """Encoders, which a plan knows by their digest, and files that it lists with a checksum."""
-    encoders = {one.digest: one.folder for one in fetched_encoders(Workspace(root)).values() if one.folder}
+    """Encoders, which a plan gives by name and digest, and files that it lists with a checksum."""
+    encoders = {name: one.folder for name, one in fetched_encoders(Workspace(root)).items() if one.folder}
     places: list[str] = []
 
     def look(part: dict[str, Any]) -> None:
         if part.keys() == {"path", "sha256"}:
             places.append(part["path"])
-        elif isinstance(digest := part.get("digest"), str) and digest in encoders:
-            places.append(encoders[digest])
+        elif "digest" in part and isinstance(name := part.get("name"), str) and name in encoders:
+            places.append(encoders[name])
 
     for dep in stage.deps:
         if root / PLANS in (plan := Path(dep.fs_path)).parents and plan.is_file():
             json.loads(plan.read_bytes(), object_hook=look)
-    return (Path(os.path.normpath(root / place)) for place in places)
+    for place in (Path(os.path.normpath(one)) for one in places):
+        if place.parts[:1] == ("..",):
+            raise UserError(
+                f"{place} lies outside the workspace, so a worker wouldn't find it. "
+                "Move it in, or name it by an absolute path at which every worker has it."
+            )
+        if not place.is_absolute():
+            yield root / place
 
 
 def _settings_and_code(root: Path) -> Iterator[Path]:
