@@ -18,6 +18,8 @@ __all__ = ["configure", "reproduce", "run"]
 def configure(workspace: Path) -> None:
     """Switch telemetry off and keep Prefect's files in the workspace. Call it before importing Prefect."""
     telemetry.switch_off()
+    # Or Prefect's client would announce its own telemetry, and send it if a team's server allows that.
+    os.environ.setdefault("DO_NOT_TRACK", "1")
     startup.quicken()
     home = prefect_home(Workspace(workspace))
     home.mkdir(parents=True, exist_ok=True)

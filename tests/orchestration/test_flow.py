@@ -81,6 +81,12 @@ def test_a_mistake_in_the_form_is_explained(empty, monkeypatch, form, message):
         flows.reproduce(empty / form.pop("workspace", "."), **form)
 
 
+def test_prefects_client_keeps_its_own_telemetry_off(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    flows.configure(tmp_path)
+    assert os.environ["DO_NOT_TRACK"] == "1"
+
+
 def test_ctrl_c_lets_the_stage_save_and_ends_everything(empty, slow_stage, alive):
     started = slow_stage(empty)
     command = [sys.executable, "flows/pipeline.py"]
