@@ -25,13 +25,13 @@ def test_schedules_outlast_a_restart_and_missed_runs_become_one(empty):
         first = datetime.now(UTC) + timedelta(seconds=75)
         rule = f"DTSTART:{first:%Y%m%dT%H%M%SZ}\nRRULE:FREQ=SECONDLY;COUNT=3"
         added = [
-            {"schedule": {"rrule": rule}, "parameters": {"seeds": 1}},
+            {"schedule": {"rrule": rule}, "parameters": {"parallel": 1}},
             {"schedule": {"cron": "0 3 * * *", "timezone": "Asia/Shanghai"}, "slug": "nightly"},
             {"schedule": {"interval": 3600}, "active": False},
         ]
         served.api(f"/deployments/{served.deployment['id']}/schedules", added)
         before = schedules()
-        missed = until(lambda: [run["id"] for run in served.runs() if run["parameters"].get("seeds")])
+        missed = until(lambda: [run["id"] for run in served.runs() if run["parameters"].get("parallel")])
     until(lambda: datetime.now(UTC) > first + timedelta(seconds=3))
     assert not (empty / "count").exists()
     with served:
