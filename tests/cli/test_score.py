@@ -52,6 +52,16 @@ def test_the_label_list_is_what_macro_scores_average_over(run, files, tmp_path):
     assert "gold.jsonl, line 4: the label 'b'" in err
 
 
+@pytest.mark.parametrize(("scored", "macro_f1"), [("abc", 440 / 9), (["confidence"], 220 / 3)])
+def test_a_label_that_the_model_only_scores_counts_as_in_the_report(run, files, scored, macro_f1):
+    scores = dict.fromkeys(scored, 0.5)
+    records = [{"id": item, "label": label, "scores": scores} for item, label in enumerate("aabb")]
+    write_jsonl(files[1], records[::-1])
+    code, out, err = run("--task", "classify", *files, "--json")
+    assert (code, err) == (0, "")
+    assert json.loads(out)["macro_f1"] == pytest.approx(macro_f1)
+
+
 def test_a_label_that_is_only_predicted_gets_a_warning(run, files):
     write_jsonl(files[1], ({"id": item, "label": label} for item, label in enumerate("aaaB")))
     code, _, err = run("--task", "classify", *files)
