@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from headtohead.errors import UserError
-from headtohead.intake import ReadOptions, find_problems, read_dataset
+from headtohead.intake import ReadOptions, find_problems, read_dataset, stream_texts
 
 CLEAN = [("Fast, and kind.", "pos"), ('He said "no"', "neg"), ("Two\nlines", "pos"), ("NA", "neg")]
 BODY = '"Fast, and kind.",pos\n"He said ""no""",neg\n"Two\nlines",pos\nNA,neg\n'
@@ -149,3 +149,27 @@ def test_one_sum_is_a_total_unless_the_word_is_a_text(save, pairs):
     body = "id,text,label\n1,Good one,1\n2,Bad one,0\n"
     assert pairs(save(f"{body}Total,,1\n")) == [("Good one", "1"), ("Bad one", "0")]
     assert pairs(save("text,label\nGood one,1\nBad one,0\nTotal,1\n"))[-1] == ("Total", "1")
+
+
+@pytest.mark.parametrize("names", [(0, 1), ("Nachricht", "Art")])
+def test_a_header_may_leave_the_index_column_unnamed(save, pairs, names):
+    rows = [(f"The parcel number {row} came late", str(row % 2)) for row in range(30)]
+    assert pairs(save([("", *names), *((at, *row) for at, row in enumerate(rows))])) == rows
+
+
+@pytest.mark.parametrize(
+    ("first", "noted"),
+    [
+        (["Please describe the problem that you had in detail.", "Team"], True),
+        (["用户反馈的问题描述（必填项目）", "处理部门"], True),
+        (["sms", "spam"], True),
+        (["Feedback"], True),
+        (["The first parcel came late", "spam"], False),
+        (["The first parcel came late"], False),
+    ],
+)
+def test_a_first_row_that_may_be_a_header_is_not_taken_for_data_in_silence(save, first, noted):
+    rows = [[f"The parcel number {row} came late", ("spam", "ham")[row % 2]] for row in range(12)]
+    path = save([first, *(row[: len(first)] for row in rows)])
+    assert any("--header 1" in note for note in stream_texts(path, ReadOptions()).notes) == noted
+    assert stream_texts(path, ReadOptions(header=0)).notes == []

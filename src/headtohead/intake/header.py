@@ -51,12 +51,34 @@ def take_header(table: Table, head: list[GridRow], options: ReadOptions, width: 
         table.layout["header"] = 0
         table.columns = [str(column + 1) for column in range(width)]
         _drop_title(table, head, _title_rows(head))
+        if options.header is None and _stands_out([cells for _, cells in head]):
+            number, cells = head[0]
+            table.notes.append(
+                f"{', '.join(map(shown, cells[:4]))} on {table.unit} {number} is read as data. "
+                f"If it names the columns, pass --header {number}."
+            )
         return None
     table.layout["header"], header = head[place]
     _drop_title(table, head, place)
     table.columns = [names.tidy(name) or str(column + 1) for column, name in enumerate(header)]
     del head[0]
     return header
+
+
+def _stands_out(grid: list[list[str]]) -> bool:
+    """Whether the first row is unlike the rest, with a class of its own or a word or two for its text."""
+    columns = [
+        (column, cell.strip(), values)
+        for column, cell in enumerate(grid[0])
+        if cell.strip() and len(values := [value for value in _below(grid, 0, column) if value]) >= 3
+    ]
+    for column, _, values in columns:
+        if len(set(values)) * 2 <= len(values) and not _recurs(grid, 0, column):
+            return True
+    if not columns:
+        return False
+    _, cell, values = max(columns, key=lambda one: median(map(len, one[2])))
+    return not _has_prose([cell]) and len(cell.split()) <= 3 and len(cell) * 2 < median(map(len, values))
 
 
 def _drop_title(table: Table, head: list[GridRow], rows: int) -> None:
@@ -95,6 +117,9 @@ def _find(table: Table, head: list[GridRow], wanted: frozenset[str]) -> int | No
     usual = max(counts, key=lambda count: (counts[count], count))
     top = range(min(len(grid), TITLE_ROWS))
     first = next((at for at in top if filled(grid[at]) >= max(usual, min(max(counts), 2))), 0)
+    # pandas and R leave the name of the first column, their index, blank.
+    if first and not (above := grid[first - 1])[0].strip() and filled(above) == usual - 1 > 1:
+        first -= 1
     known = [count_names(grid[at], wanted) for at in top]
     best = known.index(max(known))
     # "question" and "review" are also labels, so one known name isn't enough.
@@ -123,8 +148,9 @@ def _find(table: Table, head: list[GridRow], wanted: frozenset[str]) -> int | No
 
 def _is_header(grid: list[list[str]], at: int) -> bool | None:
     cells = [cell.strip() for cell in grid[at]]
-    if cells == [str(column) for column in range(len(cells))]:
-        return True  # What pandas writes for columns with no names.
+    named = cells if cells[0] or len(cells) < 3 else cells[1:]
+    if named == [str(column) for column in range(len(named))]:
+        return True  # What pandas writes for columns with no names, after its index.
     below = {
         column: values
         for column, cell in enumerate(cells)
