@@ -98,3 +98,16 @@ def test_marks(save, pairs, refusal):
     assert pairs(path, task="classify") == [("one", "a"), ("two", "b")]
     assert "line 3: 'b' is '2'. Write 0 or 1" in refusal(save("text,a,b\none,1,0\ntwo,0,2\n"), label="a,b")
     assert "line 2: 'b' is '?'" in refusal(save("text,a,b\none,1,?\n" + "two,0,1\n" * 5))
+
+
+@pytest.mark.parametrize("task", [None, "classify"])
+@pytest.mark.parametrize("name", ["label", "tags"])
+def test_a_sign_after_every_label_is_no_part_of_it(labelled, pairs, name, task):
+    assert [label for _, label in pairs(labelled(["a;", "b;"], name), task=task)] == ["a", "b"]
+
+
+def test_a_decimal_comma_is_asked_about(labelled, pairs, refusal):
+    path = labelled(["1", "1,5", "2", "2,5", "5"])
+    assert "line 3: '1,5' may be one number or two labels" in refusal(path)
+    assert pairs(path, label_separator="none")[1][1] == pairs(path, task="classify")[1][1] == "1,5"
+    assert pairs(path, label_separator=",")[1][1] == ["1", "5"]

@@ -130,7 +130,17 @@ def _separator(
     def example(among: str) -> tuple[int, str]:
         return next((first[cell], shown(text)) for cell, text in plain.items() if set(among) & set(text))
 
+    # Whatever the task, or training, which is given the task, would read other labels than were shown.
+    if spellings.only_ends(plain.values(), signs):
+        return signs
     proven = spellings.proven_separators(set(plain.values()))
+    if task is None and spellings.may_be_decimals(plain.values()):
+        number, text = example(signs)
+        raise table.error(
+            number,
+            f"{text} may be one number or two labels. Pass --label-separator {NONE} if it is a number, "
+            "or --label-separator ','.",
+        )
     if task == "classify":
         if proven:
             table.notes.append(

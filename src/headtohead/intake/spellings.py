@@ -24,6 +24,8 @@ _ITEM = re.compile(
     r"""\s*+(?:('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*,?|([^,'"\[\]]++)(?:,|\Z))""", re.DOTALL
 )
 _SIGN = re.compile(f"([{SEPARATORS}])")
+_ENDED = re.compile(f"[^{SEPARATORS}]+[{SEPARATORS}]")
+_RATING = re.compile(r"-?\d+(,[05])?")
 
 
 def mark(cell: object) -> bool | None:
@@ -82,6 +84,16 @@ def split(cell: str, separators: str) -> list[str]:
 def signs_in(cells: Iterable[str]) -> str:
     found = {sign for cell in cells for sign in _SIGN.findall(cell)}
     return "".join(sign for sign in SEPARATORS if sign in found)
+
+
+def only_ends(cells: Iterable[str], signs: str) -> bool:
+    """Whether each cell is one label and then a sign, as survey tools write after every choice."""
+    return all(_ENDED.fullmatch(cell) for cell in cells if cell) and len(signs) == 1
+
+
+def may_be_decimals(cells: Iterable[str]) -> bool:
+    """Whether the cells are ratings such as 4 and 4,5, as a European spreadsheet writes them."""
+    return all(_RATING.fullmatch(cell) for cell in cells if cell)
 
 
 def proven_separators(cells: Collection[str]) -> str:
