@@ -188,3 +188,20 @@ def test_limits(save, refusal, monkeypatch):
     with zipfile.ZipFile(path := save(b"", "file.xlsx"), "w", zipfile.ZIP_DEFLATED) as packed:
         packed.writestr("xl/sharedStrings.xml", long)
     assert "unpacked, is over the limit" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("answer", "start"),
+    [
+        ("['Ann', 'cats']", "[8, 16]"),
+        ("['Ann' 'cats']", "[ 8 16]"),
+        ('{"text": ["Ann", "cats"], "answer_start": [8, 16]}', ""),
+        ("{'text': array(['Ann', 'cats'], dtype=object), 'answer_start': array([ 8, 16], dtype=int32)}", ""),
+        ("[{'text': 'Ann', 'answer_start': 8}, {'text': 'cats', 'answer_start': 16}]", ""),
+    ],
+)
+def test_answers_that_a_table_holds_as_printed_lists(save, read, answer, start):
+    rows = [("Ann, or Ann has cats.", "Who?", answer, start), ("It gives ['a'].", "What?", "['a']", "")]
+    first, second = read(save([("context", "question", "answers", "answer_start"), *rows])).records
+    assert first["answers"] == [{"text": "Ann", "start": 8}, {"text": "cats", "start": 16}]
+    assert second["answers"] == [{"text": "['a']", "start": 9}]

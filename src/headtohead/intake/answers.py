@@ -1,14 +1,24 @@
 """Read the answers of a `qa` row, and find each in its context."""
 
+import ast
+import re
+import warnings
 from itertools import zip_longest
 from typing import Any
 
 from headtohead.data.squad import locate
-from headtohead.intake.table import BadCell, Cell, shown, string
+from headtohead.intake import spellings
+from headtohead.intake.table import BadCell, Cell, shown, string, to_cell
+
+_PRINTED_OBJECT = re.compile(r"""\[?\{['"]""")
 
 
 def read_answers(cell: Cell, starts: Cell, context: str) -> tuple[list[dict[str, Any]], int]:
     """The answers, and how many starts had to be moved. An answer not in its context has the start None."""
+    if isinstance(cell, str) and cell.strip() not in context:
+        cell, starts = _unprinted(cell, starts)
+    if isinstance(starts, str) and spellings.is_list(starts.strip()):
+        starts = spellings.list_items(starts.strip())
     given = cell if isinstance(cell, list) else [cell]
     places = starts if isinstance(starts, list) else [starts]
     answers: list[dict[str, Any]] = []
@@ -26,6 +36,29 @@ def read_answers(cell: Cell, starts: Cell, context: str) -> tuple[list[dict[str,
             start = found
         answers.append({"text": text, "start": start})
     return answers, moved
+
+
+def _unprinted(cell: str, starts: Cell) -> tuple[Cell, Cell]:
+    """The answers and starts, where a table holds them as Python, NumPy or JSON prints a list or a dict."""
+    text = cell.strip()
+    try:
+        if not _PRINTED_OBJECT.match(text):
+            is_list = text == "[]" or (text.startswith(("['", '["')) and spellings.is_list(text))
+            return spellings.list_items(text) if is_list else cell, starts
+        with warnings.catch_warnings(action="ignore"):
+            value = to_cell(ast.literal_eval(_WithoutArrays().visit(ast.parse(text, mode="eval"))))
+    except (BadCell, SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return cell, starts
+    if isinstance(value, dict) and "text" in value:
+        return value["text"], value.get("start") or value.get("answer_start") or starts
+    return value if isinstance(value, list) else cell, starts
+
+
+class _WithoutArrays(ast.NodeTransformer):
+    """`array([4], dtype=int32)` becomes `[4]`."""
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        return node.args[0] if node.args else node
 
 
 def _start(cell: object) -> int | None:
