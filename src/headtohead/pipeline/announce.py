@@ -1,5 +1,6 @@
 """The plan stage: write each run's plan, and say what won't run and how much disk the rest will take."""
 
+import math
 import shutil
 from collections import defaultdict
 
@@ -41,10 +42,14 @@ def announce(workspace: Workspace) -> None:
     tuning = f", after {trials} to choose learning rates" if trials else ""
     say(
         f"{len(trainings)} of {len(plans)} runs need a training{tuning}. "
-        f"In all, expect {kept / 1e9:.2f} GB on disk, and up to {passing / 1e9:.2f} GB more while one trains."
+        f"In all, expect {_size(kept)} on disk, and up to {_size(passing)} more while one trains."
     )
     if (free := shutil.disk_usage(workspace.root).free) < kept + passing:
-        warn(f"Only {free / 1e9:.2f} GB is free. Unless much has been trained already, the disk will fill.")
+        warn(f"Only {_size(free)} is free. Unless much has been trained already, the disk will fill.")
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{math.ceil(count / 1e6)} MB"
 
 
 def disk_needed(workspace: Workspace, plans: list[Plan]) -> tuple[float, float]:
