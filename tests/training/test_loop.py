@@ -94,6 +94,17 @@ def test_the_best_epoch_is_kept_and_patience_stops_the_rest(tmp_path):
     assert [torch.equal(model.decoder.wp.bias, bias) for bias in biases] == [False, True, False, False]
 
 
+def test_training_goes_on_while_dev_is_zero_and_keeps_its_last_epoch(tmp_path):
+    def dev_score():
+        biases.append(model.decoder.wp.bias.clone())
+        return 0.0
+
+    model, biases = tiny.model(), []
+    history = tiny.loop(model, tmp_path, dev_score=dev_score, epochs=3, patience=1).fit()
+    assert history.best_epoch == 3
+    assert [torch.equal(model.decoder.wp.bias, bias) for bias in biases] == [False, False, True]
+
+
 def test_a_nan_loss_stops_with_its_step():
     with pytest.raises(Diverged, match=r"at step \d+ is not finite.*Lower `learning_rate`"):
         trained(learning_rate=1e30)

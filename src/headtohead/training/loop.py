@@ -43,8 +43,13 @@ class History:
 
     @property
     def best_epoch(self) -> int | None:
-        """Counted from 1. A tie goes to the earlier epoch."""
-        return self.dev_scores.index(max(self.dev_scores)) + 1 if self.dev_scores else None
+        """Counted from 1. A tie goes to the earlier epoch, except while every score is 0.
+
+        On a small file a model can learn for several epochs before any score passes its threshold.
+        """
+        if not any(self.dev_scores):
+            return len(self.dev_scores) or None
+        return self.dev_scores.index(max(self.dev_scores)) + 1
 
 
 class Loop:
