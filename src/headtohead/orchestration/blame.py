@@ -5,11 +5,13 @@ from contextlib import suppress
 from headtohead.errors import UserError
 from headtohead.files import write_json
 from headtohead.orchestration.graph import Graph, Stage, upstream
+from headtohead.orchestration.places import see_own_classes
 from headtohead.pipeline.plan import make_plan
 from headtohead.workspace import Workspace
 
 
 def note_failure(workspace: Workspace, graph: Graph, failed: Stage, reason: str) -> None:
+    see_own_classes(workspace)
     for run in _runs_behind(workspace, graph, failed):
         # Without a plan, or without room on the disk, the report has a reason of its own.
         with suppress(UserError, OSError):

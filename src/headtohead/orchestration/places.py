@@ -1,5 +1,6 @@
 """Checking that a folder is a workspace, and queueing for one."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,12 @@ def require_workspace(folder: Path, cure: str, *also: str) -> Workspace:
             f"{cure}, or make one with `headtohead init DIR`."
         )
     return Workspace(folder)
+
+
+def see_own_classes(workspace: Workspace) -> None:
+    """As a stage does. A run's plan holds the code of a user's class, which may lie in the workspace."""
+    if (root := str(workspace.root)) not in sys.path:
+        sys.path.append(root)
 
 
 @contextmanager

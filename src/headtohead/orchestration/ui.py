@@ -11,7 +11,7 @@ from headtohead.errors import HeadToHeadError, UserError
 from headtohead.orchestration import servers
 from headtohead.orchestration.addresses import Ports, address, claimed
 from headtohead.orchestration.keeper import Keeper
-from headtohead.orchestration.places import require_workspace
+from headtohead.orchestration.places import require_workspace, see_own_classes
 from headtohead.orchestration.processes import terminated_like_ctrl_c
 from headtohead.report.summary import summarise
 from headtohead.tracking.bulletin import Link
@@ -89,6 +89,7 @@ def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[Keeper]
 
 def _sync(workspace: Workspace, mlflow: str) -> list[Link]:
     """After a `dvc repro` that stopped before `track`, stale runs would look current."""
+    see_own_classes(workspace)
     summary = summarise(workspace)
     runs = [one for method in summary.methods.values() for one in method.outcomes]
     if undone := sum(not one.result for one in runs):
