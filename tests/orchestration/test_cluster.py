@@ -11,7 +11,7 @@ from prefect_api import until
 from watched import Watched, kill_tree
 
 from headtohead.errors import UserError
-from headtohead.files import write_json
+from headtohead.files import write_json, write_text
 from headtohead.orchestration import step
 from headtohead.orchestration.addresses import HOST
 from headtohead.orchestration.cluster import errand
@@ -102,6 +102,14 @@ def test_the_encoder_and_the_files_that_a_plan_names_go_along(trip, empty):
         "encoders/cased/config.json",
         "encoders/encoders.json",
     }
+
+
+def test_a_class_goes_along_from_a_package_without_an_init_file(trip, empty):
+    plan_for(empty, {"recipe": {"decoder": "lab.decoders.plain:Plain"}})
+    write_text(empty / "lab" / "decoders" / "plain.py", "")
+    given = set()
+    trip(lambda parcel: given.update(parcel.given))
+    assert "lab/decoders/plain.py" in given
 
 
 def test_a_file_that_no_worker_could_find_is_refused_at_home(trip, empty):

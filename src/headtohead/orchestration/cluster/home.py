@@ -18,6 +18,7 @@ from headtohead.orchestration.graph import PLANS
 from headtohead.orchestration.recording import inputs_of, record
 from headtohead.orchestration.repository import find, is_stale, locked
 from headtohead.pipeline.plan import fetched_encoders
+from headtohead.settings.recipes import names_a_class
 from headtohead.workspace import Workspace
 
 UNDECLARED = (
@@ -84,11 +85,14 @@ def _declared(stage: PipelineStage, graph: dict[PipelineStage, list[PipelineStag
 
 
 def _named_in_plan(root: Path, stage: PipelineStage) -> Iterator[Path]:
-    """Encoders, which a plan gives by name and digest, and files that it lists with a checksum."""
+    """Encoders, which a plan gives by name and digest, files with a checksum, and users' classes."""
     encoders = {name: one.folder for name, one in fetched_encoders(Workspace(root)).items() if one.folder}
     places: list[str] = []
+    packages: set[str] = set()
 
     def look(part: dict[str, Any]) -> None:
+        classes = (one for one in part.values() if isinstance(one, str) and names_a_class(one))
+        packages.update(one.partition(":")[0].partition(".")[0] for one in classes)
         if part.keys() == {"path", "sha256"}:
             places.append(part["path"])
         elif "digest" in part and isinstance(name := part.get("name"), str) and name in encoders:
@@ -97,6 +101,8 @@ def _named_in_plan(root: Path, stage: PipelineStage) -> Iterator[Path]:
     for dep in stage.deps:
         if root / PLANS in (plan := Path(dep.fs_path)).parents and plan.is_file():
             json.loads(plan.read_bytes(), object_hook=look)
+    for package in packages:  # It needs no __init__.py.
+        yield from (root / package).rglob("*.py")
     for place in (Path(os.path.normpath(one)) for one in places):
         if place.parts[:1] == ("..",):
             raise UserError(
