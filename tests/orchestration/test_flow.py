@@ -5,16 +5,15 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import uuid
 from contextlib import closing
 
 import psutil
 import pytest
 from filelock import FileLock
+from watched import Watched, kill_tree
 
 from headtohead import flows
 from headtohead.errors import UserError
-from headtohead.files import write_json
 
 MIXED = """\
 stages:
@@ -38,9 +37,6 @@ def start(folder, prefect, *words):
 
 def test_a_flow_queues_retries_a_kill_and_goes_on_past_a_mistake(empty, prefect):
     (empty / "dvc.yaml").write_text(MIXED)
-    flow_id = prefect.api("/flows/", {"name": uuid.uuid4().hex})["id"]
-    killed = prefect.api("/flow_runs/", {"flow_id": flow_id, "state": {"type": "RUNNING"}})["id"]
-    write_json(empty / ".headtohead" / "flow.json", {"run": killed})
 
     with FileLock(empty / ".headtohead" / "flow.lock") as other, start(empty, prefect) as flow:
         waited = any("Waiting for it" in line for line in flow.stderr) and not (empty / "first.txt").exists()
@@ -63,7 +59,32 @@ def test_a_flow_queues_retries_a_kill_and_goes_on_past_a_mistake(empty, prefect)
         "report": "Completed",
     }
     assert "No such label" in prefect.artifact(run["id"])
-    assert prefect.api(f"/flow_runs/{killed}")["state_type"] == "CRASHED"
+
+
+def test_flows_killed_outside_their_turn_are_closed_and_a_living_one_is_not(empty, prefect, edit):
+    (empty / "dvc.yaml").write_text("stages:\n  one: {cmd: touch one, outs: [one]}\n")
+    own_step = "    print('Through.', flush=True)\n    __import__('time').sleep(600)\n\n\nif __name__"
+    edit(empty / "flows" / "pipeline.py", "\n\nif __name__", own_step)
+
+    def reach(flow, words):
+        assert flow.await_line(words), flow.output
+        return prefect.last_run()["id"]
+
+    def state(run):
+        return prefect.api(f"/flow_runs/{run}")["state_type"]
+
+    with FileLock(empty / ".headtohead" / "flow.lock"), Watched.flow(empty, prefect) as flow:
+        queued = reach(flow, "Waiting for it")
+        kill_tree(flow.pid)
+    with Watched.flow(empty, prefect) as flow:
+        late = reach(flow, "Through")
+        with Watched.flow(empty, prefect) as beside:
+            reach(beside, "Through")
+        assert (state(queued), state(late)) == ("CRASHED", "RUNNING")
+        kill_tree(flow.pid)
+    with Watched.flow(empty, prefect) as flow:
+        reach(flow, "Through")
+    assert state(late) == "CRASHED"
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from filelock import FileLock, Timeout
 from prefect import get_client, get_run_logger
 from prefect.client.schemas import FlowRun
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed
 
-from headtohead.errors import UserError
-from headtohead.files import read_json, write_json
 from headtohead.orchestration.places import FLOW_LOCK, queued
 from headtohead.workspace import Workspace
 
@@ -22,25 +23,38 @@ from headtohead.workspace import Workspace
 def turn(workspace: Workspace) -> Iterator[None]:
     context = FlowRunContext.get()
     assert context and context.flow and context.flow_run
-    run, fields, note = context.flow_run, context.flow.parameters.properties, workspace.state / "flow.json"
+    run, fields, marks = context.flow_run, context.flow.parameters.properties, workspace.state / "flows"
+    _mark_as_alive(marks / f"{run.id}.run")
     with queued(workspace.state / FLOW_LOCK, get_run_logger().info):
-        with suppress(UserError):  # There is no note, as after any flow that could end by itself.
-            _close_if_killed(UUID(read_json(note)["run"]), run)
-        write_json(note, {"run": str(run.id)})
-        try:
-            _absorb_missed(run, {name: field.get("default") for name, field in fields.items()})
-            yield
-        finally:
-            note.unlink(missing_ok=True)
+        _close_killed(marks, run)
+        _absorb_missed(run, {name: field.get("default") for name, field in fields.items()})
+        yield
 
 
-def _close_if_killed(earlier: UUID, run: FlowRun) -> None:
-    """Prefect would show it as running for ever."""
-    with get_client(sync_client=True) as client, suppress(ObjectNotFound):
-        state = client.read_flow_run(earlier).state
-        if earlier != run.id and state and not state.is_final():
-            message = f"It was killed. {run.name} went on from there."
-            client.set_flow_run_state(earlier, Crashed(message=message), force=True)
+@cache
+def _mark_as_alive(mark: Path) -> FileLock:
+    """The cache holds the lock until this process ends: a flow can be killed before or after its turn too."""
+    lock = FileLock(mark.with_suffix(".lock"), thread_local=False)
+    lock.acquire()
+    mark.touch()
+    return lock
+
+
+def _close_killed(marks: Path, run: FlowRun) -> None:
+    """Prefect would show them as running for ever."""
+    with get_client(sync_client=True) as client:
+        for mark in marks.glob("*.run"):
+            if mark.stem == str(run.id):
+                continue
+            lock = mark.with_suffix(".lock")
+            with suppress(Timeout), FileLock(lock, timeout=0):
+                with suppress(ObjectNotFound):
+                    state = client.read_flow_run(earlier := UUID(mark.stem)).state
+                    if state and not state.is_final():
+                        message = f"It was killed. {run.name} went on from there."
+                        client.set_flow_run_state(earlier, Crashed(message=message), force=True)
+                mark.unlink()
+                lock.unlink(missing_ok=True)
 
 
 def _absorb_missed(run: FlowRun, defaults: dict[str, Any]) -> None:
