@@ -31,7 +31,7 @@ class Columns:
         def spelled(column: int | None) -> str:
             if column is None:
                 return NONE
-            clear = times[folded[column]] == 1 and table.columns[column] != NONE
+            clear = times[folded[column]] == 1 and folded[column] != NONE
             return table.columns[column] if clear else str(column + 1)
 
         label = list(map(spelled, self.label)) if isinstance(self.label, list) else spelled(self.label)

@@ -43,9 +43,9 @@ def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
             )
         card.digest = digest([labels, *(sha256_of(path) for path in sorted(folder.iterdir()))])
         write_json(folder / "dataset.json", card.model_dump())
-        # After the digest, so that renaming a column retrains nothing.
+        # DVC retrains on any change in this folder, and a header in another case should be none.
         columns = dataset.options.model_dump(include={"text", "question", "id"}, exclude_none=True)
-        write_json(folder / COLUMNS, {"columns": columns})
+        write_json(folder / COLUMNS, {"columns": {key: one.lower() for key, one in columns.items()}})
     say(f"{name}: " + ", ".join(f"{one.rows:,} {split}" for split, one in card.splits.items()))
 
 
