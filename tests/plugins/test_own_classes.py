@@ -59,7 +59,6 @@ def site(tmp_path_factory, run):
 def folder(tmp_path, edit):
     init(folder := tmp_path / "w", "sample", Request(datasets=["sample-cases"], methods=["linear"]))
     edit(folder / "params.yaml", "[1.0e-3, 3.0e-3]", "1.0e-2")
-    edit(folder / "params.yaml", "split_seed: 0", "split_seed: 0, max_documents: 120")
     yaml = YAML()
     catalogue = yaml.load(folder / "methods.yaml")
     for section, entries in yaml.load(re.findall(r"```yaml\n(.*?)```", PAGE, re.S)[1]).items():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from headtohead.files import write_text
 
-DOCUMENTS = 240
+DOCUMENTS = 120
 UNLABELLED = 0.05
 """How often a factor is in the sentence but not among its labels, so that no model scores 100."""
 
