@@ -32,7 +32,7 @@ test: .venv/installed-dev
 	$(ACTIVE) ruff check . && ruff format --check .
 	@$(MAKE) --no-print-directory --jobs 2 types pytest
 
-# The tests that take minutes each: kills at random moments, a full disk, installs from nothing.
+# The slow tests, such as kills at random moments, a full disk and installs from nothing.
 trials: .venv/installed-dev
 	$(ACTIVE) pytest -m trial
 

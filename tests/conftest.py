@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from inprocess import reproduce
 
-from headtohead import startup, telemetry
+from headtohead import stages, startup, telemetry
 from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
 
@@ -87,8 +89,12 @@ def finished(tmp_path_factory, run, edit):
             "sample",
             Request(datasets=["sample-cases"], methods=["linear", "bert-thre", "bert-lstm"], seeds=2),
         )
-        edit(folder / "params.yaml", "split_seed: 0", "split_seed: 0, max_documents: 120")
         edit(folder / "params.yaml", "epochs: 6", "epochs: 4")
+        # Each new process imports PyTorch again. So DVC trains one network, and finds the others finished.
+        reproduce(folder, "plan")
+        with chdir(folder):
+            for name in ("bert-thre-s1", "bert-thre-s2", "bert-lstm-s2"):
+                stages.train(f"sample-cases-{name}")
     run(folder, "dvc", "repro")
     return folder
 

@@ -84,9 +84,9 @@ def trained(tmp_path_factory):
     idle, update = {}, Stepper._update
 
     def watched(self, step):
-        weights = [(name, one) for name, one in self.model.named_parameters() if one.requires_grad]
-        without = {name for name, one in weights if one.grad is None or not one.grad.any()}
-        idle[self] = idle.get(self, without) & without
+        if self not in idle:
+            idle[self] = {name: one for name, one in self.model.named_parameters() if one.requires_grad}
+        idle[self] = {name: one for name, one in idle[self].items() if one.grad is None or not one.grad.any()}
         update(self, step)
 
     with pytest.MonkeyPatch.context() as patch:

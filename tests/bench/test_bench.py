@@ -34,6 +34,7 @@ def test_the_tuned_trainer_gets_no_more_padding_than_in_a_whole_epoch(tmp_path, 
     assert set(workloads.long_passages(sentences, 4, 2).texts.lengths) == {512}
 
 
+@pytest.mark.trial
 def test_it_runs_with_no_hub_and_no_data(tmp_path, run, no_data):
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"abc"]
     BertTokenizer(vocab={token: index for index, token in enumerate(vocabulary)}).save_pretrained(

@@ -101,7 +101,7 @@ def test_an_amazon_file_that_cant_be_learned_from_is_refused(tmp_path, change, m
 @pytest.mark.parametrize(
     ("dataset", "labels", "sizes"),
     [
-        ("imdb", 2, [22_500, 2_500, 25_000]),
+        pytest.param("imdb", 2, [22_500, 2_500, 25_000], marks=pytest.mark.trial),
         ("limit", 2, [21_204, 2_355, 1_000]),
         ("yelp", 5, [3_600, 400, 1_000]),
         ("divorce-paddlenlp", 20, [12_940, 1_437, 1_611]),

@@ -123,6 +123,7 @@ def test_a_wrong_target_or_a_missing_extra_is_refused(exported, tmp_path, monkey
         export(exported / "model", tmp_path / "out")
 
 
+@pytest.mark.trial
 def test_a_reader_with_two_encoders_exports(tmp_path):
     export(untrained.reader(tmp_path / "model", "control", stride=7), tmp_path / "onnx")
     assert_alike(Predictor(tmp_path / "onnx").predict(QUESTIONS), tmp_path / "model", QUESTIONS)

@@ -61,6 +61,7 @@ def test_a_flow_queues_retries_a_kill_and_goes_on_past_a_mistake(empty, prefect)
     assert "No such label" in prefect.artifact(run["id"])
 
 
+@pytest.mark.trial
 def test_flows_killed_outside_their_turn_are_closed_and_a_living_one_is_not(empty, prefect, edit):
     (empty / "dvc.yaml").write_text("stages:\n  one: {cmd: touch one, outs: [one]}\n")
     own_step = "    print('Through.', flush=True)\n    __import__('time').sleep(600)\n\n\nif __name__"

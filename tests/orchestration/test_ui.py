@@ -57,7 +57,7 @@ def test_a_second_one_points_at_the_first(served):
     assert address(served.port) in refusal(served.folder)
 
 
-def test_in_a_browser_the_comparison_opens_and_a_schedule_runs_the_flow(served, page):
+def test_in_a_browser_the_comparison_opens(served, page):
     page.goto(re.search(r"All runs on sample-cases:\s+(\S+)", served.printed)[1])
     page.get_by_role("columnheader", name="verdict").first.wait_for(state="attached")
     page.goto(re.search(r"BERT-thre beside BERT-LSTM.*\s+(\S+)", served.printed)[1])
@@ -65,6 +65,9 @@ def test_in_a_browser_the_comparison_opens_and_a_schedule_runs_the_flow(served, 
     for text in ("BERT-thre (made-up data)", "BERT-LSTM (made-up data)", "micro_f1"):
         page.get_by_text(text, exact=True).first.wait_for()
 
+
+@pytest.mark.trial
+def test_a_schedule_added_in_a_browser_runs_the_flow(served, page):
     page.goto(address(served.port))
     page.get_by_role("link", name="Deployments").click()
     page.get_by_role("link", name="workspace").first.click()

@@ -75,6 +75,7 @@ def test_the_test_labels_choose_nothing(workspace, run):
     assert read_json(workspace / "decisions/sample-cases-bert-thre-s1.json") == decision
 
 
+@pytest.mark.trial
 def test_the_train_stage_runs_in_two_processes(workspace, run, edit):
     name = "sample-cases-bert-thre-s1"
     edit(workspace / "params.yaml", "processes: 1", "processes: 2")

@@ -37,6 +37,7 @@ def test_a_second_repro_trains_nothing_even_in_a_moved_workspace(workspace, run)
     assert set(statuses(workspace).values()) == {"done"}
 
 
+@pytest.mark.trial
 def test_changing_the_search_or_the_report_or_a_comment_trains_nothing(workspace, run, edit, package):
     code, env = package
     edit(code / "multilabel/thresholds.py", "UNSEARCHED = 0.5", "UNSEARCHED = 0.4")
@@ -52,7 +53,10 @@ def test_changing_the_search_or_the_report_or_a_comment_trains_nothing(workspace
 
 @pytest.mark.parametrize(
     ("module", "old", "new"),
-    [("encoders/dropout.py", "2**16", "65536"), ("settings/training.py", "default=0.01", "default=0.02")],
+    [
+        ("encoders/dropout.py", "2**16", "65536"),
+        pytest.param("settings/training.py", "default=0.01", "default=0.02", marks=pytest.mark.trial),
+    ],
 )
 def test_changing_model_code_retrains_the_runs_that_use_it(workspace, run, edit, package, module, old, new):
     code, env = package
@@ -75,6 +79,7 @@ def test_changing_one_method_retrains_only_it_and_undoing_that_trains_nothing(wo
     assert set(statuses(workspace).values()) == {"done"}
 
 
+@pytest.mark.trial
 def test_a_method_that_only_decides_differently_shares_a_training(workspace, run):
     assert add(workspace, Request(methods=["bert-thre-fixed"], seeds=1)) == [
         "sample-cases-bert-thre-fixed-s1"
@@ -91,6 +96,7 @@ def test_a_method_that_only_decides_differently_shares_a_training(workspace, run
     )
 
 
+@pytest.mark.trial
 def test_a_training_that_dvc_never_recorded_is_not_done_again(workspace, run, edit):
     name = "sample-cases-linear-s1"
     edit(workspace / "methods.yaml", "c: [0.03, 0.1, 0.3, 1, 3, 10]", "c: [0.01]")
@@ -109,6 +115,7 @@ def test_a_bad_setting_stops_the_pipeline_at_its_first_stage(workspace, run, edi
     assert re.findall(r"Running stage '(.*)'", output) == ["check"]
 
 
+@pytest.mark.trial
 def test_a_run_that_diverges_yields_no_model_and_no_old_score(workspace, run, edit):
     edit(workspace / "methods.yaml", "decoder: lstm", "decoder: lstm, overrides: {learning_rate: 1e30}")
     output = run(workspace, "dvc", "repro", "train@sample-cases-bert-lstm-s1", ok=False)
@@ -123,6 +130,7 @@ def test_a_run_that_diverges_yields_no_model_and_no_old_score(workspace, run, ed
     )
 
 
+@pytest.mark.trial
 def test_what_cant_be_had_is_known_up_front_and_the_rest_goes_on(tmp_path, run, edit):
     init(
         folder := tmp_path / "w",
@@ -139,6 +147,7 @@ def test_what_cant_be_had_is_known_up_front_and_the_rest_goes_on(tmp_path, run, 
     assert statuses(folder) == {"linear-s1": "done", "bert-thre-s1": "not run", "loan-linear-s1": "not run"}
 
 
+@pytest.mark.trial
 def test_real_data_that_turns_up_is_used_and_split_by_document(tmp_path, run, mirror):
     init(folder := tmp_path / "w", "laptop", Request(datasets=["loan"], methods=["linear"]))
     run(folder, "dvc", "repro", "plan", env={"HEADTOHEAD_MIRROR": str(tmp_path / "empty")})

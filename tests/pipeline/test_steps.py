@@ -1,7 +1,9 @@
 """The stages that runs share: phrases, tokenizers and tune."""
 
+import io
 import json
 import shutil
+from contextlib import redirect_stderr
 
 import pytest
 from inprocess import reproduce
@@ -20,7 +22,7 @@ RATE = "    epochs: 5\n    learning_rate: 1.0e-3"
 
 
 @pytest.fixture(scope="module")
-def reviews(tmp_path_factory, run, edit):
+def reviews(tmp_path_factory, edit):
     folder = tmp_path_factory.mktemp("reviews") / "w"
     init(
         folder,
@@ -29,7 +31,9 @@ def reviews(tmp_path_factory, run, edit):
     )
     edit(folder / "params.yaml", RATE, "    epochs: 5\n    learning_rate: [1.0e-9, 1.0e-3, 1.0e+30]")
     add(folder, Request())
-    return folder, run(folder, "dvc", "repro", "report")
+    with redirect_stderr(output := io.StringIO()):
+        reproduce(folder, "report")
+    return folder, output.getvalue()
 
 
 def small(folder, edit, rates, methods):
@@ -68,8 +72,10 @@ def test_the_table_names_the_rates_and_the_choice_and_a_smaller_vocabulary_is_to
     assert "smaller than asked for: the training text gives only" in output
 
 
+@pytest.mark.trial
 def test_a_change_to_the_phrases_reruns_only_what_reads_them(reviews, tmp_path, run, edit):
     folder = shutil.copytree(reviews[0], tmp_path / "w", symlinks=True)
+    run(folder, "dvc", "repro", "report")
     edit(folder / "methods.yaml", "coverage: 0.05", "coverage: 0.06")
     run(folder, "dvc", "repro", "plan")
     stale = {stage for stage in json.loads(run(folder, "dvc", "status", "--json")) if "@" in stage}

@@ -3,7 +3,10 @@
 import csv
 import json
 
+import pytest
 
+
+@pytest.mark.trial
 def test_metrics_plots_and_experiments(workspace, run):
     run(workspace, "git", "add", ".")
     run(workspace, "git", "commit", "-m", "Results")

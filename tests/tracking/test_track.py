@@ -223,6 +223,7 @@ def test_a_half_written_run_that_is_no_longer_wanted_is_ended(workspace, edit):
     assert (info.status, info.lifecycle_stage) == ("KILLED", "deleted")
 
 
+@pytest.mark.trial
 def test_two_first_syncs_at_once_in_an_awkward_folder(workspace):
     folder = workspace.rename(workspace.with_name("我的 work?mode=ro 100%20"))
     (folder / "mlflow.db").unlink()
@@ -265,6 +266,7 @@ def test_the_report_is_kept_only_in_the_workspaces_own_store(finished):
     assert [one.name for one in found] == ["tables/case-factors"]
 
 
+@pytest.mark.trial
 def test_a_copy_and_its_original_share_a_server_in_peace(workspace, tmp_path, edit, monkeypatch, capsys):
     copy = shutil.copytree(workspace, tmp_path / "copy", symlinks=True)
     team, port = Workspace(tmp_path / "team"), free_port()

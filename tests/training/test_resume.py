@@ -71,6 +71,7 @@ def test_a_checkpoint_serves_only_the_conditions_that_made_it(tmp_path, change, 
     assert len(seen) == steps
 
 
+@pytest.mark.trial
 def test_two_processes_see_each_row_once_and_match_one_even_across_a_stop(tmp_path):
     # 21 rows in steps of 10 end each epoch with a single row, which leaves one process without any.
     options = {"dropout": 0.0, "batch_size": 5, "accumulation": 2, "epochs": 3, "minutes": 60}

@@ -71,7 +71,7 @@ def verdicts(pairs, metric):
     return [compare(baseline, candidate, metric).verdict for baseline, candidate in pairs]
 
 
-@pytest.mark.parametrize("noise", SEED_NOISE)
+@pytest.mark.parametrize("noise", [pytest.param("little", marks=pytest.mark.trial), "much"])
 @pytest.mark.parametrize("seeds", [2, 3, 5])
 def test_ties_stay_unclear_and_gains_are_found(seeds, noise):
     random = np.random.default_rng(seeds)
