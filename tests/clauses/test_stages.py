@@ -1,18 +1,24 @@
 import json
+import shutil
 from graphlib import TopologicalSorter
+from types import SimpleNamespace
 
 import pytest
 from dvc.repo import Repo
 from inprocess import reproduce
 from typer.testing import CliRunner
 
+from headtohead.clauses import stage
+from headtohead.clauses.labeller import label
 from headtohead.clauses.labels import read_labels_card, read_parser_card
+from headtohead.clauses.passage import Source
 from headtohead.cli.main import app
 from headtohead.errors import UserError
 from headtohead.pipeline.plan import make_plan
 from headtohead.scaffold.create import add, init
 from headtohead.scaffold.grids import Request
 from headtohead.settings.experiment import Experiment
+from headtohead.settings.recipes import ClauseLabels
 from headtohead.workspace import Workspace
 
 LABELS, PARSER = "data/clauses/ntc-on-sample-questions", "parsers/ntc-sample-on-sample-questions-s1"
@@ -81,6 +87,24 @@ def test_an_edited_corpus_changes_the_plan_and_a_missing_one_is_named(parsed):
         corpus.write_bytes(text)
 
 
+def test_a_corpus_passage_gets_no_silver_labels(parsed, tmp_path):
+    folder = shutil.copytree(parsed, tmp_path / "w", symlinks=True)
+    shutil.copyfile(parsed / LABELS / "silver-train.txt", folder / "我的.txt")
+    reproduce(folder, "report")
+    assert read_labels_card(folder / LABELS).clauses == {"corpus": 30, "silver": 0}
+
+
+def test_a_treebank_doesnt_make_english_passages_do(parsed, tmp_path, monkeypatch):
+    treebank = {(Source.TREEBANK, "train"): [label("林岚是浙江人，读法律。")]}
+    monkeypatch.setattr(stage, "_given", lambda plan, root: treebank)
+    data = SimpleNamespace(
+        card=SimpleNamespace(splits=["train"]), records=lambda split: [{"context": "It rained."}]
+    )
+    plan = SimpleNamespace(settings=ClauseLabels(silver=True))
+    with pytest.raises(UserError, match="for Chinese text"):
+        stage.make(plan, data, parsed, tmp_path)
+
+
 def test_readers_share_a_parser_for_each_seed_and_a_tuned_one_also_waits_for_its_rate(tmp_path, edit):
     init(folder := tmp_path / "w", "sample", Request(methods=["reader-ntc", "reader-ntc-add"], seeds=2))
     assert [name[-2:] for name in Experiment.read(folder).params.steps["parser"]] == ["s1", "s2"]
@@ -90,8 +114,8 @@ def test_readers_share_a_parser_for_each_seed_and_a_tuned_one_also_waits_for_its
     add(folder, Request())
     graph = Repo(str(folder)).index.graph
     waits = {}
-    for stage in TopologicalSorter({stage: set(graph[stage]) for stage in graph}).static_order():
-        waits[stage.name] = {name for one in graph[stage] for name in (one.name, *waits[one.name])}
+    for node in TopologicalSorter({node: set(graph[node]) for node in graph}).static_order():
+        waits[node.name] = {name for one in graph[node] for name in (one.name, *waits[one.name])}
     assert waits["train@sample-questions-reader-ntc-s2"] >= {
         "parser@ntc-sample-on-sample-questions-s2",
         "tune@reader-ntc-on-sample-questions",

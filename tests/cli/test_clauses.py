@@ -61,13 +61,19 @@ def test_scores_the_rules_on_labels_in_each_format(run):
     assert "all           0.00  (0 of 1)" in out and "confluence  no labelled case" in out
 
 
+def test_a_first_clause_that_shares_counts_under_its_kind_alone(run):
+    scores = json.loads(run("{+1 周平}毕业以后，\n周平去了北京。", "-", "--score", "--json")[1])
+    assert [scores[row]["cases"] for row in ("postposed", "sharing", "none", "all")] == [1, 0, 1, 1]
+
+
 @pytest.mark.parametrize(
     ("content", "arguments", "message"),
     [
         (" \n", ["-"], "standard input is empty"),
         (TEXT.encode("gbk"), ["-"], "standard input, line 1: these bytes aren't UTF-8"),
         ("", ["absent.txt"], "absent.txt doesn't exist"),
-        (TEXT, ["-", "--score"], "no labelled clause"),
+        ("他来了。", ["-", "--score"], "no labelled clause"),
+        ("他来了，坐下。\n她走了，没回头。", ["-", "--score"], "looks like raw text"),
     ],
 )
 def test_a_mistake_is_one_message(run, content, arguments, message):

@@ -20,6 +20,7 @@ def gold(answer, question=""):
         ("林岚在大学读什么？", "法律", 1),
         ("林岚的大学在哪里？", "北京", 2),
         ("谁？", "北京", 2),
+        ("周平和老师？", "是", 0),  # At its second place.
     ],
 )
 def test_a_question_is_tagged_by_where_its_clue_stands(question, answer, expected):

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from headtohead.clauses.notation import read_notation
 from headtohead.clauses.passage import Passage
 from headtohead.clauses.records import read_passages
+from headtohead.clauses.splitting import split
 from headtohead.clauses.treebank import read_treebank
 from headtohead.data.text import read_text
 from headtohead.errors import UserError
@@ -53,4 +54,17 @@ def read_labelled(path: Path) -> list[Passage]:
             return read_passages(file)
         if path.suffix.lower() == ".conllu" or re.search(r"(?m)^1\t.*\t", text):
             return read_treebank(file)
-        return read_notation(text, file)
+        passages = read_notation(text, file)
+        if _is_raw(passages):
+            raise UserError(
+                f"{name_of(path)} looks like raw text: no line is indented, and most hold several clauses. "
+                "`headtohead clauses FILE` writes labels that you can correct."
+            )
+        return passages
+
+
+def _is_raw(passages: list[Passage]) -> bool:
+    lines = [(one.text[clause.start : clause.end], clause) for one in passages for clause in one.clauses]
+    if any(clause.naming or clause.ending for _, clause in lines):
+        return False
+    return 2 * sum(len(split(text)) > 1 for text, _ in lines) > len(lines)

@@ -42,7 +42,7 @@ class Line:
             nearest = min(self.edges, key=lambda edge: abs(edge - column))
             raise BadLine(
                 f"{what} {column} columns in, which is no edge of a character in the clause above. "
-                f"The nearest is {nearest}. A Chinese character is two spaces wide."
+                f"The nearest is {nearest}. A Chinese character is two spaces wide, a curly quote or · one."
             )
         return self.start + self.edges.index(column)
 

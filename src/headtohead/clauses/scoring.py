@@ -41,16 +41,20 @@ def overlap(gold: Clause, predicted: Clause) -> float:
 def score(gold: Iterable[Passage], predictions: Iterable[Passage]) -> dict[str, Tally]:
     """`all` clauses, those that are `sharing`, and each kind by its gold label.
 
-    The predictions have the gold's clauses. A passage's first clause is left out, since it seldom shares.
+    The predictions have the gold's clauses. A passage's first clause seldom shares, and would flatter the
+    totals. It counts only where it does share, and then only under its kind.
     """
     cases: Counter[str] = Counter()
     right: Counter[str] = Counter()
     overlaps: defaultdict[str, float] = defaultdict(float)
     for wanted, given in zip(gold, predictions, strict=True):
         for index, (clause, predicted) in enumerate(zip(wanted.clauses, given.clauses, strict=True)):
-            if index and clause.known:
+            if clause.known:
                 kind = wanted.sharing(index)
-                rows = ["all", kind] if kind is Sharing.NONE else ["all", "sharing", kind]
+                if kind is Sharing.NONE:
+                    rows = ["all", kind] if index else []
+                else:
+                    rows = ["all", "sharing", kind] if index else [kind]
                 cases.update(rows)
                 right.update(rows if is_right(clause, predicted) else [])
                 for row in rows:

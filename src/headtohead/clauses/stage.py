@@ -24,7 +24,9 @@ Labelled = dict[tuple[Source, str], list[Passage]]
 def make(plan: StepPlan, data: Prepared, root: Path, folder: Path) -> None:
     settings = plan.settings
     assert isinstance(settings, ClauseLabels)
-    labelled = _given(plan, root) | _silver(data)
+    given = _given(plan, root)
+    corpus = {_bare(one.text) for split in ("train", "test") for one in given.get((Source.CORPUS, split), [])}
+    labelled = given | _silver(data, corpus)
     for (source, split), passages in labelled.items():
         write_jsonl(folder / f"{source}-{split}.jsonl", map(to_record, passages))
         write_text(
@@ -36,9 +38,9 @@ def make(plan: StepPlan, data: Prepared, root: Path, folder: Path) -> None:
         for (source, split), passages in labelled.items()
         if split == "train" and (settings.silver or source != Source.SILVER)
     }
-    if not any(
-        clause.naming or clause.ending for some in learned.values() for one in some for clause in one.clauses
-    ):
+    # A treebank always shares, and says nothing of the data set's language.
+    telling = [some for source, some in learned.items() if source != Source.TREEBANK or not settings.silver]
+    if not any(clause.naming or clause.ending for some in telling for one in some for clause in one.clauses):
         raise UserError(
             "No labelled clause shares anything, so a parser has nothing to learn. "
             "The clause methods are for Chinese text: use `reader`, or name a `corpus` in methods.yaml."
@@ -64,11 +66,20 @@ def make(plan: StepPlan, data: Prepared, root: Path, folder: Path) -> None:
         warn("The treebank could not be had, so the parser does without it.")
 
 
-def _silver(data: Prepared) -> Labelled:
-    """Dev and test are labelled for the report alone."""
+def _bare(text: str) -> str:
+    return "".join(text.split())
+
+
+def _silver(data: Prepared, corpus: set[str]) -> Labelled:
+    """Dev and test are labelled for the report alone.
+
+    Training leaves out the `corpus`'s passages: they have better labels, and a tenth of them is held out.
+    """
     labelled: Labelled = {}
     for split in data.card.splits:
         texts = list(dict.fromkeys(record["context"] for record in data.records(split)))
+        if split == "train":
+            texts = [text for text in texts if _bare(text) not in corpus]
         passages = labelled[Source.SILVER, split] = []
         with progress(f"labelling {split}", len(texts)) as update:
             for text in texts:

@@ -1,5 +1,6 @@
 """The paper's question tags and error classes. Its authors assigned theirs; these follow rules."""
 
+import re
 from collections.abc import Iterable
 
 from headtohead.clauses.passage import Passage, Span
@@ -18,7 +19,10 @@ BOUNDARY_SLACK = 2
 
 
 def tag(question: Record, passage: Passage) -> int:
-    """Where the clue is: most of those content words of the question that the passage has, by characters."""
+    """Where the clue is: most of those content words of the question that the passage has, by characters.
+
+    CMRC2018's offsets point at an answer's first occurrence, so the one nearest to the clue counts.
+    """
     answer = next((one for one in question["answers"] if one.get("start") is not None), None)
     asked = question["question"]
     content = {
@@ -27,7 +31,11 @@ def tag(question: Record, passage: Passage) -> int:
     clue = {word for word in content if word in passage.text}
     if answer is None or not clue:
         return ELSEWHERE
-    start, end = answer["start"], answer["start"] + len(answer["text"])
+    places = re.finditer(re.escape(answer["text"]), passage.text)
+    return min((_tag_at(*place.span(), clue, passage) for place in places), default=ELSEWHERE)
+
+
+def _tag_at(start: int, end: int, clue: set[str], passage: Passage) -> int:
     touched = [at for at, clause in enumerate(passage.clauses) if clause.start < end and start < clause.end]
 
     def holds_clue(spans: Iterable[Span]) -> bool:

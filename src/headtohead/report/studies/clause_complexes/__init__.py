@@ -66,6 +66,8 @@ def _of_data(data: Prepared) -> Iterator[str]:
     train, dev = (data.card.splits[split].rows for split in ("train", "dev"))
     paper = published.TRAINING_QUESTIONS
     yield f"{train:,} training questions (paper: {paper:,}), and {dev:,} held out to choose the epoch"
+    if (test := data.card.splits["test"].rows) != published.TEST_QUESTIONS:
+        yield f"{test:,} test questions (paper: {published.TEST_QUESTIONS:,})"
 
 
 def _of_method(workspace: Workspace, method: MethodSummary) -> Iterator[str]:

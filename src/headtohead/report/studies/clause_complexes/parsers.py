@@ -95,7 +95,8 @@ def _table(
             )
         rows.append(row)
     method = (
-        f"F1 is over the missing characters. A passage's first clause is not counted. Seeds: {len(seeds)}."
+        "F1 is over the missing characters. A passage's first clause counts only if it shares, "
+        f"and only under its kind. Seeds: {len(seeds)}."
     )
     return Table("", TITLES[source], columns, rows, [NOTES[source], method])
 

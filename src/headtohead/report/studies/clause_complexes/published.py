@@ -6,6 +6,7 @@ DOMAIN = "CMRC2018"
 ENCODERS = {"bert": "google-bert/bert-base-chinese", "roberta": "hfl/chinese-roberta-wwm-ext"}
 SETTINGS = {"batch": 8.0, "epochs": 2.0, "learning rate": 3e-5}
 TRAINING_QUESTIONS = 10_142
+TEST_QUESTIONS = 3_219
 
 ACROSS = {
     "all": (10_142, 84.08, 64.55),

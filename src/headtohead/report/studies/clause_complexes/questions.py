@@ -26,7 +26,8 @@ NAMES = [Column("Method", numeric=False), Column("Source", numeric=False)]
 PUBLISHED = Cell("published", "published")
 BY_RULE = (
     "The paper's authors sorted their questions themselves. Ours are sorted by rule: "
-    f"the clue is where {analysis.CLUE_SHARE:.0%} of the question's content words stand."
+    f"the clue is where {analysis.CLUE_SHARE:.0%} of the question's content words stand. "
+    "So a tag may hold other questions here than there."
 )
 
 
@@ -121,7 +122,8 @@ class Questions:
         columns = [*NAMES, *map(Column, ("Wrong", "Boundary", "Too short", "Too long", "Wrong place"))]
         note = (
             f"By rule, and as means over seeds. A boundary error is off by at most {analysis.BOUNDARY_SLACK} "
-            "characters, and an answer in the wrong place overlaps no gold answer."
+            "characters, and by no more than it has right. "
+            "An answer in the wrong place overlaps no gold answer."
         )
         title = f"Wrong answers on {self.dataset}"
         return Table(
