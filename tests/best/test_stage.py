@@ -76,6 +76,19 @@ def test_runs_without_a_result_leave_the_others_to_give_a_model(three_methods):
     assert "models/best is still tickets-timid-s1" in (three_methods / "reports/best.json").read_text()
 
 
+def test_a_model_stays_while_its_own_run_has_no_result(three_methods):
+    winner = best_of(three_methods)["run"]
+    before = contents(three_methods / "models/best")
+    shutil.rmtree(three_methods / "results" / winner)
+    with chdir(three_methods):
+        stages.best()
+        assert contents(three_methods / "models/best") == before
+        assert f"models/best is still {winner}" in (three_methods / "reports/best.json").read_text()
+        shutil.rmtree(three_methods / "models/best")
+        stages.best()
+    assert json.loads((three_methods / "reports/best.json").read_bytes())["run"] not in (winner, None)
+
+
 def test_a_grown_file_gives_a_verdict_on_the_previous_model(file):
     folder = workspace_for(file)
     first = best_of(folder)

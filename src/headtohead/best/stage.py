@@ -27,17 +27,21 @@ def crown(workspace: Workspace) -> None:
     usable = {
         one.name: one for one in runs if one.result and (workspace.model(one.name) / "model.json").exists()
     }
-    if dataset and usable:
-        best = _install(workspace, dataset, runs, usable)
-    else:
+    old = _installed(folder)
+    if not (dataset and usable):
         best = _keep(folder, f"No run on {dataset} has a model." if dataset else NO_DATASET)
+    elif old and any(one.name == old.run and not one.result for one in runs):
+        # Or a night on which only `linear` finished would put it in the place of a better model.
+        best = _keep(folder, "The run that was best has no current result to set beside the others.")
+    else:
+        best = _install(workspace, dataset, runs, usable)
     write_json(workspace.reports / REPORT, best.model_dump())
     if dataset:
         say(best.summary)
 
 
 def _keep(folder: Path, reason: str) -> Best:
-    """With nothing to pick from, an earlier model stays."""
+    """With no fair pick to make, an earlier model stays."""
     if old := _installed(folder):
         return old.model_copy(update={"summary": f"{reason[:-1]}, so models/best is still {old.run}."})
     write_text(folder / "not-run.txt", f"{reason}\n")
