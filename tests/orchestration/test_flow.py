@@ -10,10 +10,18 @@ from contextlib import closing
 import psutil
 import pytest
 from filelock import FileLock
+from inprocess import reproduce
+from tickets import save, tickets, workspace_for
 from watched import Watched, kill_tree
 
 from headtohead import flows
 from headtohead.errors import UserError
+from headtohead.orchestration import blame
+from headtohead.orchestration.addresses import address
+from headtohead.orchestration.graph import read_graph
+from headtohead.orchestration.servers import free_port
+from headtohead.pipeline.outcomes import outcomes
+from headtohead.workspace import Workspace
 
 MIXED = """\
 stages:
@@ -93,7 +101,8 @@ def test_flows_killed_outside_their_turn_are_closed_and_a_living_one_is_not(empt
     [
         ({"workspace": "nowhere"}, "is not a workspace"),
         ({"seeds": -1}, "`seeds` can't be negative"),
-        ({"scheduler": "tcp://127.0.0.1:1"}, r"pip install 'headtohead\[dask\]'"),
+        ({"scheduler": "tcp://127.0.0.1:1"}, "pip install prefect-dask"),
+        ({"methods": "linaer"}, "Did you mean 'linear'"),
     ],
 )
 def test_a_mistake_in_the_form_is_explained(empty, monkeypatch, form, message):
@@ -101,6 +110,22 @@ def test_a_mistake_in_the_form_is_explained(empty, monkeypatch, form, message):
     form = dict(form)
     with pytest.raises(UserError, match=message):
         flows.reproduce(empty / form.pop("workspace", "."), **form)
+
+
+def test_a_server_that_is_not_there_is_one_message(empty, run):
+    gone = {"PREFECT_API_URL": f"{address(free_port())}/api"}
+    output = run(empty, sys.executable, "flows/pipeline.py", ok=False, env=gone)
+    assert output.startswith("error: No Prefect server answers at") and output.count("\n") == 1
+
+
+def test_a_failure_after_training_is_the_runs_reason_until_that_stage_succeeds(tmp_path):
+    workspace = Workspace(folder := workspace_for(save(tmp_path / "a.csv", tickets(60))))
+    reproduce(folder, "train")
+    graph = read_graph(folder)
+    blame.note_failure(workspace, graph, stage := graph["evaluate@a-linear-s1"], "It was killed.")
+    assert [(one.status, one.reason) for one in outcomes(workspace)] == [("failed", "It was killed.")]
+    blame.forget_failure(workspace, stage)
+    assert [one.status for one in outcomes(workspace)] == ["missing"]
 
 
 def test_prefects_client_keeps_its_own_telemetry_off(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Telling the report why a run has no training, where the stage couldn't: it was killed, or ran elsewhere."""
+"""Telling the report why a run has no result, where the stage couldn't: it was killed, or ran elsewhere."""
 
 from contextlib import suppress
 
@@ -20,12 +20,19 @@ def note_failure(workspace: Workspace, graph: Graph, failed: Stage, reason: str)
 
 
 def forget_failure(workspace: Workspace, stage: Stage) -> None:
-    for output in stage.outputs:
+    own = [workspace.trained(stage.key)] if _follows_training(stage) else []
+    for output in (*stage.outputs, *own):
         if output.is_relative_to(workspace.root):
             workspace.failure(output).unlink(missing_ok=True)
 
 
+def _follows_training(stage: Stage) -> bool:
+    return stage.name.startswith(("thresholds@", "evaluate@"))
+
+
 def _runs_behind(workspace: Workspace, graph: Graph, failed: Stage) -> list[str]:
+    if _follows_training(failed):
+        return [failed.key]
     if not failed.planned:
         return []
     trainings = (stage for stage in graph.values() if workspace.trained(stage.key) in stage.outputs)

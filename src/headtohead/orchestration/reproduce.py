@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
+import httpx
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
@@ -12,7 +13,7 @@ from headtohead.orchestration.artifact import markdown
 from headtohead.orchestration.graph import Staleness, read_graph
 from headtohead.orchestration.logs import hide_our_tracebacks
 from headtohead.orchestration.places import require_workspace
-from headtohead.orchestration.selection import Filters, chosen_stages
+from headtohead.orchestration.selection import Filters, chosen_runs, chosen_stages
 from headtohead.orchestration.slots import Slots
 from headtohead.orchestration.tasks import Tasks
 from headtohead.orchestration.turns import turn
@@ -27,12 +28,19 @@ def reproduce(root: Path, filters: Filters, parallel: int, scheduler: str) -> No
     if negative := [name for name, n in {"seeds": filters.seeds, "parallel": parallel}.items() if n < 0]:
         raise UserError(f"`{negative[0]}` can't be negative. Give a number from 1, or 0 to leave it open.")
     if scheduler and not find_spec("prefect_dask"):
-        raise UserError("A Dask scheduler needs prefect-dask. Install it: pip install 'headtohead[dask]'")
+        raise UserError("A Dask scheduler needs prefect-dask. Install it: pip install prefect-dask")
+    if filters != Filters():
+        # A slip shouldn't wait in the queue. The settings are read again when the turn comes.
+        chosen_runs(Workspace(workspace.root).experiment, filters)
 
     with explained(), turn(workspace):
         bulletin_path(workspace).unlink(missing_ok=True)
         tally = _walk(workspace, filters, parallel, scheduler)
-        create_markdown_artifact(markdown(workspace, tally), key="verdicts", description="Verdicts")
+        verdicts = markdown(workspace, tally)
+    try:
+        create_markdown_artifact(verdicts, key="verdicts", description="Verdicts")
+    except httpx.HTTPError as error:
+        get_run_logger().warning(f"Prefect didn't take the verdicts ({error}). See {workspace.reports}.")
     if tally.failed:
         raise _failure(tally.failed)
 

@@ -26,12 +26,12 @@ def chosen_stages(graph: Graph, experiment: Experiment, filters: Filters) -> set
     """The stages of the chosen runs, all that those need, and the closing ones."""
     if filters == Filters():
         return set(graph)
-    runs = _chosen_runs(experiment, filters)
+    runs = chosen_runs(experiment, filters)
     own = [name for name, stage in graph.items() if stage.key in runs]
     return upstream(graph, own) | (graph.keys() & CLOSING)
 
 
-def _chosen_runs(experiment: Experiment, filters: Filters) -> set[str]:
+def chosen_runs(experiment: Experiment, filters: Filters) -> set[str]:
     runs = experiment.params.runs
     datasets = _listed(filters.datasets, {run.dataset for run in runs.values()}, "datasets")
     methods = _listed(filters.methods, {run.method for run in runs.values()}, "methods")

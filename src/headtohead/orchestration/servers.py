@@ -43,7 +43,7 @@ class Server:
             time.sleep(0.25)
 
 
-def _health(port: int, path: str) -> Callable[[], bool]:
+def health(port: int, path: str) -> Callable[[], bool]:
     def answers() -> bool:
         with requests.Session() as session:
             session.trust_env = False  # A proxy can't reach our loopback.
@@ -94,7 +94,7 @@ def mlflow_server(workspace: Workspace, store: str, port: int) -> AbstractContex
         "MLFLOW_MODEL_CATALOG_URI": "",
     }
     log = workspace.state / "logs" / "mlflow.log"
-    return _started("MLflow", command, workspace.root, settings, log, _health(port, "health"))
+    return _started("MLflow", command, workspace.root, settings, log, health(port, "health"))
 
 
 def prefect_server(workspace: Workspace, port: int, *, brief: bool = False) -> AbstractContextManager[Server]:
@@ -114,7 +114,7 @@ def prefect_server(workspace: Workspace, port: int, *, brief: bool = False) -> A
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address(port),
     }
     log = workspace.state / "logs" / ("prefect-brief.log" if brief else "prefect.log")
-    return _started("Prefect", command, home, settings, log, _health(port, "api/health"))
+    return _started("Prefect", command, home, settings, log, health(port, "api/health"))
 
 
 def flow_server(workspace: Workspace, api: str, deployment: str) -> AbstractContextManager[Server]:

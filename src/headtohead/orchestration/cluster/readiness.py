@@ -19,7 +19,7 @@ def check_workers(client: Client) -> int:
 
             import headtohead
         except ImportError as error:
-            return f"lacks {error.name}. Install headtohead[dask] {wanted} there."
+            return f"lacks {error.name}. Install headtohead {wanted} and prefect-dask there."
         if headtohead.__version__ != wanted:
             return f"has headtohead {headtohead.__version__}, and this machine {wanted}. Install the same."
         try:
