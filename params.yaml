@@ -8,7 +8,7 @@ training:
   case-factors:
     max_length: 64
     batch_size: 16
-    epochs: 6
+    epochs: 4
     learning_rate: 1.0e-3
     head_learning_rate: 3.0e-3
     warmup: 0.1
@@ -55,7 +55,6 @@ steps:
     frequent-sample-on-sample-reviews: data/prepared/sample-reviews
   tokenizers:
     unigram-on-sample-reviews: data/prepared/sample-reviews
-    unigram-3200-on-sample-reviews: data/prepared/sample-reviews
   tune:
     cnn-thre-on-sample-cases: data/prepared/sample-cases
   clauses:
@@ -79,7 +78,6 @@ runs:
   sample-reviews-single-task-s1: {dataset: sample-reviews, method: single-task, seed: 1, needs: data/phrases/frequent-sample-on-sample-reviews}
   sample-reviews-multi-task-s1: {dataset: sample-reviews, method: multi-task, seed: 1, needs: data/phrases/frequent-sample-on-sample-reviews}
   sample-reviews-unigram-s1: {dataset: sample-reviews, method: unigram, seed: 1, needs: data/tokenizers/unigram-on-sample-reviews}
-  sample-reviews-unigram-3200-s1: {dataset: sample-reviews, method: unigram-3200, seed: 1, needs: data/tokenizers/unigram-3200-on-sample-reviews}
   sample-questions-linear-s1: {dataset: sample-questions, method: linear, seed: 1, needs: data/prepared/sample-questions}
   sample-questions-reader-s1: {dataset: sample-questions, method: reader, seed: 1, needs: data/prepared/sample-questions}
   sample-questions-reader-ntc-add-s1: {dataset: sample-questions, method: reader-ntc-add, seed: 1, needs: parsers/ntc-sample-on-sample-questions-s1}

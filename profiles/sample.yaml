@@ -9,7 +9,7 @@ sizes: |
     case-factors:
       max_length: 64
       batch_size: 16
-      epochs: 6
+      epochs: 4
       learning_rate: 1.0e-3
       head_learning_rate: 3.0e-3
       warmup: 0.1
@@ -59,6 +59,6 @@ grids:
   - {study: case-factors, datasets: [sample-cases], methods: [cnn-thre], seeds: 1}
   - study: stop-phrases
     datasets: [sample-reviews]
-    methods: [linear, single-task, multi-task, unigram, unigram-3200]
+    methods: [linear, single-task, multi-task, unigram]
     seeds: 1
   - {study: clause-complexes, datasets: [sample-questions], methods: [linear, reader, reader-ntc-add], seeds: 1}

@@ -75,7 +75,7 @@ def edit():
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory, run, edit):
+def finished(tmp_path_factory, run):
     """A sample workspace after `dvc repro`: linear, and two seeds each of bert-thre and bert-lstm. Read only.
 
     To reuse it between test runs, name a folder for it in HEADTOHEAD_TEST_WORKSPACE.
@@ -89,7 +89,6 @@ def finished(tmp_path_factory, run, edit):
             "sample",
             Request(datasets=["sample-cases"], methods=["linear", "bert-thre", "bert-lstm"], seeds=2),
         )
-        edit(folder / "params.yaml", "epochs: 6", "epochs: 4")
         # Each new process imports PyTorch again. So DVC trains one network, and finds the others finished.
         reproduce(folder, "plan")
         with chdir(folder):

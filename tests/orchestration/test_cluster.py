@@ -180,4 +180,4 @@ def test_two_workers_get_the_scores_of_a_local_run(small, unbroken, prefect, clu
     assert all(reasons == ["always changed"] for reasons in status.values())
     tasks = prefect.tasks(prefect.last_run()["id"])
     assert tasks["train@sample-cases-bert-thre-s1 on a worker"] == "Completed"
-    until(lambda: prefect.api("/logs/filter", {"logs": {"text": {"query": '"epoch 6 of 6"'}}}))
+    until(lambda: prefect.api("/logs/filter", {"logs": {"text": {"query": '"epoch 4 of 4"'}}}))
