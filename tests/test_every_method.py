@@ -72,6 +72,7 @@ def trained(tmp_path_factory):
         method["train"] |= {"scratch": {"width": 48}, "neural": {"head_width": 32}}.get(
             method["train"]["model"], {}
         )
+    catalogue["methods"]["xlnet-lstm"]["train"]["overrides"] = {"epochs": 3}  # Untrained, it starts slowly.
     build(folder / "xlnet", sample.alphabet())
     torch.manual_seed(0)
     XLNetModel(XLNetConfig(vocab_size=200, d_model=32, n_layer=3, n_head=2, d_inner=64)).save_pretrained(
