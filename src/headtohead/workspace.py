@@ -2,8 +2,10 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from headtohead.settings.experiment import Experiment
+if TYPE_CHECKING:
+    from headtohead.settings.experiment import Experiment
 
 
 class Workspace:
@@ -15,7 +17,9 @@ class Workspace:
         self.reports = self.root / "reports"
 
     @cached_property
-    def experiment(self) -> Experiment:
+    def experiment(self) -> "Experiment":
+        from headtohead.settings.experiment import Experiment
+
         return Experiment.read(self.root)
 
     def raw(self, dataset: str) -> Path:

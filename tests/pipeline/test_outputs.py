@@ -106,6 +106,9 @@ def test_a_size_that_the_encoder_cant_meet_is_refused_by_the_plan(workspace, edi
     [
         ([*code.STAGES.values(), "pipeline.track", "pipeline.announce", "cli.main"], ["torch"]),
         (list(code.TRAINERS.values()), ["dvc", "prefect", "mlflow"]),
+        # Each of a flow's stages pays for these, even with nothing to do.
+        (["pipeline.check", "pipeline.fetch", "pipeline.announce"], ["requests", "pandas"]),
+        (["orchestration.step", "orchestration.repository"], ["headtohead.settings"]),
     ],
 )
 def test_each_part_imports_only_its_own_tools(tmp_path, run, modules, unwanted):

@@ -7,12 +7,14 @@ import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-
-import requests
+from typing import TYPE_CHECKING
 
 from headtohead.console import progress, warn
 from headtohead.errors import Unavailable
 from headtohead.files import replacing, sha256_of
+
+if TYPE_CHECKING:
+    import requests
 
 MIRROR = "HEADTOHEAD_MIRROR"
 
@@ -100,6 +102,8 @@ def _download_with_retries(
 
 
 def _download(file: RemoteFile, target: Path, timeout: float) -> None:
+    import requests
+
     assert file.url
     try:
         # Uncompressed, so that the announced length is the one that the bar counts to.
@@ -118,7 +122,7 @@ def _download(file: RemoteFile, target: Path, timeout: float) -> None:
         raise _Failed("the server stalled" if stalled else "the connection failed") from None
 
 
-def _receive(response: requests.Response, path: Path, title: str) -> None:
+def _receive(response: "requests.Response", path: Path, title: str) -> None:
     length = response.headers.get("Content-Length", "")
     with path.open("wb") as out, progress(title, int(length) if length.isdecimal() else None) as update:
         for chunk in response.iter_content(CHUNK):

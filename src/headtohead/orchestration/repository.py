@@ -14,6 +14,7 @@ from dvc.stage import PipelineStage
 
 from headtohead.console import warn
 from headtohead.errors import UserError
+from headtohead.orchestration import parsed
 from headtohead.workspace import Workspace
 
 T = TypeVar("T")
@@ -22,6 +23,7 @@ T = TypeVar("T")
 @contextmanager
 def locked(root: Path) -> Iterator[Repo]:
     """Waits for DVC's lock."""
+    parsed.use_in_dvc()
     try:
         repo = Repo(str(root), _wait_for_lock=True)
     except DvcException as error:

@@ -39,9 +39,9 @@ def announce(workspace: Workspace) -> None:
         plan for name, plan in plans.items() if experiment.trained_by(name) == name and not plan.not_run
     ]
     kept, passing = disk_needed(workspace, trainings)
-    tuning = f", after {trials} to choose learning rates" if trials else ""
+    tuning = f", and {trials} to choose learning rates" if trials else ""
     say(
-        f"{len(trainings)} of {len(plans)} runs need a training{tuning}. "
+        f"Trainings in the plan, done or not: {len(trainings)}{tuning}. Runs: {len(plans)}. "
         f"In all, expect {_size(kept)} on disk, and up to {_size(passing)} more while one trains."
     )
     if (free := shutil.disk_usage(workspace.root).free) < kept + passing:

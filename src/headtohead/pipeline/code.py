@@ -100,15 +100,20 @@ def _imports(module: str, path: Path) -> Iterator[str]:
     if (package := DISCOVERED.get(module)) and (start := source_of(package)):
         yield from (f"{package}.{one.name}" for one in pkgutil.iter_modules([str(start.parent)]))
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    for node in ast.walk(_tree(path)):
+    for node in _import_statements(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
+        elif node.level <= len(package.split(".")) * bool(package):
             base = resolve_name("." * node.level + (node.module or ""), package)
             yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
 _tree = cache(parse)
+
+
+@cache
+def _import_statements(path: Path) -> list[ast.Import | ast.ImportFrom]:
+    return [node for node in ast.walk(_tree(path)) if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 @cache
