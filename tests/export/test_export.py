@@ -43,6 +43,15 @@ runpy.run_path(sys.argv[1], run_name="__main__")
     assert_alike(map(json.loads, out.splitlines()), exported / "model")
 
 
+def test_the_script_ends_quietly_when_its_reader_has_left(exported):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, exported / "onnx/predict.py"], **pipes) as script:
+        script.stdout.close()
+        _, said = script.communicate(json.dumps(ROWS[0]).encode())
+    assert script.returncode != 0
+    assert b"BrokenPipe" not in said
+
+
 def test_the_decoders_loop_is_in_the_graph_and_no_path_of_ours(exported):
     path = exported / "onnx/model.onnx"
     onnx.checker.check_model(path)

@@ -3,6 +3,7 @@ import shutil
 import sys
 
 import pytest
+import yaml
 
 from headtohead.errors import UserError
 from headtohead.report.studies.case_factors.published import DOMAINS, TABLES
@@ -16,6 +17,16 @@ ONE_DIVORCE_SEED = Request(datasets=["divorce"], methods=["linear", "bert-thre",
 
 def test_the_root_is_the_sample_profile():
     assert (TEMPLATE / "params.yaml").read_text(encoding="utf-8") == params_text("sample", Request())[0]
+
+
+def test_git_ignores_what_any_stage_puts_in_dvcs_cache(tmp_path, run):
+    init(tmp_path, "sample", Request(datasets=["sample-cases"]))
+    stages = yaml.safe_load((tmp_path / "dvc.yaml").read_bytes())["stages"].values()
+    cached = [
+        out for stage in stages for out in stage.get("do", stage).get("outs", []) if isinstance(out, str)
+    ]
+    assert "parsers/${key}" in cached
+    assert run(tmp_path, "git", "check-ignore", *cached).splitlines() == cached
 
 
 def test_dvc_lists_every_run_behind_the_papers_tables_once(tmp_path, run):

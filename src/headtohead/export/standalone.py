@@ -9,6 +9,7 @@ Or, from Python, `Predictor(folder).predict(records)`.
 import json
 import math
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
@@ -145,6 +146,8 @@ def _padded(rows: list[list[int]]) -> Any:
 
 
 if __name__ == "__main__":
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly under `| head`.
     predictor = Predictor(Path(__file__).parent)
     if predictor.about["sample"]:
         print("warning: this model was trained on made-up sample data.", file=sys.stderr)

@@ -20,6 +20,7 @@ __pycache__/
 /.headtohead/
 /data/
 /encoders/
+/parsers/
 /tuned/
 /trained/
 /decisions/
