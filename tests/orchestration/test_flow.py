@@ -92,8 +92,10 @@ def test_flows_killed_outside_their_turn_are_closed_and_a_living_one_is_not(empt
         assert (state(queued), state(late)) == ("CRASHED", "RUNNING")
         kill_tree(flow.pid)
     with Watched.flow(empty, prefect) as flow:
-        reach(flow, "Through")
-    assert state(late) == "CRASHED"
+        terminated = reach(flow, "Through")
+        flow.terminate()
+        flow.finish()  # With its output closed, it would end before it could tell Prefect.
+    assert (state(late), state(terminated)) == ("CRASHED", "CRASHED"), flow.output
 
 
 @pytest.mark.parametrize(
