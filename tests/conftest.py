@@ -75,7 +75,7 @@ def edit():
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory, run):
+def finished(tmp_path_factory, run, edit):
     """A sample workspace after `dvc repro`: linear, and two seeds each of bert-thre and bert-lstm. Read only.
 
     To reuse it between test runs, name a folder for it in HEADTOHEAD_TEST_WORKSPACE.
@@ -89,6 +89,7 @@ def finished(tmp_path_factory, run):
             "sample",
             Request(datasets=["sample-cases"], methods=["linear", "bert-thre", "bert-lstm"], seeds=2),
         )
+        edit(folder / "params.yaml", "epochs: 4", "epochs: 2")
         # Each new process imports PyTorch again. So DVC trains one network, and finds the others finished.
         reproduce(folder, "plan")
         with chdir(folder):

@@ -30,6 +30,7 @@ def reviews(tmp_path_factory, edit):
         Request(datasets=["sample-reviews"], methods=["linear", "multi-task", "unigram-3200"]),
     )
     edit(folder / "params.yaml", RATE, "    epochs: 5\n    learning_rate: [1.0e-9, 1.0e-3, 1.0e+30]")
+    edit(folder / "params.yaml", "epochs: 6", "epochs: 1")  # The tagger takes most of the time.
     add(folder, Request())
     with redirect_stderr(output := io.StringIO()):
         reproduce(folder, "report")
@@ -44,10 +45,16 @@ def small(folder, edit, rates, methods):
 
 def test_sample_scores_are_well_above_guessing(reviews):
     results = {one.run.method: one.result for one in outcomes(Workspace(reviews[0]))}
-    assert len(results) == 3
-    assert min(result.scores["weighted_f1"] for result in results.values()) > 75
-    assert results["multi-task"].phrases.tagging["test"]["f1"] > 80
+    assert min(results[method].scores["weighted_f1"] for method in ("linear", "unigram-3200")) > 75
     assert len(results["multi-task"].phrases.attention) == 4
+
+
+@pytest.mark.trial
+def test_the_samples_tagger_learns_both_its_tasks(tmp_path):
+    init(tmp_path, "sample", Request(datasets=["sample-reviews"], methods=["multi-task"], seeds=1))
+    result = reproduce(tmp_path)["sample-reviews-multi-task-s1"].result
+    assert result.scores["weighted_f1"] > 75
+    assert result.phrases.tagging["test"]["f1"] > 80
 
 
 def test_the_tags_can_be_read(reviews):
