@@ -27,9 +27,10 @@ def test_each_reading_is_dvcs_own(path, value):
     assert [repr(parse_once(text, path)) for _ in range(2)] == [repr(parse_yaml(text, path))] * 2
 
 
-def test_a_damaged_entry_is_replaced_and_bad_yaml_is_still_refused(path):
+@pytest.mark.parametrize("damaged", ['{"format": 1, "te', '{"format": 1}', "[]", "null"])
+def test_a_damaged_entry_is_replaced_and_bad_yaml_is_still_refused(path, damaged):
     parse_once("a: 1", path)
-    (path.parent / ".headtohead/parsed/params.yaml.json").write_text('{"format": 1, "te')
+    (path.parent / ".headtohead/parsed/params.yaml.json").write_text(damaged)
     assert parse_once("a: 1", path) == {"a": 1}
     with pytest.raises(YAMLFileCorruptedError):
         parse_once("a: [1", path)

@@ -100,6 +100,12 @@ def test_a_claim_from_before_a_restart_holds_nothing_up(toy, monkeypatch):
     assert step.run(toy, "first", force=False) == Exit.DONE
 
 
+def test_a_slip_in_the_pipelines_yaml_is_named_by_its_line(empty):
+    (empty / "dvc.yaml").write_text("stages:\n  one:\n    cmd: a: b\n")
+    with pytest.raises(UserError, match=r"dvc\.yaml.*at line 3$"):
+        read_graph(empty)
+
+
 def test_a_pipeline_that_dvc_cannot_read_is_a_users_mistake(empty, edit):
     edit(empty / "params.yaml", "runs:", "ruins:")
     with pytest.raises(UserError, match=r"(?s)DVC can't read the pipeline.*runs"):

@@ -11,7 +11,7 @@ from headtohead.errors import UserError
 from headtohead.files import read_json, read_jsonl
 from headtohead.multilabel.metrics import score
 from headtohead.pipeline import code
-from headtohead.pipeline.announce import disk_needed
+from headtohead.pipeline.announce import announce, disk_needed
 from headtohead.pipeline.outcomes import outcomes
 from headtohead.pipeline.plan import make_plan
 from headtohead.pipeline.trained import read_card, read_outputs
@@ -56,6 +56,11 @@ def test_weights_are_stored_once_and_for_one_seed_and_checkpoints_are_gone(finis
     workspace = Workspace(finished)
     plans = [make_plan(workspace, name) for name in workspace.experiment.params.runs]
     assert disk_needed(workspace, plans)[0] > 2 * paths[0].stat().st_size
+
+
+def test_the_plan_says_how_large_the_experiment_is(workspace, capsys):
+    announce(Workspace(workspace))
+    assert "The whole experiment is 5 runs from 5 trainings. Expect " in capsys.readouterr().err
 
 
 def test_the_test_labels_choose_nothing(workspace, run):

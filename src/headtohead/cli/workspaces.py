@@ -31,14 +31,14 @@ def init(
     seeds: Seeds = None,
 ) -> None:
     """Make a workspace, in which `dvc repro` runs."""
+    from headtohead.intake.table import counted
     from headtohead.scaffold import create
     from headtohead.scaffold.grids import Request
 
     request = Request(study, names_in(datasets, "--datasets"), names_in(methods, "--methods"), seeds)
     runs = create.init(folder, profile, request)
-    print(
-        f"Made a {profile} workspace with {len(runs)} runs. Next: cd {shlex.quote(str(folder))} && dvc repro"
-    )
+    made = f"Made a {profile} workspace with {counted(len(runs), 'run')}."
+    print(f"{made} Next: cd {shlex.quote(str(folder))} && dvc repro")
 
 
 def add(study: Study = None, datasets: Datasets = None, methods: Methods = None, seeds: Seeds = None) -> None:

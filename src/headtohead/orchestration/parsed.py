@@ -29,7 +29,7 @@ def parse_once(text: str, path: str, typ: str = "safe") -> Any:
     if typ != "safe" or not state.is_dir():
         return parse_yaml(text, path, typ)
     entry = state / "parsed" / f"{file.name}.json"
-    with suppress(UserError, OSError):
+    with suppress(UserError, OSError, KeyError, TypeError, AttributeError):  # No entry, or a damaged one.
         if (known := read_json(entry))["text"] == text:
             return known["content"]
     content = parse_yaml(text, path)

@@ -50,7 +50,9 @@ def _loaded(repo: Repo, load: Callable[[], T]) -> T:
         return load()
     except DvcException as error:
         if _readable(repo, lock):
-            raise UserError(f"DVC can't read the pipeline in {workspace.root}: {error}") from None
+            mark = getattr(error.__cause__, "problem_mark", None)
+            where = f", at line {mark.line + 1}" if mark else ""
+            raise UserError(f"DVC can't read the pipeline in {workspace.root}: {error}{where}") from None
     workspace.state.mkdir(exist_ok=True)
     lock.replace(aside)
     warn(f"dvc.lock was damaged, and is now {aside}. Finished stages come back from DVC's cache.")

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from headtohead.console import say, warn
 from headtohead.files import write_json
+from headtohead.intake.table import counted
 from headtohead.pipeline.plan import Plan, fetched_encoders, make_plan, make_step_plan
 from headtohead.settings.recipes import Reading
 from headtohead.settings.wiring import all_steps
@@ -39,10 +40,11 @@ def announce(workspace: Workspace) -> None:
         plan for name, plan in plans.items() if experiment.trained_by(name) == name and not plan.not_run
     ]
     kept, passing = disk_needed(workspace, trainings)
-    tuning = f", and {trials} to choose learning rates" if trials else ""
+    tuning = f", plus {trials} to choose learning rates" if trials else ""
+    checkpoints = f", and up to {_size(passing)} more while one trains" if passing else ""
     say(
-        f"Trainings in the plan, done or not: {len(trainings)}{tuning}. Runs: {len(plans)}. "
-        f"In all, expect {_size(kept)} on disk, and up to {_size(passing)} more while one trains."
+        f"The whole experiment is {counted(len(plans), 'run')} from {counted(len(trainings), 'training')}"
+        f"{tuning}. Expect {_size(kept)} on disk{checkpoints}."
     )
     if (free := shutil.disk_usage(workspace.root).free) < kept + passing:
         warn(f"Only {_size(free)} is free. Unless much has been trained already, the disk will fill.")
