@@ -1,6 +1,7 @@
 """Both paths against the Transformers model itself."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
+from headtohead.encoders import packed
 from headtohead.encoders.attention import attend_by_text, attend_flash, attend_from_summary, attend_padded
 from headtohead.encoders.dropout import dropout
 from headtohead.encoders.tokens import Packed
@@ -77,6 +79,25 @@ def test_no_product_touches_padding():
     encoder = tiny.encoder(dropout=0.1).train()
     assert len(set(TOKENS.lengths)) > 1
     assert flops(range(7)) == sum(flops([row]) for row in range(7)) > 0
+
+
+@pytest.mark.parametrize("summary_only", [False, True])
+def test_half_precision_rounds_a_batch_up_and_gives_the_same(summary_only, monkeypatch):
+    def run(rows):
+        monkeypatch.setattr(packed, "HALF_PRECISION_ROWS", rows)
+        encoder = tiny.encoder("roberta").train()
+        encoder.prepare_training(TEXTS, gradient_checkpointing=False)
+        encoder.model.encoder.layer[0].intermediate.register_forward_pre_hook(
+            lambda _, inputs: shapes.append(len(inputs[0]))
+        )
+        with torch.autocast("cpu", torch.bfloat16):
+            encoded = encoder(replace(TOKENS, segments=TOKENS.positions % 2), 2, summary_only)
+        outputs = encoded.summary + encoded.states
+        return outputs, gradients(outputs, encoder)
+
+    shapes = []
+    torch.testing.assert_close(run(32), run(1), rtol=0.02, atol=0.02)
+    assert shapes[0] % 32 == 0 < shapes[0] - shapes[1] < 32
 
 
 def test_the_padded_attention_that_cuda_may_take_agrees_with_the_cpus():

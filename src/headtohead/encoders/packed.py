@@ -17,6 +17,8 @@ from headtohead.encoders.tokens import Packed, Tokenized
 ROBERTA_FAMILY = ("roberta", "xlm-roberta", "camembert")
 CPU_ROWS = 768
 """Tokens at a time through a feed-forward in prediction, whose wide middle sets the peak memory."""
+HALF_PRECISION_ROWS = 32
+"""In half precision a CPU compiles a kernel for each new shape, which takes longer than the product does."""
 
 
 def can_pack(config: Any) -> bool:
@@ -63,6 +65,14 @@ class PackedEncoder(Encoder):
         return super().train(mode)
 
     def forward(self, tokens: Packed, layers: int = 1, summary_only: bool = False) -> Encoded:
+        spare = -len(tokens.ids) % HALF_PRECISION_ROWS
+        if not (spare and torch.is_autocast_enabled("cpu")):
+            return self._encode(tokens, layers, summary_only)
+        # One more text, which nothing reads, rounds the batch up to a shape that has been seen before.
+        filled = self._encode(tokens.with_filler(spare), layers, summary_only)
+        return Encoded([x[:-1] for x in filled.summary], [x[:-spare] for x in filled.states])
+
+    def _encode(self, tokens: Packed, layers: int, summary_only: bool) -> Encoded:
         starts = tokens.offsets[:-1]
         stack = self.model.encoder.layer
         x = self._embed(tokens)

@@ -81,6 +81,15 @@ class Packed:
         """[texts, longest]: where `pad` puts a real token."""
         return torch.arange(max(self.lengths), device=self.ids.device) < self.offsets.diff()[:, None]
 
+    def with_filler(self, length: int) -> "Packed":
+        """With one more text, which repeats the first token."""
+
+        def longer(values: Tensor) -> Tensor:
+            return torch.cat([values, values[:1].expand(length)])
+
+        segments = None if self.segments is None else longer(self.segments)
+        return Packed(longer(self.ids), [*self.lengths, length], segments)
+
     def pad(self, values: Tensor) -> Tensor:
         """[tokens, ...] to [texts, longest, ...], with zeros on the right."""
         padded = values.new_zeros(*self.mask.shape, *values.shape[1:])
