@@ -18,9 +18,11 @@ def main() -> None:
         subprocess.run([sys.executable, "-m", *install, PACK / "site", *wheels], check=True)
     sys.path = [str(PACK / "site"), *sys.path, str(PACK / "workspace")]
 
+    from headtohead.errors import reported
     from headtohead.packing.working import work
 
-    whole = work(PACK, asked.results.resolve(), max(asked.jobs, 1))
+    with reported():
+        whole = work(PACK, asked.results.resolve(), max(asked.jobs, 1))
     print(f"Take {asked.results} home, and in the workspace run: headtohead merge {asked.results.name}")
     sys.exit(0 if whole else 1)
 

@@ -3,16 +3,20 @@
 import gc
 import multiprocessing
 import os
+import signal
 import sys
 import tarfile
+import threading
 import time
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from pathlib import Path
 
 from headtohead import startup
 from headtohead.console import say, warn
+from headtohead.errors import HeadToHeadError, explained
 from headtohead.experiment.plan import read_step_plan
 from headtohead.files import read_json, replacing
+from headtohead.orchestration.processes import SIGNALLED
 from headtohead.packing.jobs import Job
 from headtohead.pipeline.steps import run_step
 from headtohead.pipeline.train import train
@@ -24,21 +28,26 @@ def work(pack: Path, results: Path, processes: int) -> bool:
     root = pack / "workspace"
     jobs = [Job.model_validate(one) for one in read_json(pack / "jobs.json")["jobs"]]
     undone = [job for job in jobs if not (_result(results, job).exists() and (root / job.folder).exists())]
-    waiting, running, started = list(undone), dict[Future[None], Job](), time.monotonic()
+    waiting, running, started = list(undone), dict[Future[str | None], Job](), time.monotonic()
     os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // processes, 1)))
     # A process lives on from run to run, as starting PyTorch on a GPU takes as long as a small training.
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), startup.quicken) as pool:
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start) as pool:
         while True:
             ready = [job for job in waiting if not any(map(job.waits_for, undone))]
             for job in ready[: processes - len(running)]:
                 waiting.remove(job)
-                running[pool.submit(_do, root, job, _result(results, job))] = job
+                running[pool.submit(_attempt, root, job, _result(results, job))] = job
             if not running:
                 break
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job = running.pop(future)
-                if error := future.exception():
-                    warn(f"{job.name} failed: {error!r}")
+                if isinstance(future.exception(), BrokenExecutor):
+                    raise HeadToHeadError(
+                        "A process was ended, as happens when memory runs out. "
+                        "The same command goes on from here; try it with fewer --jobs."
+                    )
+                if failure := future.result():
+                    warn(f"{job.name} failed: {failure}")
                     continue
                 undone.remove(job)
                 minutes = (time.monotonic() - started) / 60
@@ -48,6 +57,33 @@ def work(pack: Path, results: Path, processes: int) -> bool:
 
 def _result(results: Path, job: Job) -> Path:
     return results / f"{job.stage}-{job.name}.tar.gz"
+
+
+def _start() -> None:
+    """A worker saves its training and ends when `run.py` does, however that came about."""
+
+    def follow() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    startup.quicken()
+    threading.Thread(target=follow, daemon=True).start()
+
+
+def _attempt(root: Path, job: Job, result: Path) -> str | None:
+    """Why it failed, in words: an exception that can't be unpickled would end every other job too."""
+    try:
+        with explained():
+            _do(root, job, result)
+    except HeadToHeadError as error:
+        if error.exit_code > SIGNALLED:
+            os._exit(error.exit_code)  # Any gentler way out would leave the worker waiting for a job.
+        return str(error)
+    except Exception as error:
+        return repr(error)
+    return None
 
 
 def _do(root: Path, job: Job, result: Path) -> None:
