@@ -5,6 +5,7 @@ from statistics import fmean, stdev
 import pytest
 
 from headtohead.experiment import code
+from headtohead.files import write_text
 from headtohead.report.studies.case_factors import published as case_factors
 
 NEW_STUDY = """
@@ -67,6 +68,20 @@ def test_differences_from_the_paper_follow_the_runs_settings(staged):
         assert words in text
     for words in ("batch", "small release", "by document"):
         assert words not in text
+
+
+def test_any_method_of_ours_stands_beside_ernie(staged):
+    def write_raw(folder, _):
+        write_text(folder / "label.txt", "甲\n乙")
+        for name in ("train", "dev"):
+            write_text(folder / f"{name}.txt", "".join(f"{name}{n}\t{'甲乙'[n % 2]}\n" for n in range(100)))
+
+    staged._write_raw = write_raw
+    staged.add(source="paddlenlp/divorce", seeds={"linear": 1, "frozen-blend-zh": 1}).finish().report()
+    rows = table(staged, "paddlenlp")
+    ours = float(rows["Frozen + words (Chinese)", "ours"]["divorce (mine) mi-F"])
+    assert ours == pytest.approx(staged.scores("mine-frozen-blend-zh-s1")["micro_f1"], abs=1e-4)
+    assert rows["ERNIE 3.0 Large", "published"]["divorce (mine) mi-F"] == "91.14"
 
 
 def test_another_encoder_under_the_papers_name_is_called_a_stand_in(staged):

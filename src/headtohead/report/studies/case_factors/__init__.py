@@ -49,7 +49,7 @@ def _domain(source: str) -> str | None:
 
 
 def _beside_ernie(summary: Summary, datasets: list[str]) -> Table:
-    ours = {one.method: one.title for name in datasets for one in summary.on(name) if one.method in RECIPES}
+    ours = {one.method: one.title for name in datasets for one in summary.on(name) if one.method != LINEAR}
     table = replace(PADDLENLP, rows=[*(PaperRow(*row, {}) for row in ours.items()), *PADDLENLP.rows])
     note = (
         "Published figures are PaddleNLP's, on its dev file. That file is our test split, and our dev split "

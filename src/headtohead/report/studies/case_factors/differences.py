@@ -12,7 +12,8 @@ FULL, SMALL = "cail2019", "cail2019-small"
 
 
 def encoder_note(method: MethodSummary) -> str:
-    return noted_encoder(method, RECIPES[method.method].encoder)
+    paper = RECIPES.get(method.method)
+    return noted_encoder(method, paper.encoder if paper else None)
 
 
 def differences(cards: dict[str, DatasetCard], methods: list[MethodSummary]) -> list[str]:

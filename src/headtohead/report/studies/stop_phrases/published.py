@@ -88,7 +88,7 @@ def _tagging_table(split: str, printed: str) -> PaperTable:
         f"Table 4. Tagging stop phrases, on {split}",
         {f"{split}/precision": "P", f"{split}/recall": "R", f"{split}/f1": "F1"},
         [_row("multi-task", "Multi-task", printed), *CLASSIFYING.rows[2:]],
-        ["Ours count whole spans, strictly."],
+        ["P is precision and R is recall. Ours count whole spans, strictly."],
         _tagging,
         digits=1,
         linear=False,
