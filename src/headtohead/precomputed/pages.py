@@ -31,7 +31,8 @@ def scores(summary: Summary, metrics: str, datasets: str = "") -> str:
     def cell(method: MethodSummary | None) -> str:
         if not (method and method.results):
             return "not run"
-        return " / ".join(f"{method.estimates[one].mean:.2f}" for one in wanted)
+        figures, done = " / ".join(f"{method.estimates[one].mean:.2f}" for one in wanted), method.main.seeds
+        return figures + f" ({done} of {method.folds} folds)" * (done < (method.folds or 0))
 
     rows = ([f"`{one}`", *(cell(summary.methods.get((name, one))) for name in names)] for one in methods)
     return _table([" / ".join(map(heading, wanted)), *names], rows)
@@ -53,7 +54,7 @@ def verdict(summary: Summary, pair: str, dataset: str = "") -> str:
     found = next(
         one
         for one in summary.verdicts
-        if f"{one.candidate}:{one.baseline}" == pair and dataset in ("", one.dataset)
+        if one.comparison and f"{one.candidate}:{one.baseline}" == pair and dataset in ("", one.dataset)
     )
     return f"{_verdict(found)}, at {_gain(found)}"
 
