@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
-import onnx
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
@@ -30,7 +29,7 @@ def convert(graph: Graph, path: Path) -> None:
         for name, one in example.items()
     }
     try:
-        with _quiet(), torch.no_grad():
+        with quiet(), torch.no_grad():
             program = torch.onnx.export(
                 graph.eval(),
                 kwargs=example,
@@ -52,29 +51,8 @@ def convert(graph: Graph, path: Path) -> None:
     program.save(path)
 
 
-def quantize(path: Path) -> None:
-    """Make the encoders' matrix products 8-bit. The heads are `Gemm`s, cost nothing, and stay as they are."""
-    from onnxruntime.quantization import quantize_dynamic
-
-    model, weights = onnx.load(path), path.with_name(f"{path.name}.data")
-    products = [node.name for node in model.graph.node if node.op_type == "MatMul"]
-    large = weights.exists()
-    weights.unlink(missing_ok=True)
-    with _quiet():
-        # Processors without VNNI overflow on the eighth bit of a weight.
-        quantize_dynamic(
-            model,
-            path,
-            op_types_to_quantize=["MatMul"],
-            nodes_to_quantize=products,
-            per_channel=True,
-            reduce_range=True,
-            use_external_data_format=large,
-        )
-
-
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """The exporter's notes are on its own workings, and the check afterwards tells whether it did well."""
     before = logging.root.manager.disable
     logging.disable(logging.ERROR)

@@ -12,7 +12,8 @@ import torch
 from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.export import checking, standalone
-from headtohead.export.conversion import convert, quantize
+from headtohead.export.conversion import convert
+from headtohead.export.int8 import write as write_int8
 from headtohead.export.refusals import ABOUT
 from headtohead.export.sources import Source, source_of
 from headtohead.files import write_json, write_text
@@ -72,13 +73,14 @@ def export(
     with TemporaryDirectory(prefix=".partial-", dir=target) as temporary:
         say("Building the graph.")
         _write(source, card, folder := Path(temporary))
+        convert(source.graph, folder / "model.onnx")
         say("Checking it against PyTorch.")
         exported = standalone.Predictor(folder, threads).predict
         batches = checking.probes(source.tokenizer, card)
         agreement = checking.agreement(source.original, exported, [*batches, own] if own else batches)
         if int8:
-            quantize(folder / "model.onnx")
-            exported = standalone.Predictor(folder, threads).predict
+            say("Building it again in int8.")
+            exported = _in_int8(model, folder, threads)
         if held_out:
             say(f"Measuring int8 on {len(held_out.records):,} held-out rows.")
             pair = (source.original, exported) if held_out.model == model else _both(held_out.model, threads)
@@ -97,8 +99,15 @@ def _both(model: Path, threads: int) -> tuple[Predictor, Predictor]:
     source = source_of(model, card := read_card(model))
     with TemporaryDirectory() as temporary:
         _write(source, card, folder := Path(temporary))
-        quantize(folder / "model.onnx")
-        return source.original, standalone.Predictor(folder, threads).predict
+        return source.original, _in_int8(model, folder, threads)
+
+
+def _in_int8(model: Path, folder: Path, threads: int) -> Predictor:
+    """It sees made-up texts alone, so the export holds nothing more of the user's than the model does."""
+    source = source_of(model, card := read_card(model))
+    examples = [record for batch in checking.probes(source.tokenizer, card) for record in batch]
+    write_int8(source, examples, folder / "model.onnx")
+    return standalone.Predictor(folder, threads).predict
 
 
 def _loss(card: Card, gold: list[Record], *predictors: Predictor) -> Loss:
@@ -134,4 +143,3 @@ def _write(source: Source, card: Card, folder: Path) -> None:
     needed = "".join(f"{name}>={version(name)}\n" for name in sorted(libraries))
     write_text(folder / "requirements.txt", needed)
     shutil.copyfile(standalone.__file__, folder / "predict.py")
-    convert(source.graph, folder / "model.onnx")
