@@ -91,9 +91,8 @@ def phrases(summary: Summary) -> str:
 def runs(summary: Summary) -> str:
     """For a sentence: how many networks were trained, and on what."""
     networks = (one for one in summary.methods.values() if not one.deterministic)
-    trained = {
-        result.trained.fingerprint: result.trained.record for one in networks for result in one.results
-    }
+    cards = (result.trained for one in networks for result in one.results)
+    trained = {card.fingerprint: card.record for card in cards if not card.plan.parent}  # A blend has one.
     machines = Counter(record.hardware for record in trained.values() if record)
     return "; ".join(f"{count} networks on {machine}" for machine, count in machines.most_common())
 
