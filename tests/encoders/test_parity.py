@@ -100,6 +100,11 @@ def test_half_precision_rounds_a_batch_up_and_gives_the_same(summary_only, monke
     assert shapes[0] % 32 == 0 < shapes[0] - shapes[1] < 32
 
 
+def test_no_filler_is_longer_than_a_real_text_which_may_have_all_the_positions():
+    filled = Packed(torch.arange(7), [3, 4]).with_filler(25)
+    assert (len(filled.ids), sum(filled.lengths), int(filled.positions.max())) == (32, 32, 3)
+
+
 def test_the_padded_attention_that_cuda_may_take_agrees_with_the_cpus():
     torch.manual_seed(0)
     inputs = [torch.randn(len(TOKENS.ids), 3, 8, requires_grad=True) for _ in range(3)]

@@ -16,13 +16,15 @@ def error_in_int8(layer, inputs, wanted, path):
     return np.median(np.abs(given - wanted.numpy()))
 
 
-@pytest.mark.parametrize(("widths", "huge"), [((32, 32), np.s_[..., 0]), ((128, 32), np.s_[0, 0])])
+@pytest.mark.parametrize(
+    ("widths", "huge", "size"), [((32, 32), np.s_[..., 0], 60), ((128, 32), np.s_[0, 0], -60)]
+)
 @torch.no_grad()
-def test_one_huge_feature_or_token_costs_far_less_than_by_rounding_alone(tmp_path, widths, huge):
+def test_one_huge_feature_or_token_costs_far_less_than_by_rounding_alone(tmp_path, widths, huge, size):
     torch.manual_seed(0)
     layer, (seen, new) = nn.Linear(*widths), torch.randn(2, 4, 50, widths[0])
-    seen[huge] += 60
-    new[huge] += 60
+    seen[huge] += size
+    new[huge] += size
     wanted = layer(new)
     plain = error_in_int8(layer, new, wanted, tmp_path / "plain.onnx")
 

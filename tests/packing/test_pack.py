@@ -16,6 +16,9 @@ def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edi
     edit(home / "params.yaml", "epochs: 6", "epochs: 1")
     (home / "mine.py").write_text("x = 1")
     (home / "same.py").hardlink_to(home / "mine.py")
+    edit(home / "params.yaml", "processes: 1", "processes: 2")
+    assert "in one process" in run(home, "headtohead", "pack", away, ok=False)
+    edit(home / "params.yaml", "processes: 2", "processes: 1")
     run(home, "headtohead", "pack", away, "--part-size", "1")
     sizes = [part.stat().st_size for part in sorted(away.iterdir())]
     assert len(sizes) > 1 and set(sizes[:-1]) == {10**6}

@@ -26,6 +26,10 @@ def pack(
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UserError(f"{out} is not an empty folder. Name a new one.")
     workspace = Workspace(Path.cwd())
+    if workspace.experiment.params.hardware.processes > 1:
+        raise UserError(
+            "A pack trains each run in one process. Set `hardware.processes` to 1 in params.yaml."
+        )
     stages.check()
     for dataset in workspace.experiment.params.datasets:
         stages.download(dataset)

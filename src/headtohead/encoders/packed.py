@@ -68,9 +68,9 @@ class PackedEncoder(Encoder):
         spare = -len(tokens.ids) % HALF_PRECISION_ROWS
         if not (spare and torch.is_autocast_enabled("cpu")):
             return self._encode(tokens, layers, summary_only)
-        # One more text, which nothing reads, rounds the batch up to a shape that has been seen before.
-        filled = self._encode(tokens.with_filler(spare), layers, summary_only)
-        return Encoded([x[:-1] for x in filled.summary], [x[:-spare] for x in filled.states])
+        # Filler, which nothing reads, rounds the batch up to a shape that has been seen before.
+        filled, texts = self._encode(tokens.with_filler(spare), layers, summary_only), len(tokens.lengths)
+        return Encoded([x[:texts] for x in filled.summary], [x[:-spare] for x in filled.states])
 
     def _encode(self, tokens: Packed, layers: int, summary_only: bool) -> Encoded:
         starts = tokens.offsets[:-1]

@@ -81,14 +81,16 @@ class Packed:
         """[texts, longest]: where `pad` puts a real token."""
         return torch.arange(max(self.lengths), device=self.ids.device) < self.offsets.diff()[:, None]
 
-    def with_filler(self, length: int) -> "Packed":
-        """With one more text, which repeats the first token."""
+    def with_filler(self, tokens: int) -> "Packed":
+        """With more texts, which repeat the first token. None is longer than a real one, so each fits."""
+        longest = max(self.lengths)
+        lengths = [min(longest, left) for left in range(tokens, 0, -longest)]
 
         def longer(values: Tensor) -> Tensor:
-            return torch.cat([values, values[:1].expand(length)])
+            return torch.cat([values, values[:1].expand(tokens)])
 
         segments = None if self.segments is None else longer(self.segments)
-        return Packed(longer(self.ids), [*self.lengths, length], segments)
+        return Packed(longer(self.ids), [*self.lengths, *lengths], segments)
 
     def pad(self, values: Tensor) -> Tensor:
         """[tokens, ...] to [texts, longest, ...], with zeros on the right."""

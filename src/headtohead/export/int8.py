@@ -49,7 +49,8 @@ class Rounded:
             weight, bias = _rounded(layer.weight, layer.bias, mean)
 
             def forward(input: Tensor) -> Tensor:
-                peaks = input.amax(dim=-1, keepdim=True).clamp(min=SMALLEST)
+                # Two reductions, as `abs` would write a copy of the widest tensor.
+                peaks = torch.maximum(input.amax(dim=-1), -input.amin(dim=-1)).clamp(min=SMALLEST)[..., None]
                 return linear(input / peaks, weight) * peaks + bias
         else:
             largest = layer.weight.abs().amax(dim=0)

@@ -60,7 +60,7 @@ def _result(results: Path, job: Job) -> Path:
 
 
 def _start() -> None:
-    """A worker saves its training and ends when `run.py` does, however that came about."""
+    """When `run.py` is killed, a worker saves its training and ends too."""
 
     def follow() -> None:
         parent = multiprocessing.parent_process()
@@ -81,7 +81,7 @@ def _attempt(root: Path, job: Job, result: Path) -> str | None:
         if error.exit_code > SIGNALLED:
             os._exit(error.exit_code)  # Any gentler way out would leave the worker waiting for a job.
         return str(error)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return repr(error)
     return None
 

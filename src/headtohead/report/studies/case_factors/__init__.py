@@ -39,7 +39,8 @@ def section(workspace: Workspace, summary: Summary) -> Section | None:
         intro,
         [table for table in tables if table.rows],
         [figure for dataset in cards for figure in data.figures_of(workspace, summary, dataset)],
-        frozenset((dataset, method) for dataset in datasets for method in (LINEAR, *RECIPES)),
+        frozenset((dataset, method) for dataset in datasets for method in (LINEAR, *RECIPES))
+        | {(dataset, one.method) for dataset in paddlenlp for one in summary.on(dataset)},
     )
 
 
@@ -49,7 +50,10 @@ def _domain(source: str) -> str | None:
 
 
 def _beside_ernie(summary: Summary, datasets: list[str]) -> Table:
-    ours = {one.method: one.title for name in datasets for one in summary.on(name) if one.method != LINEAR}
+    listed = {LINEAR, *(row.method for row in PADDLENLP.rows)}
+    ours = {
+        one.method: one.title for name in datasets for one in summary.on(name) if one.method not in listed
+    }
     table = replace(PADDLENLP, rows=[*(PaperRow(*row, {}) for row in ours.items()), *PADDLENLP.rows])
     note = (
         "Published figures are PaddleNLP's, on its dev file. That file is our test split, and our dev split "
