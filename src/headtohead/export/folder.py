@@ -75,7 +75,7 @@ def export(
         _write(source, card, folder := Path(temporary))
         convert(source.graph, folder / "model.onnx")
         say("Checking it against PyTorch.")
-        exported = standalone.Predictor(folder, threads).predict
+        exported: Predictor = standalone.Predictor(folder, threads).predict
         batches = checking.probes(source.tokenizer, card)
         agreement = checking.agreement(source.original, exported, [*batches, own] if own else batches)
         if int8:
