@@ -10,6 +10,7 @@ from headtohead.report.advice import advise
 from headtohead.report.labels import confusions_table
 from headtohead.report.slices import slice_tables
 from headtohead.report.summary import summarise
+from headtohead.tracking.entries import entries
 from headtohead.report.terms import Glossary, about
 from headtohead.tracking.overview import overview
 
@@ -113,3 +114,12 @@ def test_the_first_verdict_is_about_the_model_to_use(staged):
     advice = advise(summary, "mine", best)
     assert advice.use.method == "linear"
     assert [claim.candidate for claim in advice.claims] == ["", "BERT-LSTM"]
+
+
+def test_a_higher_score_on_one_fold_does_not_make_the_model_to_use(staged):
+    summary = summarise(staged.add(seeds={"linear": 3, "bert-thre": 1}, folds=3).finish().save())
+    linear, network = summary.on("mine")
+    assert network.main.mean > linear.main.mean
+    assert advise(summary, "mine", None).use is linear
+    (logged, *_) = entries(summary)
+    assert [run.name for run in logged.runs] == ["Linear", "BERT-thre, 1 of 3 folds"]

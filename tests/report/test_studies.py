@@ -110,3 +110,15 @@ def test_a_new_study_is_one_file_and_reruns_only_the_report(staged, run, tmp_pat
     python("from headtohead import stages; stages.report()")
     assert "A new study" in staged.read("index.html")
     assert staged.rows("tables/new.csv")[0]["Data set"] == "mine"
+
+
+def test_a_table_scores_its_rows_on_the_folds_that_all_of_them_have(staged):
+    seeds = {"linear": 3, "bert-thre": 3, "bert-lstm": 3, "bert-lstm-none": 1}
+    staged.add("loan", seeds=seeds, folds=3).finish().report()
+    fusions, decoders = table(staged, 5), table(staged, 4)
+    first = staged.scores("loan-bert-lstm-s1")["macro_f1"]
+    assert float(fusions["3Lattv", "ours"]["loan ma-F"]) == pytest.approx(first, abs=1e-4)
+    assert "1 of 3 folds" in fusions["3Lattv", "ours"]["Notes"]
+    assert "scored on those that they share" in staged.read("tables/case-factors-5.md")
+    assert float(decoders["BERT-LSTM", "ours"]["loan ma-F"]) != pytest.approx(first, abs=1e-4)
+    assert "of 3 folds" not in staged.read("tables/case-factors-4.md")

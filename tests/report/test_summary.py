@@ -87,7 +87,7 @@ def test_folds_are_pooled_and_compared_on_the_rounds_that_both_have(staged):
     assert (uneven.comparison.items, uneven.comparison.verdict) == (600, "better")
     assert uneven.finding.endswith("Compared on the 3 runs that both have.")
     assert partial.comparison.items_only and partial.comparison.items < 300
-    assert "BERT-LSTM: 1 of 3 folds done." in partial.caveats
+    assert "BERT-LSTM: 1 of 3 folds." in partial.caveats
 
 
 def test_unfinished_seeds_are_left_out_and_named(staged):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 from headtohead.report.cells import heading
+from headtohead.report.shared_folds import on_shared_folds
 from headtohead.report.summary import MethodSummary, Pairing, Summary
 from headtohead.verdicts.wording import signed
 
@@ -23,19 +24,21 @@ def refreshed(page: str, load: Callable[[str], Summary]) -> str:
     return MARKED.sub(fill, page)
 
 
-def scores(summary: Summary, metrics: str, datasets: str = "") -> str:
-    """A row for each method, and a column for each data set and metric."""
-    names, wanted = datasets.split(",") if datasets else summary.datasets, metrics.split(",")
-    methods = dict.fromkeys(method for dataset, method in summary.methods if dataset in names)
+def scores(summary: Summary, metrics: str, datasets: str, *methods: str) -> str:
+    """A row for each method, and a column for each data set."""
+    names, wanted = datasets.split(","), metrics.split(",")
+    columns = [on_shared_folds(summary, name, methods) for name in names]
 
     def cell(method: MethodSummary | None) -> str:
         if not (method and method.results):
             return "not run"
-        figures, done = " / ".join(f"{method.estimates[one].mean:.2f}" for one in wanted), method.main.seeds
-        return figures + f" ({done} of {method.folds} folds)" * (done < (method.folds or 0))
+        return " / ".join(f"{method.estimates[one].mean:.2f}" for one in wanted)
 
-    rows = ([f"`{one}`", *(cell(summary.methods.get((name, one))) for name in names)] for one in methods)
-    return _table([" / ".join(map(heading, wanted)), *names], rows)
+    def title(name: str, column: dict[str, MethodSummary]) -> str:
+        return ", ".join([name, *{one.partial: None for one in column.values() if one.partial}])
+
+    rows = ([f"`{one}`", *(cell(column.get(one)) for column in columns)] for one in methods)
+    return _table([" / ".join(map(heading, wanted)), *map(title, names, columns)], rows)
 
 
 def verdicts(summary: Summary, *pairs: str) -> str:
@@ -64,11 +67,11 @@ def score(summary: Summary, dataset: str, method: str, metrics: str) -> str:
     return " / ".join(f"{summary.methods[dataset, method].estimates[m].mean:.2f}" for m in metrics.split(","))
 
 
-def dev(summary: Summary, *methods: str) -> str:
-    """For a sentence: each method's main metric on dev, as a mean over all its runs."""
+def dev(summary: Summary, datasets: str, *methods: str) -> str:
+    """For a sentence: each method's main metric on dev, as a mean over its runs on these data sets."""
 
     def mean(name: str) -> float:
-        own = (one for one in summary.methods.values() if one.method == name)
+        own = (summary.methods[dataset, name] for dataset in datasets.split(","))
         return fmean(result.dev_scores[one.main.metric] for one in own for result in one.results)
 
     return ", ".join(f"`{name}` {mean(name):.2f}" for name in methods)

@@ -8,6 +8,7 @@ from headtohead.experiment.outcomes import Result
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.questions import LINEAR
+from headtohead.report.shared_folds import on_shared_folds
 from headtohead.report.summary import MethodSummary, Summary
 
 NOT_RUN = "not run"
@@ -88,8 +89,7 @@ def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains:
     ]
 
     rows, shown = [], []
-    for row in _with_linear(table, summary):
-        ours = [summary.methods.get((dataset or "", row.method)) for _, dataset in groups]
+    for row, ours in _ours_by_row(table, summary, [dataset or "" for _, dataset in groups]):
         if any(ours):
             rows.append([_name(paper, row, ours), Cell(summary.source), *_our_cells(table, ours)])
             shown += [method for method in ours if method]
@@ -107,8 +107,7 @@ def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains:
 def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[str]) -> Table:
     """The table's shape on sample data, where a published figure would invite a comparison."""
     rows, shown, absent = [], [], []
-    for row in _with_linear(table, summary):
-        ours = [summary.methods.get((dataset, row.method)) for dataset in datasets]
+    for row, ours in _ours_by_row(table, summary, datasets):
         if any(ours):
             rows.append([_name(paper, row, ours), *_our_cells(table, ours)])
             shown += [method for method in ours if method]
@@ -119,9 +118,13 @@ def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[st
     return Table(f"{table.name}-sample", table.title, columns, rows, notes)
 
 
-def _with_linear(table: PaperTable, summary: Summary) -> list[PaperRow]:
+def _ours_by_row(
+    table: PaperTable, summary: Summary, datasets: list[str]
+) -> list[tuple[PaperRow, list[MethodSummary | None]]]:
     title = next((one.title for one in summary.methods.values() if one.method == LINEAR), LINEAR)
-    return [PaperRow(LINEAR, title, {}), *table.rows] if table.linear else table.rows
+    rows = [PaperRow(LINEAR, title, {}), *table.rows] if table.linear else table.rows
+    columns = [on_shared_folds(summary, dataset, [row.method for row in rows]) for dataset in datasets]
+    return [(row, [column.get(row.method) for column in columns]) for row in rows]
 
 
 def _columns(table: PaperTable, groups: list[str]) -> Iterator[Column]:
@@ -156,6 +159,8 @@ def _published_cells(row: PaperRow, domain: str, digits: int) -> Iterator[Cell]:
 def _our_notes(table: PaperTable, methods: list[MethodSummary]) -> list[str]:
     seeds = sorted({len(one.results) for one in methods if one.results and not one.deterministic})
     spread = " ".join([cells.spread_note(table.split), *cells.unseen_notes([] if table.figure else methods)])
+    if partial := ", ".join(dict.fromkeys(one.dataset for one in methods if one.partial)):
+        spread += f" On {partial}, a method lacks folds, so the rows are scored on those that they share."
     if not seeds:
         return [spread]
     span = str(seeds[0]) if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]}"

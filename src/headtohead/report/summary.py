@@ -92,14 +92,20 @@ class MethodSummary:
         return stdev(scores) if len(scores) > 1 and (self.folds or not self.deterministic) else None
 
     @property
+    def partial(self) -> str:
+        """Like `2 of 5 folds`, if it has results but no whole round."""
+        short = self.folds and self.results and self.main.seeds < self.folds
+        return f"{self.main.seeds} of {self.folds} folds" if short else ""
+
+    @property
     def shortfall(self) -> str:
         """Empty if every run is done. Otherwise like `failed`, or `2 of 3 seeds done, 1 failed`."""
         undone = [one.status for one in self.outcomes if not one.result]
         if not self.results and len(set(undone)) == 1:
             return undone[0]
         counts = [f"{undone.count(status)} {status}" for status in dict.fromkeys(undone)]
-        if self.folds and self.results and self.main.seeds < self.folds:
-            return ", ".join([f"{self.main.seeds} of {self.folds} folds done", *counts])
+        if self.partial:
+            return ", ".join([self.partial, *counts])
         done = f"{len(self.results)} of {len(self.outcomes)} {'runs' if self.folds else 'seeds'} done"
         if undone:
             return ", ".join([done, *counts])
@@ -206,8 +212,9 @@ class Summary:
         return [one for one in self.methods.values() if one.dataset == dataset]
 
     def ranked(self, dataset: str) -> list[MethodSummary]:
-        """Those with a result, the highest test score first."""
-        return sorted((one for one in self.on(dataset) if one.results), key=lambda one: -one.main.mean)
+        """Those with a result, the highest test score first. An easy fold doesn't outrank a whole round."""
+        done = (one for one in self.on(dataset) if one.results)
+        return sorted(done, key=lambda one: (bool(one.partial), -one.main.mean))
 
     def versus(self, baseline: MethodSummary, candidate: MethodSummary) -> Pairing:
         """Their verdict, in either direction. If nobody asked for it, it is one of all the possible pairs."""

@@ -236,7 +236,7 @@ def _summary(summary: Summary, method: MethodSummary) -> Entry:
 
     shared = {key: value for key, value in seeds[0].params.items() if key not in ("seed", "round", "fold")}
     return Entry(
-        name=_marked(method.title, summary, method),
+        name=_marked(", ".join(filter(None, (method.title, method.partial))), summary, method),
         params=shared | {"seeds": ", ".join(seed.params["seed"] for seed in seeds)},
         metrics=metrics,
         curves={name: _mean_curve([seed.curves[name] for seed in seeds]) for name in seeds[0].curves},
