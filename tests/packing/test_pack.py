@@ -1,8 +1,10 @@
 import shutil
+import signal
 import subprocess
 import sys
 
 import psutil
+import pytest
 from inprocess import reproduce
 
 from headtohead.experiment.trained import read_card
@@ -49,7 +51,8 @@ def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edi
     assert "not a whole result" in run(home, "headtohead", "merge", cut, ok=False)
 
 
-def test_a_run_that_diverges_stops_no_other_and_no_worker_outlives_the_script(tmp_path, run, edit):
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_run_that_diverges_stops_no_other_and_no_worker_outlives_the_script(tmp_path, run, edit, stop):
     home, away = tmp_path / "home", tmp_path / "away"
     init(home, "sample", Request(datasets=["sample-cases"], methods=["cnn-thre", "bert-thre"], seeds=1))
     edit(home / "params.yaml", "learning_rate: [1.0e-3, 3.0e-3]", "learning_rate: 1.0e+30")
@@ -58,14 +61,16 @@ def test_a_run_that_diverges_stops_no_other_and_no_worker_outlives_the_script(tm
     run(home, "headtohead", "pack", away)
     run(away, "sh", "-c", "cat pack.tar.gz.* | tar xz")
 
-    with subprocess.Popen(
-        [sys.executable, "pack/run.py"], cwd=away, stderr=subprocess.PIPE, text=True
-    ) as script:
+    # A shell's background job, as this test may be, inherits an ignored SIGINT.
+    command = ["env", "--default-signal=INT", sys.executable, "pack/run.py"]
+    with subprocess.Popen(command, cwd=away, stderr=subprocess.PIPE, text=True) as script:
         try:
             assert "not finite" in next(line for line in script.stderr if "cnn-thre-s1 failed" in line)
             next(line for line in script.stderr if "bert-thre-s1: epoch 1 of" in line)
             workers = psutil.Process(script.pid).children()
         finally:
-            script.kill()
+            script.send_signal(stop)
         script.stderr.read()  # It ends only when no process holds it.
     assert workers and not [one for one in psutil.wait_procs(workers, 20)[1] if one.status() != "zombie"]
+    assert list(away.glob("pack/workspace/.headtohead/checkpoints/**/latest.pt"))
+    assert not list(away.glob("pack/results/*bert-thre*"))

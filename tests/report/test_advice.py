@@ -10,8 +10,8 @@ from headtohead.report.advice import advise
 from headtohead.report.labels import confusions_table
 from headtohead.report.slices import slice_tables
 from headtohead.report.summary import summarise
-from headtohead.tracking.entries import entries
 from headtohead.report.terms import Glossary, about
+from headtohead.tracking.entries import entries
 from headtohead.tracking.overview import overview
 
 

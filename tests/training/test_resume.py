@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import load_file
 
 from headtohead.training.checkpoints import learned_weights
-from headtohead.training.failures import Stopped
+from headtohead.training.failures import Stopped, stop_requests
 from headtohead.training.launch import launch
 
 
@@ -40,6 +40,17 @@ def test_sigterm_saves_first(tmp_path, unbroken, step):
         tiny.train_watched(tmp_path, dropout=0.1, epochs=3, signal_at_batch=step, minutes=60)
     assert stopped.value.exit_code == 128 + signal.SIGTERM
     assert resume(tmp_path, unbroken) == 18 - step
+
+
+@pytest.mark.parametrize(("handler", "heard"), [(lambda *_: None, [signal.SIGHUP]), (signal.SIG_IGN, [])])
+def test_a_closed_terminal_asks_for_a_stop_but_not_under_nohup(handler, heard):
+    before = signal.signal(signal.SIGHUP, handler)
+    try:
+        with stop_requests() as received:
+            signal.raise_signal(signal.SIGHUP)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert received == heard
 
 
 # Six saves follow the steps of the first epoch, and the seventh is of its weights as the best so far.

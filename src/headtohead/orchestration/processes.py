@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.signals import stop_signals
 
 GRACE_SECONDS = 8
 """From SIGTERM to SIGKILL: time for a training step to end and be saved."""
@@ -123,9 +124,6 @@ def _reason(lines: list[str]) -> str:
 @contextmanager
 def terminated_like_ctrl_c() -> Iterator[None]:
     """Make SIGTERM and a closed terminal unwind the stack too. Only the first signal does."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
-        numbers.append(signal.SIGHUP)
     received: list[int] = []
 
     def interrupt(number: int, _: object) -> None:
@@ -133,7 +131,7 @@ def terminated_like_ctrl_c() -> Iterator[None]:
         if len(received) == 1:
             raise KeyboardInterrupt
 
-    before = {number: signal.signal(number, interrupt) for number in numbers}
+    before = {number: signal.signal(number, interrupt) for number in stop_signals()}
     try:
         yield
     finally:

@@ -8,7 +8,9 @@ import sys
 import tarfile
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
 from pathlib import Path
 
 from headtohead import startup
@@ -30,8 +32,7 @@ def work(pack: Path, results: Path, processes: int) -> bool:
     undone = [job for job in jobs if not (_result(results, job).exists() and (root / job.folder).exists())]
     waiting, running, started = list(undone), dict[Future[str | None], Job](), time.monotonic()
     os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // processes, 1)))
-    # A process lives on from run to run, as starting PyTorch on a GPU takes as long as a small training.
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start) as pool:
+    with _pool(processes) as pool:
         while True:
             ready = [job for job in waiting if not any(map(job.waits_for, undone))]
             for job in ready[: processes - len(running)]:
@@ -57,6 +58,18 @@ def work(pack: Path, results: Path, processes: int) -> bool:
 
 def _result(results: Path, job: Job) -> Path:
     return results / f"{job.stage}-{job.name}.tar.gz"
+
+
+@contextmanager
+def _pool(processes: int) -> Iterator[ProcessPoolExecutor]:
+    """A process lives on from run to run: starting PyTorch on a GPU takes as long as a small training."""
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start) as pool:
+        try:
+            yield pool
+        except KeyboardInterrupt:
+            for worker in multiprocessing.active_children():
+                worker.terminate()  # It saves first. The pool itself would wait for the whole training.
+            raise
 
 
 def _start() -> None:

@@ -7,6 +7,7 @@ from headtohead.experiment.outcomes import Result
 from headtohead.experiment.trained import TrainingRecord
 from headtohead.report.parts import Cell, Column
 from headtohead.report.summary import MethodSummary, duration
+from headtohead.settings.recipes import Embedding
 from headtohead.verdicts import Comparison, Unseen
 from headtohead.verdicts.wording import signed
 
@@ -30,7 +31,7 @@ HEADINGS = {
 def spread_note(split: str = "test") -> str:
     return (
         f"{split.capitalize()} scores: the mean over seeds, or rounds of folds, ± their standard deviation. "
-        "Time is one run's training, on average."
+        "Time is one run's training, on average, without the frozen embeddings that runs share."
     )
 
 
@@ -133,7 +134,9 @@ def parameters(*methods: MethodSummary) -> Cell:
 
 
 def costs(method: MethodSummary) -> list[str]:
-    found = [f"trains in {duration(method.seconds)}"] * bool(method.seconds)
+    plans = (result.trained.plan for result in method.results)
+    embeds = any(isinstance(plan.recipe, Embedding) and plan.encoder for plan in plans)
+    found = [f"trains in {duration(method.seconds)}{' after embedding' * embeds}"] * bool(method.seconds)
     found += [f"{parameters(method).text} weights"] * bool(method.parameters)
     if speed := method.texts_per_second:
         found.append(f"{float(f'{speed:.2g}'):,.10g} texts a second")

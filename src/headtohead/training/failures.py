@@ -8,8 +8,7 @@ from contextlib import contextmanager
 import torch
 
 from headtohead.errors import HeadToHeadError, TrainingDiverged
-
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+from headtohead.signals import stop_signals
 
 
 class Diverged(TrainingDiverged):
@@ -48,9 +47,9 @@ def memory_explained(when: str) -> Iterator[None]:
 
 @contextmanager
 def stop_requests() -> Iterator[list[int]]:
-    """Collect SIGTERM and Ctrl-C in a list, so that the step can end and be saved first."""
+    """Collect the stop signals in a list, so that the step can end and be saved first."""
     received: list[int] = []
-    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    numbers = stop_signals() if threading.current_thread() is threading.main_thread() else []
     before = {number: signal.signal(number, lambda got, _: received.append(got)) for number in numbers}
     try:
         yield received

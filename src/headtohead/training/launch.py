@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from headtohead.signals import stop_signals
+
 RENDEZVOUS = "HEADTOHEAD_RENDEZVOUS"
 """Names the file through which the processes find each other."""
 
@@ -48,7 +50,7 @@ def launch(command: list[str], processes: int) -> int:
             for child in children:
                 child.send_signal(number)
 
-        before = {number: signal.signal(number, forward) for number in (signal.SIGTERM, signal.SIGINT)}
+        before = {number: signal.signal(number, forward) for number in stop_signals()}
         try:
             return _wait(children)
         finally:
