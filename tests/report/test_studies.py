@@ -6,7 +6,9 @@ import pytest
 
 from headtohead.experiment import code
 from headtohead.files import write_text
+from headtohead.report.shared_folds import rankings
 from headtohead.report.studies.case_factors import published as case_factors
+from headtohead.report.summary import summarise
 
 NEW_STUDY = """
 from headtohead.report.parts import Cell, Column, Section, Table
@@ -119,6 +121,11 @@ def test_a_table_scores_its_rows_on_the_folds_that_all_of_them_have(staged):
     first = staged.scores("loan-bert-lstm-s1")["macro_f1"]
     assert float(fusions["3Lattv", "ours"]["loan ma-F"]) == pytest.approx(first, abs=1e-4)
     assert "1 of 3 folds" in fusions["3Lattv", "ours"]["Notes"]
-    assert "scored on those that they share" in staged.read("tables/case-factors-5.md")
+    assert "only a part of the folds" in staged.read("tables/case-factors-5.md")
     assert float(decoders["BERT-LSTM", "ours"]["loan ma-F"]) != pytest.approx(first, abs=1e-4)
     assert "of 3 folds" not in staged.read("tables/case-factors-4.md")
+
+    whole, shared = rankings(summarise(staged.save()), "loan")
+    assert {(one.main.seeds, one.main.items) for one in whole} == {(3, 600)} and len(whole) == 3
+    assert len({one.main.items for one in shared}) == 1 and len(shared) == 4
+    assert "<h3>loan, 1 of 3 folds" in staged.read("index.html")

@@ -31,7 +31,7 @@ HEADINGS = {
 def spread_note(split: str = "test") -> str:
     return (
         f"{split.capitalize()} scores: the mean over seeds, or rounds of folds, ± their standard deviation. "
-        "Time is one run's training, on average, without the frozen embeddings that runs share."
+        "Time is one run's training, on average, less any embedding that runs share."
     )
 
 

@@ -15,6 +15,7 @@ from headtohead.report.details import Details, details
 from headtohead.report.discovery import study_sections
 from headtohead.report.forest import Axis
 from headtohead.report.parts import Section, Table
+from headtohead.report.shared_folds import rankings
 from headtohead.report.summary import MADE_UP, PRECOMPUTED, Summary
 from headtohead.report.tables import uncovered_tables, unfinished_table, verdicts_table
 from headtohead.report.terms import Glossary, about
@@ -109,7 +110,13 @@ def _template(name: str, summary: Summary) -> Template:
         "STEPS": STEPS,
         "precomputed": summary.precomputed,
     }
-    environment.globals |= {"Axis": Axis, "cells": cells, "about": about, "new_terms": Glossary()}
+    environment.globals |= {
+        "Axis": Axis,
+        "rankings": rankings,
+        "cells": cells,
+        "about": about,
+        "new_terms": Glossary(),
+    }
     environment.filters |= {"signed": lambda value: cells.gain(value, sample=False).text}
     environment.tests |= {"wide": lambda char: east_asian_width(char) in "WF"}
     return environment.get_template(name)

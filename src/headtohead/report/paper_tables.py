@@ -12,6 +12,10 @@ from headtohead.report.shared_folds import on_shared_folds
 from headtohead.report.summary import MethodSummary, Summary
 
 NOT_RUN = "not run"
+SOME_FOLDS = (
+    "Some methods have run on only a part of the folds. Where the others have those folds too, they are "
+    "scored on them alone, and so differ from their scores in other tables."
+)
 
 
 @dataclass(frozen=True)
@@ -143,9 +147,11 @@ def _name(paper: Paper, row: PaperRow, ours: list[MethodSummary | None]) -> Cell
 def _our_cells(table: PaperTable, ours: list[MethodSummary | None]) -> Iterator[Cell]:
     for method in ours:
         if method and method.results:
-            for key in table.metrics:
-                yield cells.mean(method, table.figure, key) if table.figure else cells.score(method, key)
-            yield replace(cells.time(method), note=method.shortfall)
+            first, *others = (
+                cells.mean(method, table.figure, key) if table.figure else cells.score(method, key)
+                for key in table.metrics
+            )
+            yield from (replace(first, note=method.shortfall), *others, cells.time(method))
         else:
             yield cells.status(method.shortfall if method else NOT_RUN, len(table.metrics) + 1)
     yield cells.parameters(*filter(None, ours))
@@ -159,9 +165,8 @@ def _published_cells(row: PaperRow, domain: str, digits: int) -> Iterator[Cell]:
 def _our_notes(table: PaperTable, methods: list[MethodSummary]) -> list[str]:
     seeds = sorted({len(one.results) for one in methods if one.results and not one.deterministic})
     spread = " ".join([cells.spread_note(table.split), *cells.unseen_notes([] if table.figure else methods)])
-    if partial := ", ".join(dict.fromkeys(one.dataset for one in methods if one.partial)):
-        spread += f" On {partial}, a method lacks folds, so the rows are scored on those that they share."
     if not seeds:
         return [spread]
     span = str(seeds[0]) if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]}"
-    return [f"{spread} Runs of each trained method: {span}.", *cells.tuning_notes(methods)]
+    runs = f"{spread} Runs of each trained method: {span}."
+    return [*[SOME_FOLDS] * any(one.partial for one in methods), runs, *cells.tuning_notes(methods)]

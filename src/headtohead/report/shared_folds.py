@@ -1,13 +1,20 @@
-"""A paper's table gives no intervals, so the scores in a column must come from the same test rows.
-
-A part of the folds lacks rare labels, so its macro F1 is lower than a whole round's, whatever the method.
-"""
+"""Scores that are set side by side must come from the same test rows, as one fold is easier than another."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from headtohead.report.summary import MethodSummary, Summary
 from headtohead.verdicts import judge
+
+
+def rankings(summary: Summary, dataset: str) -> list[list[MethodSummary]]:
+    """The methods with a whole round. Then, if some have none, all of them on the folds that they share."""
+    ranked = summary.ranked(dataset)
+    whole = [one for one in ranked if not one.partial]
+    if len(whole) == len(ranked):
+        return [whole]
+    shared = on_shared_folds(summary, dataset, [one.method for one in ranked]).values()
+    return [*filter(None, [whole]), sorted(shared, key=lambda one: -one.main.mean)]
 
 
 def on_shared_folds(summary: Summary, dataset: str, names: Collection[str]) -> dict[str, MethodSummary]:

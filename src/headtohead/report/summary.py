@@ -361,7 +361,8 @@ def _caveats(sides: Sequence[MethodSummary]) -> Iterator[str]:
 def _shared(comparison: Comparison, sides: Sequence[MethodSummary]) -> Iterator[str]:
     """Why the difference isn't that of the two methods' own scores."""
     if comparison.baseline_seeds + comparison.candidate_seeds < sum(side.main.seeds for side in sides):
-        yield f"Compared on the {comparison.baseline_seeds} runs that both have."
+        runs = comparison.baseline_seeds
+        yield f"Compared on the {f'{runs} runs' if runs > 1 else 'one run'} that both have."
     if comparison.items < sum(side.rows for side in sides[::2]):
         yield f"Compared on the {comparison.items:,} rows that both answer."
 

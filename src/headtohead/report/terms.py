@@ -52,6 +52,7 @@ TERMS = {
     "postposed": "the shared words come in a later clause",
     "confluence": "what is shared ends the clause, and stands in a later one",
 }
+NETWORKS = {"cnn": "CNN", "bilstm": "BiLSTM"}
 CLAUSES = {
     "none": "",
     "first": ", after learning to find what clauses leave out",
@@ -82,8 +83,10 @@ def about(experiment: Experiment, method: str, task: str) -> str:
     name = experiment.encoder_name(experiment.recipe(method))
     source = experiment.encoders[name].source if name else ""
     encoder = "a tiny untrained encoder" if source == "built-in:sample" else source.rpartition("/")[2]
+    verb = "fine-tunes"
     if name and experiment.encoders[name].network:
-        encoder = f"a {source.rpartition(':')[2].upper()} over word vectors"
+        network = source.rpartition(":")[2]
+        verb, encoder = "trains", f"a {NETWORKS.get(network, network)} over word vectors"
     parent = experiment.title(train["method"]) if "method" in train else ""
     words = "words and runs of characters" if train.get("characters") else "words"
     match train:
@@ -100,7 +103,7 @@ def about(experiment: Experiment, method: str, task: str) -> str:
         case {"model": "shared"}:
             line = f"the training of {parent}, with {_rule(entry.decide)}"
         case {"model": "neural"}:
-            line = f"fine-tunes {encoder}, with {_decoder(train)}"
+            line = f"{verb} {encoder}, with {_decoder(train)}"
         case {"model": "classifier"}:
             line = _classifier(experiment, train, encoder)
         case {"model": "scratch"}:

@@ -101,9 +101,10 @@ def _verdict(summary: Summary, pairing: Pairing, summaries: Mapping[tuple[str, s
     keys = [(name, side) for name in pairing.datasets for side in (pairing.baseline, pairing.candidate)]
     sides = [summary.methods[key] for key in keys]
     scores = {"baseline": found.baseline_mean, "candidate": found.candidate_mean}
+    run = "fold" if sides[0].folds else "seed"
     # In a narrow window, the name is all that MLflow shows without scrolling.
     name = (
-        f"{found.label}{', on one seed' * found.items_only}: "
+        f"{found.label}{f', on one {run}' * found.items_only}: "
         f"{candidate} {found.candidate_mean:.2f} against {baseline} {found.baseline_mean:.2f} "
         f"on {pairing.dataset}, {signed(found.difference)} ({found.confidence:.4g}% interval "
         f"{signed(found.low)} to {signed(found.high)})"
