@@ -44,11 +44,12 @@ Figures = dict[str, Any]
 
 @dataclass(frozen=True)
 class Cuts:
-    """For a machine on which a peer's full training would take too long. The results name each cut."""
+    """How long the peers train, where the defaults don't suit a file or a machine. The results name each."""
 
     setfit_steps: int | None = None
     autotune_seconds: int | None = None
     trainer_layers: int | None = None
+    trainer_epochs: int | None = None
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ A job holds no label of the fresh texts. Whatever is tuned is tuned on the train
 """
 
 import json
+import os
 import re
 import sys
 import time
@@ -36,6 +37,7 @@ class Job:
     setfit_steps: int | None
     autotune_seconds: int | None
     trainer_layers: int | None
+    trainer_epochs: int | None
 
     @property
     def multilabel(self) -> bool:
@@ -131,6 +133,17 @@ def fasttext(job: Job) -> Fitted:
     return lambda texts: decide(scores(model, texts)), f"autotune for {seconds} s, then all rows"
 
 
+def half_precision() -> str:
+    """Have Accelerate train in bf16 where the hardware has it, as we do. SetFit has no argument for that."""
+    import torch
+
+    features = torch.cpu.get_capabilities()
+    on_cpu = features.get("avx512_bf16") or features.get("amx_bf16")
+    is_fast = torch.cuda.is_bf16_supported(False) if torch.cuda.is_available() else on_cpu
+    os.environ["ACCELERATE_MIXED_PRECISION"] = "bf16" if is_fast else "no"
+    return "bf16" if is_fast else "fp32"
+
+
 def setfit(job: Job) -> Fitted:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
@@ -149,8 +162,9 @@ def setfit(job: Job) -> Fitted:
         batch_size=16, num_epochs=1, num_iterations=20, max_steps=steps, save_strategy="no", report_to="none"
     )
     rows = Dataset.from_dict({"text": job.texts, "label": job.targets.tolist()})
+    set_up = f"{encoder}, {steps:,} of {whole:,} steps in {half_precision()}"
     Trainer(model=model, args=arguments, train_dataset=rows).train()
-    return lambda texts: model.predict(texts, as_numpy=True), f"{encoder}, {steps:,} of {whole:,} steps"
+    return lambda texts: model.predict(texts, as_numpy=True), set_up
 
 
 def trainer(job: Job) -> Fitted:
@@ -183,7 +197,9 @@ def trainer(job: Job) -> Fitted:
 
     train, dev = job.held_out(0.1)
     # Its docs' 2e-5 for 2 epochs is for tens of thousands of rows, and would learn little from a small file.
-    epochs, rate = job.training["epochs"], job.training["learning_rate"]
+    # A base-size encoder is unsteady at the rate that a small one needs.
+    epochs, precision = job.trainer_epochs or job.training["epochs"], half_precision()
+    rate = 4e-5 if model.config.hidden_size >= 768 else 1e-4
     arguments = transformers.TrainingArguments(
         "trainer",
         num_train_epochs=epochs,
@@ -206,7 +222,7 @@ def trainer(job: Job) -> Fitted:
         arguments,
         train_dataset=encoded(job.at(train), job.targets[train]),
         eval_dataset=encoded(job.at(dev), job.targets[dev]),
-        processing_class=tokenizer,
+        data_collator=transformers.DataCollatorWithPadding(tokenizer, pad_to_multiple_of=8),
         compute_metrics=dev_score,
         optimizers=(optimizer, None),
     )
@@ -217,9 +233,8 @@ def trainer(job: Job) -> Fitted:
         return expit(fitting.predict(encoded(texts)).predictions)
 
     decide = decider(job, scores(job.at(dev)), job.targets[dev])
-    set_up = (
-        f"{model.config.num_hidden_layers} layers of {job.encoder}, the best of {epochs} epochs at {rate:g}"
-    )
+    layers = model.config.num_hidden_layers
+    set_up = f"{layers} layers of {job.encoder}, the best of {epochs} epochs at {rate:g} in {precision}"
     return lambda texts: decide(scores(texts)), set_up
 
 

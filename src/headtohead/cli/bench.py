@@ -48,6 +48,9 @@ def bench(
     trainer_layers: Annotated[
         int | None, option("N", "With --files: the Trainer's. By default all.", min=1)
     ] = None,
+    trainer_epochs: Annotated[
+        int | None, option("N", "With --files: the Trainer's. By default, enough for 600 steps.", min=1)
+    ] = None,
 ) -> None:
     """Time our training loop beside the Transformers Trainer, or `compare` beside its peers.
 
@@ -55,16 +58,15 @@ def bench(
     """
     from headtohead.bench import table
 
+    cuts = setfit_steps, autotune_seconds, trainer_layers, trainer_epochs
     if files:
         from headtohead.bench.own_files import Bench, Cuts
 
-        side_by_side = Bench(
-            files, out or Path("bench"), peers, Cuts(setfit_steps, autotune_seconds, trainer_layers)
-        )
+        side_by_side = Bench(files, out or Path("bench"), peers, Cuts(*cuts))
         results = side_by_side.run(names_in(sets, "--sets"), names_in(only, "--only"))
         print(json.dumps({"sets": results}, indent=1) if as_json else table.of_own_files(results))
         return
-    if peers or out or sets or only or setfit_steps or autotune_seconds or trainer_layers:
+    if peers or out or sets or only or any(cuts):
         raise UserError("These options are for the comparison with peers. Give --files DIR too.")
     from headtohead.bench import race, workloads
     from headtohead.bench.scaling import scaling as measure_scaling
