@@ -139,6 +139,16 @@ def test_fine_tuning_keeps_to_the_minutes_and_can_be_added_later(tmp_path, capsy
     assert pairs_of(later) == [("linear", "frozen-blend"), ("frozen-blend", "finetuned")]
     ample = ask(file, out=tmp_path / "ample", minutes=1000)
     assert [one.params.training["finetuning"].epochs for one in (later, ample)] == [2, 3]
+    assert [one.recipe("finetuned").trained_layers for one in (later, ample)] == [2, None]
+    assert "the top 2 layers" in capsys.readouterr().err
+
+
+def test_encoders_that_are_compared_train_as_many_layers(tmp_path, capsys):
+    file, options = save(tmp_path / "a.csv", tickets(1000)), {"encoder": ["someone/one", "someone/two"]}
+    ask(file, out=tmp_path / "short", minutes=1, **options)
+    needed = int(re.search(r"To add it: --minutes (\d+)", capsys.readouterr().err)[1])
+    experiment = ask(file, minutes=needed, **options)
+    assert [experiment.recipe(one).trained_layers for one in ("finetuned", "finetuned-two")] == [2, 2]
 
 
 def test_a_new_question_adds_only_what_is_new(file):

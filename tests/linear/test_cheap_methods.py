@@ -80,3 +80,9 @@ def test_a_saved_model_gives_the_probabilities_that_were_scored(folded, run):
     predictions = headtohead.load(workspace.model(run)).predict(data.texts("test"))
     np.testing.assert_allclose([list(one["scores"].values()) for one in predictions], scored, atol=1e-3)
     assert scored.sum() == pytest.approx(data.marks("test").sum(), rel=0.2)
+
+
+def test_words_and_runs_of_characters_are_weighed_apart(folded):
+    chosen = folded[1]["sample-reviews-linear-s1"].result.trained.record.chosen
+    assert chosen["words"] != chosen["characters"]
+    assert {"words_c", "characters_c"} <= chosen.keys()

@@ -18,7 +18,7 @@ from headtohead.intake.problems import estimate_tokens
 from headtohead.orchestration.slots import cores
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.methods import SAMPLE_ENCODER
-from headtohead.settings.recipes import Embedding, Network, Reading, Scratch, Shared, Svm
+from headtohead.settings.recipes import Embedding, Finetuned, Network, Reading, Scratch, Shared, Svm
 from headtohead.workspace import Workspace
 
 EFFICIENCY = 0.6
@@ -69,15 +69,15 @@ class Estimator:
     def of_rungs(self, runs: Sequence[str]) -> list[float]:
         """Seconds for the cheap runs and for the others, given each run's method."""
         cheap = [one for one in runs if self.experiment.is_deterministic(one)]
-        return [self._rung(cheap, cheap), self._rung([one for one in runs if one not in cheap], [])]
+        return [self._rung(cheap), self._rung([one for one in runs if one not in cheap])]
 
-    def _rung(self, runs: Sequence[str], embedded: Sequence[str]) -> float:
+    def _rung(self, runs: Sequence[str]) -> float:
         if not runs:
             return 0
         each = {method: self._run(method) for method in runs}
         light = [each[one] for one in runs if not isinstance(self.experiment.recipe(one), Network)]
         side_by_side = sum(light) * (1 - 1 / min(cores(), 4, len(light))) if light else 0
-        recipes = map(self.experiment.recipe, set(embedded))
+        recipes = map(self.experiment.recipe, set(runs))
         embeddings = {self.experiment.encoder_name(one): one for one in recipes if isinstance(one, Embedding)}
         embedding = sum(self._embedding(name, recipe) for name, recipe in embeddings.items() if name)
         fitting = sum(each[one] + SECONDS_A_RUN for one in runs) - side_by_side
@@ -104,11 +104,16 @@ class Estimator:
         return texts.train * (words + numbers)
 
     def _embedding(self, name: str, recipe: Embedding) -> float:
+        """Every text goes through the frozen layers once."""
         shape = self._shape(name)
-        lengths = [min(one, recipe.max_length) for one in self.texts.lengths]
-        shape, machine = Shape(recipe.layers or shape.layers, shape.width), speed.measure()
-        forward = _forward(lengths, recipe.max_length, shape, machine.fp32_flops or machine.flops)
+        layers = recipe.layers or shape.layers
+        layers -= recipe.trained_of(layers) if isinstance(recipe, Finetuned) else 0
+        forward = self._in_fp32(recipe.max_length, Shape(layers, shape.width))
         return SECONDS_TO_IMPORT + forward * (self.texts.train + self.texts.held_out)
+
+    def _in_fp32(self, limit: int, shape: Shape) -> float:
+        lengths, machine = [min(one, limit) for one in self.texts.lengths], speed.measure()
+        return _forward(lengths, limit, shape, machine.fp32_flops or machine.flops)
 
     def _training(self, method: str, recipe: Network) -> float:
         experiment, texts, block = self.experiment, self.texts, self.experiment.training(method, recipe)
@@ -120,9 +125,13 @@ class Estimator:
         limit, reads = block.max_length, isinstance(recipe, Reading)
         # A long passage is read whole, in windows that overlap. Any other text is cut.
         lengths = [n if n <= limit else 1.5 * n if reads else limit for n in texts.lengths]
-        # Backward is twice forward, but for an encoder whose lower half is frozen. Dev is read each epoch.
-        step = 2 if isinstance(recipe, Embedding) else 3
-        passes = block.epochs * (step * texts.train + texts.held_out / 2) + texts.train + texts.held_out
+        # Backward is twice forward. Dev is read each epoch.
+        passes, rest = block.epochs * (3 * texts.train + texts.held_out / 2), 2.0
+        if isinstance(recipe, Finetuned):
+            layers = recipe.trained_of(layers)
+            rest += texts.held_out * self._in_fp32(limit, Shape(layers, width))
+        else:
+            passes += texts.train + texts.held_out
         if isinstance(recipe, Reading):
             passes *= 1 + recipe.has_two_encoders
             if recipe.parser and recipe.starts_from_parser:
@@ -133,7 +142,9 @@ class Estimator:
         machine = speed.measure()
         is_cpu_in_bf16 = machine.device == "cpu" and machine.fp32_flops is not None
         overhead = layers * (SECONDS_A_LAYER + is_cpu_in_bf16 * SECONDS_A_UNIT_IN_BF16 * width)
-        return passes * _forward(lengths, limit, Shape(layers, width), machine.flops) + steps * overhead + 2
+        return (
+            passes * _forward(lengths, limit, Shape(layers, width), machine.flops) + steps * overhead + rest
+        )
 
     def _shape(self, name: str) -> Shape:
         entry, fetched = self.experiment.encoders[name], fetched_encoders(self.workspace).get(name)

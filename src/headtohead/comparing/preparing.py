@@ -31,11 +31,12 @@ from headtohead.scaffold.create import write_workspace
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.params import OwnFile
 from headtohead.settings.reading import NONE, ReadOptions
-from headtohead.settings.recipes import Network, Neural, fused_layers
+from headtohead.settings.recipes import Finetuned, Network, Neural, fused_layers
 from headtohead.workspace import Workspace
 
 COLUMNS = ("text", "label", "question", "id", "group")
 FEWEST_EPOCHS = 2
+FEWER_LAYERS = (4, 3, 2)
 PLANNED_SHARE = 0.9
 """Of the minutes. The rest is for the estimate's error."""
 
@@ -96,7 +97,7 @@ class Proposal:
         }
 
     def _within_budget(self, start: Draft, choices: Choices) -> Draft:
-        """The ladder's fine-tuning gets fewer epochs if it must, and is left out if that isn't enough."""
+        """The ladder's fine-tuning gets fewer epochs if it must, then fewer layers, and else is left out."""
 
         def asked(fine_tune: bool) -> Draft:
             ask(draft := copy.deepcopy(start), self.options, choices, fine_tune=fine_tune)
@@ -108,13 +109,10 @@ class Proposal:
         draft, budget = asked(True), self.options.budget(self.task)
         if budget == math.inf or needed(draft) <= budget or (without := asked(False)).added == draft.added:
             return draft
-        (recipe,) = networks(draft.experiment, [LADDERS[self.task].tuned]).values()
-        block = draft.params["training"][recipe.training]
         is_open = not (self.options.epochs or networks(start.experiment, start.in_use))
-        while is_open and needed(draft) > budget and block["epochs"] > FEWEST_EPOCHS:
-            block["epochs"] -= 1
-        if needed(draft) <= budget:
-            return draft
+        for _ in _economies(draft, LADDERS[self.task].tuned) if is_open else ():
+            if needed(draft) <= budget:
+                return draft
         minutes = math.ceil(needed(draft) / 60)
         self.notes.append(f"Fine-tuning is left out, for want of time. To add it: --minutes {minutes}")
         return without
@@ -168,6 +166,21 @@ class Proposal:
         yield from (("note", note) for note in self.notes)
 
 
+def _economies(draft: Draft, tuned: str) -> Iterator[None]:
+    """Make the fine-tuning a little cheaper at each turn, and alike for all that are compared."""
+    (recipe,) = networks(draft.experiment, [tuned]).values()
+    block = draft.params["training"][recipe.training]
+    while block["epochs"] > FEWEST_EPOCHS:
+        block["epochs"] -= 1
+        yield
+    recipes = networks(draft.experiment, draft.in_use)
+    if all(isinstance(one, Finetuned) and not one.trained_layers for one in recipes.values()):
+        for layers in FEWER_LAYERS:
+            for method in recipes:
+                draft.methods["methods"][method]["train"]["trained_layers"] = layers
+            yield
+
+
 def expectation(estimates: list[float], runs: int) -> str:
     first, whole = in_words(estimates[0]), in_words(sum(estimates))
     sooner = f" The cheap methods give verdicts and a model in {first}." if all(estimates) else ""
@@ -183,6 +196,8 @@ def _settings(experiment: Experiment, method: str) -> Iterator[str]:
     if isinstance(recipe, Network):
         block = experiment.training(method, recipe)
         yield f"{counted(block.epochs, 'epoch')} on up to {block.max_length} tokens"
+    if isinstance(recipe, Finetuned) and recipe.trained_layers:
+        yield f"the top {counted(recipe.trained_layers, 'layer')}"
 
 
 def _read(files: Files, options: Options, draft: Draft | None) -> intake.Dataset:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
+from torch.nn.functional import linear, pad
 from torch.utils.checkpoint import checkpoint
 
 from headtohead.encoders.attention import attend, attend_from_summary
@@ -27,6 +27,11 @@ def can_pack(config: Any) -> bool:
         and not getattr(config, "is_decoder", False)
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
     )
+
+
+def _filler(tokens: Packed) -> int:
+    """How many tokens, which nothing reads, round the batch up to a shape that has been seen before."""
+    return -len(tokens.ids) % HALF_PRECISION_ROWS * torch.is_autocast_enabled("cpu")
 
 
 class PackedEncoder(Encoder):
@@ -65,12 +70,18 @@ class PackedEncoder(Encoder):
         return super().train(mode)
 
     def forward(self, tokens: Packed, layers: int = 1, summary_only: bool = False) -> Encoded:
-        spare = -len(tokens.ids) % HALF_PRECISION_ROWS
-        if not (spare and torch.is_autocast_enabled("cpu")):
+        if not (spare := _filler(tokens)):
             return self._encode(tokens, layers, summary_only)
-        # Filler, which nothing reads, rounds the batch up to a shape that has been seen before.
         filled, texts = self._encode(tokens.with_filler(spare), layers, summary_only), len(tokens.lengths)
         return Encoded([x[:texts] for x in filled.summary], [x[:-spare] for x in filled.states])
+
+    def through(self, layers: slice, tokens: Packed, entering: Tensor | None = None) -> Tensor:
+        """[tokens, width] after some of the layers. Unless they are the first, give what enters them."""
+        filled = tokens.with_filler(spare) if (spare := _filler(tokens)) else tokens
+        x = self._embed(filled) if entering is None else pad(entering, (0, 0, 0, spare))
+        for layer in self.model.encoder.layer[layers]:
+            x = self._run(layer, x, filled, narrow=False)
+        return x[: len(tokens.ids)]
 
     def _encode(self, tokens: Packed, layers: int, summary_only: bool) -> Encoded:
         starts = tokens.offsets[:-1]
@@ -81,14 +92,16 @@ class PackedEncoder(Encoder):
             # Nothing reads the other tokens after the last layer.
             # A GPU waits for Python and not for arithmetic, so there the extra calls would cost more.
             narrow = summary_only and to_go == 0 and not x.is_cuda
-            if self.recompute and self.training:
-                x = checkpoint(self._layer, layer, x, tokens, narrow, use_reentrant=False)
-            else:
-                x = self._layer(layer, x, tokens, narrow)
+            x = self._run(layer, x, tokens, narrow)
             if to_go < layers:
                 summary.append(x if narrow else x[starts])
                 states += [] if summary_only else [x]
         return Encoded(summary, states)
+
+    def _run(self, layer: Any, x: Tensor, tokens: Packed, narrow: bool) -> Tensor:
+        if self.recompute and self.training:
+            return checkpoint(self._layer, layer, x, tokens, narrow, use_reentrant=False)
+        return self._layer(layer, x, tokens, narrow)
 
     def _rate(self, module: nn.Dropout) -> float:
         return module.p if self.training else 0.0

@@ -1,6 +1,6 @@
 """A Transformer that gives each text a few vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from headtohead.encoders.tokens import Packed, Tokenized
+from headtohead.encoders.tokens import Packed, Rows, Tokenized
 from headtohead.encoders.transformer import load_encoder, load_tokenizer
 from headtohead.errors import UserError
 from headtohead.settings.training import Device, Keep
@@ -48,27 +48,36 @@ class SentenceEncoder:
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """[texts, 2, width]"""
-        tokens = Tokenized.from_texts(texts, self.tokenizer, self.max_length, self.keep)
+        tokens = self.tokenize(texts)
         vectors = np.empty((len(tokens), 2, self.encoder.width), np.float32)
-        room = CPU_TOKENS if self.device.type == "cpu" else GPU_TOKENS
         with torch.no_grad():
-            for rows in for_prediction(tokens.lengths, room):
-                vectors[rows] = self.means(tokens.pack(rows, self.device)).cpu().numpy()
+            for rows in self.batches(tokens.lengths):
+                states = self.encoder(batch := tokens.pack(rows, self.device), self.upper + 1).states
+                vectors[rows] = (
+                    torch.stack([mean_of(states[at], batch) for at in (0, -1)], dim=1).cpu().numpy()
+                )
         return vectors
 
-    def means(self, tokens: Packed) -> Tensor:
-        states = self.encoder(tokens, self.upper + 1).states
-        shares = tokens.membership / tokens.offsets.diff()[:, None]
-        # Under autocast too: what tells two texts' means apart is lost in half precision.
-        with torch.autocast(self.device.type, enabled=False):
-            return torch.stack([shares @ states[0].float(), shares @ states[-1].float()], dim=1)
+    def tokenize(self, texts: Iterable[str]) -> Tokenized:
+        return Tokenized.from_texts(texts, self.tokenizer, self.max_length, self.keep)
 
-    def freeze_lower_half(self) -> None:
+    def batches(self, lengths: Rows) -> list[Rows]:
+        return for_prediction(lengths, CPU_TOKENS if self.device.type == "cpu" else GPU_TOKENS)
+
+    def freeze_all_but(self, layers: int) -> None:
         stacks = (one for one in self.encoder.modules() if isinstance(one, nn.ModuleList))
-        if not (self.upper and (stack := next((one for one in stacks if len(one) == self.layers), None))):
+        if not (layers and (stack := next((one for one in stacks if len(one) == self.layers), None))):
             raise UserError(
                 "`model: finetuned` trains the upper half of an encoder's layers, and this one has only one "
                 "layer of its own. Choose another encoder, or raise `layers`."
             )
         self.encoder.requires_grad_(False)
-        stack[-self.upper :].requires_grad_(True)
+        stack[-layers:].requires_grad_(True)
+
+
+def mean_of(states: Tensor, tokens: Packed) -> Tensor:
+    """[tokens, width] to [texts, width]."""
+    shares = tokens.membership / tokens.offsets.diff()[:, None]
+    # Under autocast too: what tells two texts' means apart is lost in half precision.
+    with torch.autocast(states.device.type, enabled=False):
+        return shares @ states.float()

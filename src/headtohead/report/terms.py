@@ -97,7 +97,7 @@ def about(experiment: Experiment, method: str, task: str) -> str:
         case {"model": "frozen"}:
             line = f"a linear model on the vectors of {encoder}{', and on the words' * train['words']}"
         case {"model": "finetuned"}:
-            line = f"fine-tunes the upper half of {encoder}{', mixed with the words' * train['words']}"
+            line = f"fine-tunes the upper layers of {encoder}{', mixed with the words' * train['words']}"
         case {"model": "blend"}:
             line = f"{parent}, mixed with a linear model"
         case {"model": "shared"}:

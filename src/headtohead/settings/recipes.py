@@ -266,7 +266,7 @@ class Frozen(Embedding):
 
 
 class Finetuned(Embedding, Network):
-    """`Frozen`, after which the upper half of the encoder is trained."""
+    """`Frozen`, after which the upper half of the encoder is trained, or its top `trained_layers`."""
 
     tasks: ClassVar = ("multilabel", "classify")
     model: Literal["finetuned"]
@@ -274,10 +274,14 @@ class Finetuned(Embedding, Network):
     words: bool = True
     characters: bool = True
     calibrated: bool = True
+    trained_layers: int | None = Field(default=None, ge=1)
 
     @property
     def reads_words(self) -> bool:
         return self.words
+
+    def trained_of(self, layers: int) -> int:
+        return min(self.trained_layers or layers, layers // 2)
 
     @model_validator(mode="after")
     def _has_one_length(self) -> Self:

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
-from scipy.sparse import hstack
 from scipy.special import expit, logit, softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
@@ -28,7 +27,7 @@ def _vectorizer(name: str, **options: Any) -> TfidfVectorizer:
 
 @dataclass(frozen=True)
 class Words:
-    """TF-IDF of each kind of term, side by side. Each kind has unit length, so that none drowns another."""
+    """TF-IDF of each kind of term, at unit length."""
 
     vectorizers: dict[str, TfidfVectorizer]
 
@@ -53,9 +52,9 @@ class Words:
     def idf(self) -> NDArray[np.float64]:
         return np.concatenate([one.idf_ for one in self.vectorizers.values()])
 
-    def __call__(self, texts: Sequence[str]) -> Any:
-        """Sparse [texts, terms]."""
-        return hstack([one.transform(texts) for one in self.vectorizers.values()], format="csr")
+    def __call__(self, texts: Sequence[str]) -> list[Any]:
+        """For each kind, sparse [texts, terms]."""
+        return [one.transform(texts) for one in self.vectorizers.values()]
 
 
 def directions(embeddings: Array, centres: Array) -> list[Array]:
@@ -78,8 +77,8 @@ class LinearModel:
     """Whether a text's scores sum to 1."""
 
     def features(self, texts: Sequence[str], embeddings: Array | None) -> list[Any]:
-        """A matrix for the words, and one for each layer."""
-        found = [self.words(texts)] if self.words else []
+        """A matrix for each kind of term, and for each layer."""
+        found = self.words(texts) if self.words else []
         return (
             found
             if self.centres is None or embeddings is None

@@ -1,7 +1,8 @@
 """Fit an SVM for each label on each view of the texts, and let dev choose their settings and weigh them.
 
-A view is the TF-IDF of the terms, or one layer's embeddings. As all is linear, the weighed SVMs fold into one
-matrix.
+A view is the TF-IDF of the words, that of the runs of characters, or one layer's embeddings. Runs help on
+short, hasty texts and blur long or Chinese ones, so they can't share an SVM with the words. As all is linear,
+the weighed SVMs fold into one matrix.
 """
 
 import time
@@ -86,7 +87,8 @@ class Learner:
         centres = None if embeddings is None else embeddings.mean(axis=0)
         nothing, exclusive = np.zeros(0, np.float32), recipe.calibrated and get_task(spec.plan.task).one_label
         self.blank = LinearModel(words, centres, nothing, nothing, exclusive)
-        self.views = ["words"] * bool(words) + list(LAYERS) * bool(embedder)
+        kinds = ["words", *["characters"] * recipe.characters]
+        self.views = kinds * bool(words) + list(LAYERS) * bool(embedder)
         self.heads: dict[str, tuple[Array, Array]] = {}
         """By view, weights and biases that were trained otherwise, and take the place of its SVMs."""
         features = dict(zip(self.views, self.blank.features(texts, embeddings), strict=True))
@@ -132,7 +134,8 @@ class Learner:
 
     def _folded(self, chosen: Chosen) -> tuple[Array, Array]:
         if not self.recipe.calibrated:
-            return self.svms("words", chosen["c"], chosen["class_weights"])
+            svms = [self.svms(view, chosen["c"], chosen["class_weights"]) for view in self.views]
+            return np.concatenate([own for own, _ in svms]), np.sum([bias for _, bias in svms], axis=0)
         weights, biases = [], chosen["prior"] * self.prior + chosen["bias"]
         for view in filter(chosen.__contains__, self.views):
             own, offsets = self.svms(view, chosen[f"{view}_c"], chosen[f"{view}_class_weights"])

@@ -1,0 +1,80 @@
+"""Run an encoder's trained layers alone. What the frozen ones give is stored for all epochs and folds."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+from numpy.typing import NDArray
+from torch import Tensor
+
+from headtohead.console import progress
+from headtohead.encoders.packed import PackedEncoder
+from headtohead.encoders.sentences import SentenceEncoder, mean_of
+from headtohead.encoders.tokens import Rows
+from headtohead.files import digest, replacing
+
+ROOM = 2**31
+"""Bytes on disk. More texts than fit go through the whole encoder each time."""
+
+
+class Upper:
+    """Gives the mean of the last layer, for any of the texts that it was made with."""
+
+    def __init__(self, sentences: SentenceEncoder, texts: Iterable[str], trained: int, store: Path) -> None:
+        # A state's last digits depend on its batch, so the batches must not depend on which fold came first.
+        self.row_of = {text: row for row, text in enumerate(sorted(set(texts)))}
+        self.sentences, self.frozen = sentences, sentences.layers - trained
+        self.tokens, encoder = sentences.tokenize(self.row_of), sentences.encoder
+        self.entering: list[NDArray[np.float32]] = []
+        """By row, [tokens, width]. A GPU computes them sooner than it could read them."""
+        fits = 4 * encoder.width * len(self.tokens.ids) <= ROOM
+        if isinstance(encoder, PackedEncoder) and sentences.device.type == "cpu" and fits:
+            self.entering = self._stored(encoder, store)
+
+    def rows(self, texts: Iterable[str]) -> Rows:
+        return np.array([self.row_of[text] for text in texts], np.int64)
+
+    def means(self, rows: Rows) -> Tensor:
+        """[texts, width]"""
+        encoder, tokens = self.sentences.encoder, self.tokens.pack(rows, self.sentences.device)
+        if not self.entering:
+            return mean_of(encoder(tokens).states[-1], tokens)
+        assert isinstance(encoder, PackedEncoder)
+        entering = torch.from_numpy(np.concatenate([self.entering[row] for row in rows]))
+        return mean_of(encoder.through(slice(self.frozen, None), tokens, entering), tokens)
+
+    def __call__(self, texts: Sequence[str]) -> Tensor:
+        """The same with no gradients, for any number of texts."""
+        rows = self.rows(texts)
+        vectors = torch.empty(len(rows), self.sentences.encoder.width, device=self.sentences.device)
+        with torch.no_grad():
+            for some in self.sentences.batches(self.tokens.lengths[rows]):
+                vectors[some] = self.means(rows[some])
+        return vectors
+
+    def _stored(self, encoder: PackedEncoder, store: Path) -> list[NDArray[np.float32]]:
+        path = store / f"{digest([self.frozen, *self.row_of])}.states"
+        batches = self.sentences.batches(self.tokens.lengths)
+        with FileLock(store / "lock"):
+            if not path.exists():
+                for other in store.glob("*.states"):
+                    other.unlink()
+                self._write(encoder, batches, path)
+            states = np.memmap(path, np.float32, "r").reshape(-1, encoder.width)
+        order = np.concatenate(batches)
+        texts = np.split(states, np.cumsum(self.tokens.lengths[order])[:-1])
+        return [texts[place] for place in np.argsort(order)]
+
+    def _write(self, encoder: PackedEncoder, batches: list[Rows], path: Path) -> None:
+        with (
+            replacing(path) as partial,
+            partial.open("wb") as file,
+            progress("the frozen layers", len(batches)) as update,
+            torch.no_grad(),
+        ):
+            for done, rows in enumerate(batches, 1):
+                tokens = self.tokens.pack(rows, self.sentences.device)
+                file.write(encoder.through(slice(self.frozen), tokens).numpy().tobytes())
+                update(done, "")
