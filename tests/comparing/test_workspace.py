@@ -19,6 +19,7 @@ from headtohead.encoders import fetch
 from headtohead.errors import UserError
 from headtohead.experiment.plan import make_plan
 from headtohead.intake import ReadOptions
+from headtohead.methods.linear import states
 from headtohead.scaffold.lines import dump, load
 from headtohead.settings.experiment import Experiment
 from headtohead.workspace import Workspace
@@ -133,14 +134,31 @@ def test_folds_are_the_default_unless_one_split_is_asked_for_or_does_as_well(fil
 def test_fine_tuning_keeps_to_the_minutes_and_can_be_added_later(tmp_path, capsys):
     file = save(tmp_path / "a.csv", tickets(1000))
     assert list(runs_of(ask(file, minutes=1))) == ["linear", "frozen", "frozen-blend", "frozen-blend-topics"]
-    needed = int(re.search(r"To add it: --minutes (\d+)", capsys.readouterr().err)[1])
+    needed, whole = map(
+        int, re.search(r"--minutes (\d+), or (\d+) to have it", capsys.readouterr().err).groups()
+    )
     later = ask(file, minutes=needed)
     assert runs_of(later)["finetuned"] == 5
     assert pairs_of(later) == [("linear", "frozen-blend"), ("frozen-blend", "finetuned")]
-    ample = ask(file, out=tmp_path / "ample", minutes=1000)
+    ample = ask(file, out=tmp_path / "ample", minutes=whole)
     assert [one.params.training["finetuning"].epochs for one in (later, ample)] == [2, 3]
     assert [one.recipe("finetuned").trained_layers for one in (later, ample)] == [2, None]
-    assert "the top 2 layers" in capsys.readouterr().err
+    told = capsys.readouterr().err
+    assert "the top 2 layers" in told and f"In full: --minutes {whole}" in told
+
+
+def test_frozen_layers_that_are_not_stored_are_counted_in_each_epoch(file, monkeypatch):
+    experiment = ask(file, methods=["finetuned"])
+    texts = estimate.Texts([200], 6000, 4000, 0, 2)
+
+    def seconds(room):
+        monkeypatch.setattr(states, "ROOM", room)
+        return estimate.Estimator(Workspace(file.parent / "exp"), experiment, texts).of_rungs(["finetuned"])[
+            1
+        ]
+
+    # Half the layers go forward and back, which is three passes. The other half adds one, and dev a little.
+    assert 4 / 3 < seconds(0) / seconds(math.inf) < 1.5
 
 
 def test_encoders_that_are_compared_train_as_many_layers(tmp_path, capsys):

@@ -7,7 +7,7 @@ from inprocess import reproduce
 
 from headtohead.encoders import sample
 from headtohead.encoders.sentences import SentenceEncoder
-from headtohead.methods.linear import upper
+from headtohead.methods.linear import states
 from headtohead.methods.linear.upper import Upper
 from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
@@ -16,8 +16,13 @@ TEXTS = ["a good film", "bad", "the plot was slow and the acting was worse than 
 
 
 @pytest.fixture(scope="module")
-def sentences(tmp_path_factory):
+def folder(tmp_path_factory):
     sample.build(folder := tmp_path_factory.mktemp("encoder"), sorted(set(" ".join(TEXTS).split())))
+    return folder
+
+
+@pytest.fixture
+def sentences(folder):
     return SentenceEncoder(folder, "cpu", layers=4, max_length=32, lowercase=None)
 
 
@@ -35,7 +40,7 @@ def test_stored_states_give_the_whole_encoders_vectors_and_gradients(
 ):
     sentences.freeze_all_but(trained)
     stored = Upper(sentences, TEXTS, trained, tmp_path)
-    monkeypatch.setattr(upper, "ROOM", 0)
+    monkeypatch.setattr(states, "ROOM", 0)
     whole = Upper(sentences, TEXTS, trained, tmp_path)
     assert stored.entering and not whole.entering
     np.testing.assert_allclose(stored(TEXTS), sentences(TEXTS)[:, -1], atol=1e-5)
@@ -45,8 +50,17 @@ def test_stored_states_give_the_whole_encoders_vectors_and_gradients(
     torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
 
 
+def test_the_frozen_layers_have_no_dropout_and_the_trained_ones_keep_theirs(folder):
+    sentences = SentenceEncoder(folder, "cpu", layers=4, max_length=32, lowercase=None, dropout=0.5)
+    sentences.freeze_all_but(1)
+    tokens = sentences.tokenize(TEXTS).pack([0, 1], sentences.device)
+    first, second = (sentences.encoder.train()(tokens, 2).states for _ in range(2))
+    assert [torch.equal(*pair) for pair in zip(first, second, strict=True)] == [True, False]
+
+
 def test_the_states_of_other_texts_are_replaced(sentences, tmp_path):
     Upper(sentences, TEXTS[:2], 1, tmp_path)
+    (tmp_path / ".killed.states.1.partial").touch()
     later = Upper(sentences, TEXTS[2:], 1, tmp_path)
     np.testing.assert_allclose(later(TEXTS[2:]), sentences(TEXTS[2:])[:, -1], atol=1e-5)
-    assert len(list(tmp_path.glob("*.states"))) == 1
+    assert len(list(tmp_path.glob("*states*"))) == 1

@@ -42,7 +42,8 @@ def test_dropped_runs_go_and_all_that_is_current_stays(workspace, edit):
         edit(workspace / "params.yaml", f"  {run}:", f"  # {run}:")
     track(Workspace(workspace))
     staying = ["models/best/model.json", "models/mine/notes.txt", f".headtohead/checkpoints/{KEPT}/latest.pt"]
-    going = [".headtohead/checkpoints/never-finished/latest.pt"]
+    staying += [".headtohead/embeddings/a/b.safetensors"]
+    going = [".headtohead/checkpoints/never-finished/latest.pt", ".headtohead/embeddings/a/b.states"]
     for name in staying + going:
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace / name).write_text("kept?")

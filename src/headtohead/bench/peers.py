@@ -133,7 +133,7 @@ def fasttext(job: Job) -> Fitted:
     return lambda texts: decide(scores(model, texts)), f"autotune for {seconds} s, then all rows"
 
 
-def half_precision() -> str:
+def use_half_precision() -> str:
     """Have Accelerate train in bf16 where the hardware has it, as we do. SetFit has no argument for that."""
     import torch
 
@@ -162,7 +162,8 @@ def setfit(job: Job) -> Fitted:
         batch_size=16, num_epochs=1, num_iterations=20, max_steps=steps, save_strategy="no", report_to="none"
     )
     rows = Dataset.from_dict({"text": job.texts, "label": job.targets.tolist()})
-    set_up = f"{encoder}, {steps:,} of {whole:,} steps in {half_precision()}"
+    precision = use_half_precision()
+    set_up = f"{encoder}, {steps:,} of {whole:,} steps in {precision}"
     Trainer(model=model, args=arguments, train_dataset=rows).train()
     return lambda texts: model.predict(texts, as_numpy=True), set_up
 
@@ -198,7 +199,7 @@ def trainer(job: Job) -> Fitted:
     train, dev = job.held_out(0.1)
     # Its docs' 2e-5 for 2 epochs is for tens of thousands of rows, and would learn little from a small file.
     # A base-size encoder is unsteady at the rate that a small one needs.
-    epochs, precision = job.trainer_epochs or job.training["epochs"], half_precision()
+    epochs, precision = job.trainer_epochs or job.training["epochs"], use_half_precision()
     rate = 4e-5 if model.config.hidden_size >= 768 else 1e-4
     arguments = transformers.TrainingArguments(
         "trainer",

@@ -134,7 +134,7 @@ def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: b
     aside = f", leaving aside {lacking} run{'s' * (lacking > 1)} with no result" if lacking else ""
     text = (
         f"{experiment.title(best.method)} is the best {kind} on {'the made-up ' * made_up}{best.dataset}"
-        f"{aside}, with {best.metric} {best.expected_score:.2f} on held-out rows"
+        f" by its dev score{aside}, with {best.metric} {best.expected_score:.2f} on held-out rows"
     )
     if f"{best.expected_score:.2f}" != f"{best.test_score:.2f}":
         text += f" ({best.test_score:.2f} before allowing for its having been picked)"

@@ -15,6 +15,7 @@ from headtohead.comparing.questions import layers_of
 from headtohead.data.prepared import Record, labels_of
 from headtohead.experiment.plan import fetched_encoders
 from headtohead.intake.problems import estimate_tokens
+from headtohead.methods.linear import states
 from headtohead.orchestration.slots import cores
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.methods import SAMPLE_ENCODER
@@ -126,10 +127,13 @@ class Estimator:
         # A long passage is read whole, in windows that overlap. Any other text is cut.
         lengths = [n if n <= limit else 1.5 * n if reads else limit for n in texts.lengths]
         # Backward is twice forward. Dev is read each epoch.
-        passes, rest = block.epochs * (3 * texts.train + texts.held_out / 2), 2.0
+        passes, rest, machine = block.epochs * (3 * texts.train + texts.held_out / 2), 2.0, speed.measure()
         if isinstance(recipe, Finetuned):
-            layers = recipe.trained_of(layers)
+            frozen, layers = layers - recipe.trained_of(layers), recipe.trained_of(layers)
             rest += texts.held_out * self._in_fp32(limit, Shape(layers, width))
+            if not states.are_stored(machine.device, fmean(lengths) * (texts.train + texts.held_out), width):
+                again = block.epochs * (texts.train + texts.held_out / 2) + texts.held_out
+                passes += again * frozen / max(layers, 1)
         else:
             passes += texts.train + texts.held_out
         if isinstance(recipe, Reading):
@@ -139,7 +143,6 @@ class Estimator:
                 treebank = parser.repeats * TREEBANK_TOKENS * bool(parser.treebank) / fmean(lengths)
                 passes += 3 * experiment.training(recipe.parser, parser).epochs * (texts.passages + treebank)
         steps = block.epochs * math.ceil(texts.train / block.batch_size)
-        machine = speed.measure()
         is_cpu_in_bf16 = machine.device == "cpu" and machine.fp32_flops is not None
         overhead = layers * (SECONDS_A_LAYER + is_cpu_in_bf16 * SECONDS_A_UNIT_IN_BF16 * width)
         return (

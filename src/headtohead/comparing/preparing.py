@@ -110,11 +110,16 @@ class Proposal:
         if budget == math.inf or needed(draft) <= budget or (without := asked(False)).added == draft.added:
             return draft
         is_open = not (self.options.epochs or networks(start.experiment, start.in_use))
-        for _ in _economies(draft, LADDERS[self.task].tuned) if is_open else ():
-            if needed(draft) <= budget:
-                return draft
-        minutes = math.ceil(needed(draft) / 60)
-        self.notes.append(f"Fine-tuning is left out, for want of time. To add it: --minutes {minutes}")
+        whole = minutes = math.ceil(needed(draft) / 60)
+        for cheaper in _cheaper(draft, LADDERS[self.task].tuned) if is_open else ():
+            if needed(cheaper) <= budget:
+                self.notes.append(f"Fine-tuning is cut to fit. In full: --minutes {whole}, in a new folder")
+                return cheaper
+            minutes = math.ceil(needed(cheaper) / 60)
+        in_full = f", or {whole} to have it in full" * (whole > minutes)
+        self.notes.append(
+            f"Fine-tuning is left out, for want of time. To add it: --minutes {minutes}{in_full}"
+        )
         return without
 
     def estimates(self, experiment: Experiment, runs: list[str]) -> list[float]:
@@ -166,19 +171,19 @@ class Proposal:
         yield from (("note", note) for note in self.notes)
 
 
-def _economies(draft: Draft, tuned: str) -> Iterator[None]:
-    """Make the fine-tuning a little cheaper at each turn, and alike for all that are compared."""
+def _cheaper(draft: Draft, tuned: str) -> Iterator[Draft]:
+    """The draft, with a little less fine-tuning at each turn, and alike for all that are compared."""
     (recipe,) = networks(draft.experiment, [tuned]).values()
     block = draft.params["training"][recipe.training]
     while block["epochs"] > FEWEST_EPOCHS:
         block["epochs"] -= 1
-        yield
+        yield draft
     recipes = networks(draft.experiment, draft.in_use)
     if all(isinstance(one, Finetuned) and not one.trained_layers for one in recipes.values()):
         for layers in FEWER_LAYERS:
             for method in recipes:
                 draft.methods["methods"][method]["train"]["trained_layers"] = layers
-            yield
+            yield draft
 
 
 def expectation(estimates: list[float], runs: int) -> str:
@@ -197,7 +202,7 @@ def _settings(experiment: Experiment, method: str) -> Iterator[str]:
         block = experiment.training(method, recipe)
         yield f"{counted(block.epochs, 'epoch')} on up to {block.max_length} tokens"
     if isinstance(recipe, Finetuned) and recipe.trained_layers:
-        yield f"the top {counted(recipe.trained_layers, 'layer')}"
+        yield f"at most the top {counted(recipe.trained_layers, 'layer')}"
 
 
 def _read(files: Files, options: Options, draft: Draft | None) -> intake.Dataset:

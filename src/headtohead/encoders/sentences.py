@@ -65,6 +65,7 @@ class SentenceEncoder:
         return for_prediction(lengths, CPU_TOKENS if self.device.type == "cpu" else GPU_TOKENS)
 
     def freeze_all_but(self, layers: int) -> None:
+        """The rest loses its dropout too, so that it always gives a text the same states."""
         stacks = (one for one in self.encoder.modules() if isinstance(one, nn.ModuleList))
         if not (layers and (stack := next((one for one in stacks if len(one) == self.layers), None))):
             raise UserError(
@@ -72,7 +73,10 @@ class SentenceEncoder:
                 "layer of its own. Choose another encoder, or raise `layers`."
             )
         self.encoder.requires_grad_(False)
-        stack[-layers:].requires_grad_(True)
+        trained = set(stack[-layers:].requires_grad_(True).modules())
+        for one in self.encoder.modules():
+            if isinstance(one, nn.Dropout) and one not in trained:
+                one.p = 0
 
 
 def mean_of(states: Tensor, tokens: Packed) -> Tensor:

@@ -50,11 +50,13 @@ PARTS = {
     "reader": Part("methods.qa.training", "2799c059e84b1660"),
     "parser": Part("methods.clauses.training", "781da90f1b1864fc"),
     "linear": Part("methods.linear.training", "d396b6b2c5459895"),
-    "frozen": Part("methods.linear.frozen", "2"),
+    "frozen": Part("methods.linear.frozen"),
     "finetuned": Part("methods.linear.finetuned", "2"),
     "linear on qa": Part("methods.qa.overlap", "288384f13496c126"),
     "answers": Part("methods.outside.answers"),
     "estimator": Part("methods.outside.estimator"),
+    # What a linear model adds when it reads runs of characters.
+    "characters": Part("methods.linear.terms", "2"),
     # Encoders that settings name as a class.
     "cnn": Part("encoders.cnn", "1e91adfeb2d962b5"),
     "bilstm": Part("encoders.bilstm", "7303c290a8e76967"),
@@ -98,10 +100,12 @@ def of_stage(stage: str) -> str:
     return _digest(f"{OURS}.{SUMMARIES[stage]}") if stage in SUMMARIES else _version(stage)
 
 
-def of_training(model: str, task: str, classes: list[str], *, tuned: bool = False) -> list[str]:
+def of_training(
+    model: str, task: str, classes: list[str], *, tuned: bool = False, characters: bool = False
+) -> list[str]:
     """The version of each part. `classes` are those that the settings name as `package.module:Class`."""
     ours = {module_of(part): part for part in PARTS}
-    versions = [_version(kind_of(model, task))]
+    versions = [_version(part) for part in (kind_of(model, task), *["characters"] * characters)]
     for name in classes:
         check_class(name)
         module = name.partition(":")[0]

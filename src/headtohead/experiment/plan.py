@@ -29,6 +29,7 @@ from headtohead.settings.recipes import (
     Parsing,
     Reading,
     Recipe,
+    Svm,
     fused_layers,
     names_a_class,
 )
@@ -254,7 +255,8 @@ def _versions(plan: Plan) -> list[str]:
     recipe = plan.recipe
     named = [plan.encoder and plan.encoder.network, isinstance(recipe, Neural) and recipe.decoder]
     classes = [one for one in named if one and names_a_class(one)]
-    return code.of_training(recipe.model, plan.task, classes, tuned=bool(plan.rates))
+    characters = isinstance(recipe, Svm) and recipe.characters
+    return code.of_training(recipe.model, plan.task, classes, tuned=bool(plan.rates), characters=characters)
 
 
 def _parser_plan(workspace: Workspace, reader: Plan, name: str) -> Plan:

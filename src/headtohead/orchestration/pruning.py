@@ -15,6 +15,7 @@ from ruamel.yaml import YAML, YAMLError
 from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.files import replacing
+from headtohead.methods.linear import states
 from headtohead.orchestration.access import FLOW_LOCK, require_workspace
 from headtohead.orchestration.repository import Repository
 from headtohead.settings.wiring import FOLDERS
@@ -48,6 +49,7 @@ def prune(folder: Path, *, dry: bool) -> Iterator[str]:
         dropped = [one for one in recorded if one not in repo.stages and one.partition("@")[0] in DISPOSABLE]
         outputs = [workspace.root / out["path"] for one in dropped for out in recorded[one].get("outs", ())]
         unneeded = _unneeded(workspace, repo, [*outputs, *_checkpoints(workspace, repo)])
+        unneeded += states.files_in(workspace.embeddings)
         cached = _unused_cache(workspace, repo, recorded.values())
         remove([*unneeded, *cached])
         if dropped and not dry:

@@ -97,7 +97,9 @@ def about(experiment: Experiment, method: str, task: str) -> str:
         case {"model": "frozen"}:
             line = f"a linear model on the vectors of {encoder}{', and on the words' * train['words']}"
         case {"model": "finetuned"}:
-            line = f"fine-tunes the upper layers of {encoder}{', mixed with the words' * train['words']}"
+            top = train["trained_layers"]
+            part = f"at most the top {top} of the layers" if top else "the upper half"
+            line = f"fine-tunes {part} of {encoder}{', mixed with the words' * train['words']}"
         case {"model": "blend"}:
             line = f"{parent}, mixed with a linear model"
         case {"model": "shared"}:

@@ -78,7 +78,8 @@ def train(spec: TrainingSpec) -> Trained | None:
     """Returns nothing in all but the first of several processes."""
     started, fitting, frozen = time.monotonic(), Fitting(spec), Embeddings(spec)
     settings, device = fitting.settings, fitting.machine.device
-    frozen(every_text := [text for split in spec.splits for text in spec.texts(split)])
+    every_text = [text for split in spec.splits for text in spec.texts(split)]
+    frozen(every_text)  # With one encoder loaded.
     learner = linear.Learner(spec, frozen)
     if spec.refit:
         folds = spec.refit.chosen
@@ -90,7 +91,8 @@ def train(spec: TrainingSpec) -> Trained | None:
     texts, marks = fitting.tokenize(sentences.tokenizer), torch.from_numpy(spec.marks("train"))
     sentences.encoder.prepare_training(texts["train"], gradient_checkpointing=settings.gradient_checkpointing)
     assert isinstance(spec.plan.recipe, Finetuned)
-    sentences.freeze_all_but(layers := spec.plan.recipe.trained_of(sentences.layers))
+    layers = spec.plan.recipe.trained_of(sentences.layers)
+    sentences.freeze_all_but(layers)
     upper = Upper(sentences, every_text, layers, frozen.store)
     probe, train_rows = Probe(upper, learner, *learner.head(starts)), upper.rows(spec.texts("train"))
 

@@ -14,9 +14,7 @@ from headtohead.encoders.packed import PackedEncoder
 from headtohead.encoders.sentences import SentenceEncoder, mean_of
 from headtohead.encoders.tokens import Rows
 from headtohead.files import digest, replacing
-
-ROOM = 2**31
-"""Bytes on disk. More texts than fit go through the whole encoder each time."""
+from headtohead.methods.linear import states
 
 
 class Upper:
@@ -25,12 +23,12 @@ class Upper:
     def __init__(self, sentences: SentenceEncoder, texts: Iterable[str], trained: int, store: Path) -> None:
         # A state's last digits depend on its batch, so the batches must not depend on which fold came first.
         self.row_of = {text: row for row, text in enumerate(sorted(set(texts)))}
-        self.sentences, self.frozen = sentences, sentences.layers - trained
+        self.sentences, self.first = sentences, sentences.layers - trained
         self.tokens, encoder = sentences.tokenize(self.row_of), sentences.encoder
         self.entering: list[NDArray[np.float32]] = []
-        """By row, [tokens, width]. A GPU computes them sooner than it could read them."""
-        fits = 4 * encoder.width * len(self.tokens.ids) <= ROOM
-        if isinstance(encoder, PackedEncoder) and sentences.device.type == "cpu" and fits:
+        """By row, [tokens, width]. Empty unless they are stored."""
+        fit = states.are_stored(sentences.device.type, len(self.tokens.ids), encoder.width)
+        if fit and isinstance(encoder, PackedEncoder):
             self.entering = self._stored(encoder, store)
 
     def rows(self, texts: Iterable[str]) -> Rows:
@@ -43,7 +41,7 @@ class Upper:
             return mean_of(encoder(tokens).states[-1], tokens)
         assert isinstance(encoder, PackedEncoder)
         entering = torch.from_numpy(np.concatenate([self.entering[row] for row in rows]))
-        return mean_of(encoder.through(slice(self.frozen, None), tokens, entering), tokens)
+        return mean_of(encoder.through(slice(self.first, None), tokens, entering), tokens)
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
         """The same with no gradients, for any number of texts."""
@@ -55,16 +53,16 @@ class Upper:
         return vectors
 
     def _stored(self, encoder: PackedEncoder, store: Path) -> list[NDArray[np.float32]]:
-        path = store / f"{digest([self.frozen, *self.row_of])}.states"
+        path = store / f"{digest([self.first, *self.row_of])}{states.SUFFIX}"
         batches = self.sentences.batches(self.tokens.lengths)
         with FileLock(store / "lock"):
             if not path.exists():
-                for other in store.glob("*.states"):
+                for other in states.files_in(store):
                     other.unlink()
                 self._write(encoder, batches, path)
-            states = np.memmap(path, np.float32, "r").reshape(-1, encoder.width)
+            stored = np.memmap(path, np.float32, "r").reshape(-1, encoder.width)
         order = np.concatenate(batches)
-        texts = np.split(states, np.cumsum(self.tokens.lengths[order])[:-1])
+        texts = np.split(stored, np.cumsum(self.tokens.lengths[order])[:-1])
         return [texts[place] for place in np.argsort(order)]
 
     def _write(self, encoder: PackedEncoder, batches: list[Rows], path: Path) -> None:
@@ -76,5 +74,5 @@ class Upper:
         ):
             for done, rows in enumerate(batches, 1):
                 tokens = self.tokens.pack(rows, self.sentences.device)
-                file.write(encoder.through(slice(self.frozen), tokens).numpy().tobytes())
+                file.write(encoder.through(slice(self.first), tokens).numpy().tobytes())
                 update(done, "")

@@ -1,0 +1,17 @@
+"""When the output of an encoder's frozen layers is kept on disk, and where."""
+
+from pathlib import Path
+
+ROOM = 2**31
+"""Bytes. More texts than fit go through the whole encoder each time."""
+SUFFIX = ".states"
+
+
+def are_stored(device: str, tokens: float, width: int) -> bool:
+    """A GPU computes them sooner than it could read them."""
+    return device == "cpu" and 4 * width * tokens <= ROOM
+
+
+def files_in(folder: Path) -> list[Path]:
+    """With what a killed process has left half written."""
+    return sorted(folder.rglob(f"*{SUFFIX}*"))
