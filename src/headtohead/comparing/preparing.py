@@ -39,6 +39,8 @@ FEWEST_EPOCHS = 2
 FEWER_LAYERS = (4, 3, 2)
 PLANNED_SHARE = 0.9
 """Of the minutes. The rest is for the estimate's error."""
+HEADROOM = 1.2
+"""On the minutes that a note advises, as the next command measures the machine's speed anew."""
 
 
 class Proposal:
@@ -106,19 +108,25 @@ class Proposal:
         def needed(draft: Draft) -> float:
             return self.estimates(draft.experiment, [run.method for run in draft.added])[1] / PLANNED_SHARE
 
+        def advised(draft: Draft) -> int:
+            return math.ceil(HEADROOM * needed(draft) / 60)
+
         draft, budget = asked(True), self.options.budget(self.task)
         if budget == math.inf or needed(draft) <= budget or (without := asked(False)).added == draft.added:
             return draft
         is_open = not (self.options.epochs or networks(start.experiment, start.in_use))
-        whole = minutes = math.ceil(needed(draft) / 60)
+        whole = minutes = advised(draft)
         for cheaper in _cheaper(draft, LADDERS[self.task].tuned) if is_open else ():
             if needed(cheaper) <= budget:
-                self.notes.append(f"Fine-tuning is cut to fit. In full: --minutes {whole}, in a new folder")
+                self.notes.append(
+                    "To fit the minutes, fine-tuning has fewer epochs or layers than usual. "
+                    f"In full: --minutes {whole}, with an --out that hasn't been trained in"
+                )
                 return cheaper
-            minutes = math.ceil(needed(cheaper) / 60)
+            minutes = advised(cheaper)
         in_full = f", or {whole} to have it in full" * (whole > minutes)
         self.notes.append(
-            f"Fine-tuning is left out, for want of time. To add it: --minutes {minutes}{in_full}"
+            f"Fine-tuning is left out to fit the minutes. To add it: --minutes {minutes}{in_full}"
         )
         return without
 
