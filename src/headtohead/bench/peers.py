@@ -53,7 +53,7 @@ class Job:
 
 def main_score(gold: Any, given: Any) -> float:
     """The metric that the benchmark scores by."""
-    averages = ("micro", "macro") if gold.ndim == 2 else ("weighted",)
+    averages = ("micro", "macro") if np.ndim(gold) == 2 else ("weighted",)
     return float(np.mean([f1_score(gold, given, average=one, zero_division=0) for one in averages]))
 
 
@@ -147,6 +147,7 @@ def use_half_precision() -> str:
 def setfit(job: Job) -> Fitted:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
+    from sklearn.model_selection import GridSearchCV
 
     # SetFit wants a sentence encoder, which the Chinese one of ours is not.
     encoder = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2" if job.chinese else job.encoder
@@ -155,6 +156,9 @@ def setfit(job: Job) -> Fitted:
         "head_params": {"class_weight": "balanced"},
     }
     model = SetFitModel.from_pretrained(encoder, **(several if job.multilabel else {}))
+    # Its head's C of 1 is far too strict for E5's vectors, which lie close together.
+    grid = {"estimator__C" if job.multilabel else "C": [1, 10, 100, 1000]}
+    model.model_head = GridSearchCV(model.model_head, grid, scoring=make_scorer(main_score), cv=3)
     # The paper's 20 pairs of each kind for a text. The default, every pair, is meant for a few dozen rows.
     whole = 2 * 20 * len(job.texts) // 16
     steps = min(job.setfit_steps or whole, whole)
@@ -163,8 +167,8 @@ def setfit(job: Job) -> Fitted:
     )
     rows = Dataset.from_dict({"text": job.texts, "label": job.targets.tolist()})
     precision = use_half_precision()
-    set_up = f"{encoder}, {steps:,} of {whole:,} steps in {precision}"
     Trainer(model=model, args=arguments, train_dataset=rows).train()
+    set_up = f"{encoder}, {steps:,} of {whole:,} steps in {precision}, a head with a searched C"
     return lambda texts: model.predict(texts, as_numpy=True), set_up
 
 
