@@ -235,7 +235,9 @@ def trainer(job: Job) -> Fitted:
 
     def scores(texts: list[str]) -> Any:
         fitting.args.train_sampling_strategy = "random"  # Or it would predict in an order of its own.
-        return expit(fitting.predict(encoded(texts)).predictions)
+        order = np.argsort([len(text) for text in texts])  # So that batches have little padding.
+        found = fitting.predict(encoded([texts[row] for row in order])).predictions
+        return expit(found)[np.argsort(order)]
 
     decide = decider(job, scores(job.at(dev)), job.targets[dev])
     layers = model.config.num_hidden_layers
