@@ -22,7 +22,7 @@ def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edi
     assert "in one process" in run(home, "headtohead", "pack", away, ok=False)
     edit(home / "params.yaml", "processes: 2", "processes: 1")
     run(home, "headtohead", "pack", away, "--part-size", "1")
-    sizes = [part.stat().st_size for part in sorted(away.iterdir())]
+    sizes = [part.stat().st_size for part in sorted(away.glob("pack.*"))]
     assert len(sizes) > 1 and set(sizes[:-1]) == {10**6}
 
     for absent in ("dvc", "prefect", "mlflow"):
@@ -42,13 +42,38 @@ def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edi
         "epochs: 2\n    learning_rate: 1.0e-3\n  reading",
         "epochs: 1\n    learning_rate: 1.0e-3\n  reading",
     )
-    assert "Merged 3 of 3" in run(home, "headtohead", "merge", results)
+    whole, damaged = (results / f"train-{name}.tar.gz").read_bytes(), tmp_path / "damaged"
+    damaged.mkdir()
+    assert "has no .tar.gz file" in run(home, "headtohead", "merge", damaged, ok=False)
+    copies = [whole[:5000], whole[:-8], b""]
+    for at in range(100, len(whole), len(whole) // 7):
+        copies.append(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+    for number, copy in enumerate(copies):
+        (damaged / f"{number}.tar.gz").write_bytes(copy)
+    said = run(home, "headtohead", "merge", damaged, results)
+    assert said.count("not a whole result") == len(copies) and f"Merged 3 of {3 + len(copies)}" in said
+    assert "nothing to pack" in run(home, "headtohead", "pack", tmp_path / "again", ok=False)
     # The seconds show that this is the very training that was done away.
     assert reproduce(home)[name].result.trained == read_card(away / "pack" / "workspace" / "trained" / name)
 
-    cut = tmp_path / "cut.tar.gz"
-    cut.write_bytes((results / f"train-{name}.tar.gz").read_bytes()[:5000])
-    assert "not a whole result" in run(home, "headtohead", "merge", cut, ok=False)
+
+def test_a_second_pack_holds_only_what_a_merge_left_and_what_that_starts_from(tmp_path, run, edit):
+    home = tmp_path / "home"
+    init(home, "sample", Request(datasets=["sample-cases"], methods=["bert-thre-blend"], seeds=1))
+    edit(home / "params.yaml", "epochs: 4", "epochs: 1")
+
+    def trained_in(away):
+        run(home, "headtohead", "pack", away)
+        run(away, "sh", "-c", "cat pack.tar.gz.* | tar xz")
+        run(away, sys.executable, "pack/run.py")
+        return {path.name: path for path in away.glob("pack/results/*")}
+
+    first = trained_in(tmp_path / "first")
+    run(home, "headtohead", "merge", first.pop("train-sample-cases-bert-thre-s1.tar.gz"))
+    assert (
+        trained_in(home / "second").keys() == first.keys() == {"train-sample-cases-bert-thre-blend-s1.tar.gz"}
+    )
+    assert "second" not in run(home, "git", "status", "--short")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

@@ -20,7 +20,7 @@ def pack(
     """Pack this workspace's outstanding runs, with their data, code and encoders, for another machine."""
     from headtohead import stages
     from headtohead.packing.archives import PART, write_pack
-    from headtohead.packing.jobs import outstanding
+    from headtohead.packing.jobs import outstanding, unscored
     from headtohead.workspace import Workspace
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -36,10 +36,13 @@ def pack(
         stages.prepare(dataset)
     stages.encoders()
     stages.plan()
+    for name in unscored(workspace):
+        stages.train(name)  # It only moves into place, where a blend that is packed looks for it.
     if not (jobs := outstanding(workspace)):
-        raise UserError("Every run has its result, so there is nothing to pack.")
+        raise UserError("Every run is trained, so there is nothing to pack.")
     write_pack(workspace, jobs, out.resolve(), part_size * 10**6, wheels)
-    runs, sizes = sum(job.stage == "train" for job in jobs), [one.stat().st_size for one in out.iterdir()]
+    runs = sum(job.stage == "train" for job in jobs)
+    sizes = [part.stat().st_size for part in out.glob(f"{PART}*")]
     print(
         f"Runs: {runs}. Parts: {len(sizes)}, of {sum(sizes) / 1e6:,.0f} MB in all, in {out}. With them there:"
     )
@@ -60,11 +63,14 @@ def merge(
     files = [
         file for path in results for file in (sorted(path.glob("*.tar.gz")) if path.is_dir() else [path])
     ]
+    if not files:
+        raise UserError(f"{results[0]} has no .tar.gz file. Name the folder pack/results.")
     for file in files:
-        if archives.merge(workspace, file):
+        try:
+            archives.merge(workspace, file)
             merged += 1
-        else:
-            warn(f"{file} is left out: it comes from other settings, data or code than this workspace has.")
+        except UserError as error:
+            warn(f"{file} is left out: {error}")
     if not merged:
         raise UserError("There is no result among these for this workspace.")
     print(f"Merged {merged} of {len(files)}. Next: dvc repro")

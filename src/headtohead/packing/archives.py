@@ -5,14 +5,14 @@ import io
 import shutil
 import tarfile
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from headtohead.errors import UserError
 from headtohead.experiment.plan import Plan, encoder_place, make_plan, make_step_plan
-from headtohead.experiment.trained import read_card
 from headtohead.files import replacing_folder, write_json
-from headtohead.packing.jobs import Job
+from headtohead.packing.jobs import Job, is_current
 from headtohead.settings.wiring import all_steps
 from headtohead.workspace import Workspace
 
@@ -40,6 +40,7 @@ def write_pack(
         ):
             _add(archive, contents)
         listed.unlink()
+        (folder / ".gitignore").write_text("*\n")  # The parts hold the data.
 
 
 def _add(archive: tarfile.TarFile, contents: dict[str, Path]) -> None:
@@ -92,25 +93,25 @@ class _Parts(io.RawIOBase):
         return len(data)
 
 
-def merge(workspace: Workspace, result: Path) -> bool:
-    """Put a result where its stage will take it up. False if today's settings ask for no such result."""
+def merge(workspace: Workspace, result: Path) -> None:
+    """Put a result where its stage will take it up, unless it is damaged or isn't this workspace's."""
     with tempfile.TemporaryDirectory(dir=workspace.state) as scratch:
         try:
-            with tarfile.open(result) as archive:
+            with gzip.open(result) as zipped, tarfile.open(fileobj=zipped, mode="r|") as archive:
                 archive.extractall(scratch, filter="data")
+                zipped.read()  # The checksum lies past the last file.
             (folder,) = Path(scratch).iterdir()
-        except (tarfile.TarError, EOFError, ValueError, gzip.BadGzipFile):
-            raise UserError(f"{result} is not a whole result of a pack. Copy it again.") from None
+        except (tarfile.TarError, EOFError, ValueError, gzip.BadGzipFile, zlib.error):
+            raise UserError("it is not a whole result of a pack. Copy it again.") from None
         if not _is_wanted(workspace, folder):
-            return False
+            raise UserError("it comes from other settings, data or code than this workspace has.")
         with replacing_folder(workspace.finished(folder.name)) as target:
             shutil.copytree(folder, target, dirs_exist_ok=True)
-    return True
 
 
 def _is_wanted(workspace: Workspace, folder: Path) -> bool:
     """A run's result has the run's name, and a step's its fingerprint."""
     if folder.name in workspace.experiment.params.runs:
-        return read_card(folder).plan == make_plan(workspace, folder.name)
+        return is_current(workspace, folder)
     steps = (step for of_stage in all_steps(workspace.experiment).values() for step in of_stage.values())
     return any(make_step_plan(workspace, step).fingerprint == folder.name for step in steps)

@@ -1,8 +1,12 @@
 """What a pack is to do: the trainings that have no result yet, and the steps that they start from."""
 
+from pathlib import Path
+
 from pydantic import BaseModel
 
 from headtohead.experiment.outcomes import outcomes
+from headtohead.experiment.plan import make_plan
+from headtohead.experiment.trained import read_card
 from headtohead.settings.wiring import all_steps, needs_of
 from headtohead.workspace import Workspace
 
@@ -16,6 +20,19 @@ class Job(BaseModel):
 
     def waits_for(self, other: "Job") -> bool:
         return f"{other.folder}/".startswith(f"{self.needs}/")
+
+
+def is_current(workspace: Workspace, folder: Path) -> bool:
+    """Whether it holds the training that today's settings ask of the run of its name."""
+    has_card = (folder / "training.json").exists()
+    return has_card and read_card(folder).plan == make_plan(workspace, folder.name)
+
+
+def unscored(workspace: Workspace) -> list[str]:
+    """The runs that are trained, as after a merge, and wait for `dvc repro` to take them up."""
+    return [
+        name for name in workspace.experiment.params.runs if is_current(workspace, workspace.finished(name))
+    ]
 
 
 def outstanding(workspace: Workspace) -> list[Job]:
@@ -32,8 +49,10 @@ def outstanding(workspace: Workspace) -> list[Job]:
             add(step)
         jobs.setdefault(job.folder, job)
 
+    trained = unscored(workspace)
     for one in outcomes(workspace):
-        if one.status not in ("done", "not run") and experiment.trained_by(one.name) == one.name:
+        is_due = one.status not in ("done", "not run") and one.name not in trained
+        if is_due and experiment.trained_by(one.name) == one.name:
             needs = needs_of(experiment, one.name)
             add(Job(stage="train", name=one.name, folder=f"trained/{one.name}", needs=needs))
     return list(jobs.values())
