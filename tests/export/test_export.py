@@ -45,6 +45,12 @@ runpy.run_path(sys.argv[1], run_name="__main__")
     assert_alike(map(json.loads, out.splitlines()), exported / "model")
 
 
+@pytest.mark.parametrize("copies", [0, 1, 40])
+def test_batches_side_by_side_come_back_in_the_texts_order(exported, copies):
+    rows = ROWS * copies
+    assert_alike(Predictor(exported / "onnx", threads=3).predict(rows), exported / "model", rows)
+
+
 def test_the_script_ends_quietly_when_its_reader_has_left(exported):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, exported / "onnx/predict.py"], **pipes) as script:

@@ -14,6 +14,7 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import compress, count, islice
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ from typing import Any
 import numpy as np
 
 FORMAT = 1
-BATCH_TOKENS = 1024
+BATCH_TOKENS = 256
+"""Few enough for a batch to stay in a core's cache."""
 
 Record = dict[str, Any]
 
@@ -79,10 +81,7 @@ class Terms:
 
 class Predictor:
     def __init__(self, folder: str | Path, threads: int = 0) -> None:
-        """With `threads` at 0, ONNX Runtime takes one for each core."""
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
+        """With `threads` at 0, it takes one for each core. With more than 1, it holds the weights twice."""
         folder = Path(folder)
         self.about = json.loads((folder / "export.json").read_bytes())
         if self.about["format"] != FORMAT:
@@ -93,10 +92,8 @@ class Predictor:
             self.tokenizer = Subwords(path) if path.exists() else Pieces(folder)
         self.sentences = Subwords(folder / "sentences.json") if "sentences" in self.about else None
         self.terms = Terms(folder) if (folder / "terms.json").exists() else None
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Slow on a busy machine.
-        self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+        self.threads = threads or os.cpu_count() or 1
+        self.sessions = {one: _session(folder / "model.onnx", one) for one in {1, self.threads}}
 
     def predict(self, records: Sequence[Record]) -> list[Record]:
         """A prediction for each record, with its id if it has one."""
@@ -158,15 +155,32 @@ class Predictor:
     def _run(self, rows: list[dict[str, list[int]]]) -> list[Any]:
         """Each row's outputs. Rows of like length go together, padded with zeros on the right."""
         lengths = [len(next(iter(row.values()))) for row in rows]
-        waiting = sorted(range(len(rows)), key=lengths.__getitem__)
-        outputs: list[Any] = [None] * len(rows)
+        waiting, batches = sorted(range(len(rows)), key=lengths.__getitem__), []
         while waiting:
             size = min(len(waiting), max(1, BATCH_TOKENS // lengths[waiting[-1]]))
-            batch = [waiting.pop() for _ in range(size)]
+            batches.append([waiting.pop() for _ in range(size)])
+        # A batch for each core is quicker than all cores on each batch, if there are enough to go round.
+        workers = self.threads if len(batches) >= self.threads else 1
+        session = self.sessions[self.threads // workers]
+
+        def run(batch: list[int]) -> dict[int, Any]:
             inputs = {name: _padded([rows[row][name] for row in batch]) for name in rows[0]}
-            for row, *own in zip(batch, *self.session.run(None, inputs), strict=True):
-                outputs[row] = own
-        return outputs
+            return {row: own for row, *own in zip(batch, *session.run(None, inputs), strict=True)}
+
+        with ThreadPoolExecutor(workers) as pool:
+            outputs = {row: own for found in pool.map(run, batches) for row, own in found.items()}
+        return [outputs[row] for row in range(len(rows))]
+
+
+def _session(path: Path, threads: int) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Slow on a busy machine.
+    slower = ["SkipLayerNormFusion"]  # The fused operator takes several times as long as its parts.
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"], disabled_optimizers=slower)
 
 
 def _framed(ids: list[int], about: Record) -> list[int]:
