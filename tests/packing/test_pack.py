@@ -31,7 +31,8 @@ def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edi
     assert (away / "pack/workspace/same.py").samefile(away / "pack/workspace/mine.py")
     shutil.move(home, tmp_path / "hidden")
     assert "3 of 3" in run(away, sys.executable, "pack/run.py", env={"PYTHONPATH": str(away)})
-    assert "is done" not in run(away, sys.executable, "pack/run.py")
+    again = run(away, sys.executable, "pack/run.py")
+    assert "done earlier" in again and "is done" not in again
     shutil.move(tmp_path / "hidden", home)
 
     results, name = away / "pack" / "results", "sample-reviews-multi-task-s1"

@@ -155,6 +155,10 @@ def predictions_in(outputs: Outputs) -> list[Record]:
     return json.loads(outputs["predictions"].tobytes())
 
 
+def is_trained_as(plan: Plan, folder: Path) -> bool:
+    return (folder / "training.json").exists() and read_card(folder).plan == plan
+
+
 def read_card(folder: Path) -> TrainedCard:
     return TrainedCard.model_validate(read_json(folder / "training.json"))
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.plan import make_plan
-from headtohead.experiment.trained import read_card
+from headtohead.experiment.trained import is_trained_as
 from headtohead.settings.wiring import all_steps, needs_of
 from headtohead.workspace import Workspace
 
@@ -24,8 +24,7 @@ class Job(BaseModel):
 
 def is_current(workspace: Workspace, folder: Path) -> bool:
     """Whether it holds the training that today's settings ask of the run of its name."""
-    has_card = (folder / "training.json").exists()
-    return has_card and read_card(folder).plan == make_plan(workspace, folder.name)
+    return folder.exists() and is_trained_as(make_plan(workspace, folder.name), folder)
 
 
 def unscored(workspace: Workspace) -> list[str]:

@@ -30,6 +30,8 @@ def work(pack: Path, results: Path, processes: int) -> bool:
     root = pack / "workspace"
     jobs = [Job.model_validate(one) for one in read_json(pack / "jobs.json")["jobs"]]
     undone = [job for job in jobs if not (_result(results, job).exists() and (root / job.folder).exists())]
+    if not undone:
+        say("Every job of this pack was done earlier.")
     waiting, running, started = list(undone), dict[Future[str | None], Job](), time.monotonic()
     os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // processes, 1)))
     with _pool(processes) as pool:

@@ -7,7 +7,7 @@ from safetensors.numpy import save_file
 
 from headtohead.console import say
 from headtohead.experiment.plan import edits_behind, fetched_encoders, read_plan, require_as_planned
-from headtohead.experiment.trained import Trained, TrainedCard, read_card
+from headtohead.experiment.trained import Trained, TrainedCard, is_trained_as, read_card
 from headtohead.files import link_tree, replacing_folder, write_json
 from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer, spec_for
 from headtohead.pipeline.tune import read_tuning
@@ -29,7 +29,7 @@ def train(workspace: Workspace, name: str) -> None:
     elif (parent := workspace.experiment.trained_by(name)) != name:
         say(f"{name}: shares the training of {parent}.")
         _link(workspace.trained(parent), workspace.trained(name))
-    elif not launched() and (finished / "training.json").exists() and read_card(finished).plan == plan:
+    elif not launched() and is_trained_as(plan, finished):
         say(f"{name}: finished earlier, so it is not trained again.")
         _hand_over(workspace, name)
     elif not relaunched(workspace, plan) and (trained := _run_trainer(workspace, name, card)):
