@@ -51,6 +51,21 @@ def test_batches_side_by_side_come_back_in_the_texts_order(exported, copies):
     assert_alike(Predictor(exported / "onnx", threads=3).predict(rows), exported / "model", rows)
 
 
+def test_the_predictor_takes_plain_texts_as_they_come(exported):
+    predictor = Predictor(exported / "onnx")
+    assert predictor.predict(iter(TEXTS)) == predictor.predict([{"text": text} for text in TEXTS])
+
+
+@pytest.mark.parametrize("line", ['{"Review": "late"}', '{"text": null}', "id,text", '["late"]'])
+def test_the_script_names_a_record_that_it_cannot_use(exported, line):
+    given = f'{{"text": "box"}}\n{line}\n'
+    done = subprocess.run(
+        [sys.executable, exported / "onnx/predict.py"], input=given, capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("error: Record 2 ")
+
+
 def test_the_script_ends_quietly_when_its_reader_has_left(exported):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, exported / "onnx/predict.py"], **pipes) as script:

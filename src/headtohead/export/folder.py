@@ -86,7 +86,8 @@ def export(
             pair = (source.original, exported) if held_out.model == model else _both(held_out.model, threads)
             loss = _loss(card, held_out.records, *pair)
         timed = own or [record for batch in batches for record in batch]
-        speeds = checking.speeds({"PyTorch": source.original, "ONNX Runtime": exported}, timed)
+        runtime = "ONNX Runtime in int8" if int8 else "ONNX Runtime"
+        speeds = checking.speeds({"PyTorch": source.original, runtime: exported}, timed)
         for name in OPTIONAL:
             (target / name).unlink(missing_ok=True)
         for path in list(folder.iterdir()):

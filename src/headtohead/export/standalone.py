@@ -13,9 +13,9 @@ import runpy
 import signal
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress, count, islice
+from itertools import compress, count, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,9 @@ import numpy as np
 
 FORMAT = 1
 BATCH_TOKENS = 256
-"""Few enough for a batch to stay in a core's cache."""
+"""Few enough for an encoder's batch to stay in a core's cache."""
+BATCH_TERMS = 4096
+"""For a model with no encoder."""
 
 Record = dict[str, Any]
 
@@ -92,15 +94,19 @@ class Predictor:
             self.tokenizer = Subwords(path) if path.exists() else Pieces(folder)
         self.sentences = Subwords(folder / "sentences.json") if "sentences" in self.about else None
         self.terms = Terms(folder) if (folder / "terms.json").exists() else None
-        self.threads = threads or os.cpu_count() or 1
-        self.sessions = {one: _session(folder / "model.onnx", one) for one in {1, self.threads}}
+        self.threads, graph = threads or _cores(), folder / "model.onnx"
+        self.on_all_threads = _session(graph, self.threads)
+        self.on_one_thread = _session(graph, 1) if self.threads > 1 else self.on_all_threads
 
-    def predict(self, records: Sequence[Record]) -> list[Record]:
-        """A prediction for each record, with its id if it has one."""
-        found = (self._answer if self.about["task"] == "qa" else self._label)(records)
+    def predict(self, records: Iterable[Record | str]) -> list[Record]:
+        """A prediction for each text or record, with its id if it has one."""
+        reads = self.about["task"] == "qa"
+        fields = ("context", "question") if reads else ("text",)
+        given = [_checked(one, at, fields) for at, one in enumerate(records, 1)]
+        found = (self._answer if reads else self._label)(given)
         return [
             {"id": str(record["id"]), **one} if "id" in record else one
-            for record, one in zip(records, found, strict=True)
+            for record, one in zip(given, found, strict=True)
         ]
 
     def _label(self, records: Sequence[Record]) -> Iterator[Record]:
@@ -156,20 +162,35 @@ class Predictor:
         """Each row's outputs. Rows of like length go together, padded with zeros on the right."""
         lengths = [len(next(iter(row.values()))) for row in rows]
         waiting, batches = sorted(range(len(rows)), key=lengths.__getitem__), []
+        room = BATCH_TOKENS if self.tokenizer or self.sentences else BATCH_TERMS
         while waiting:
-            size = min(len(waiting), max(1, BATCH_TOKENS // lengths[waiting[-1]]))
+            size = min(len(waiting), max(1, room // lengths[waiting[-1]]))
             batches.append([waiting.pop() for _ in range(size)])
-        # A batch for each core is quicker than all cores on each batch, if there are enough to go round.
-        workers = self.threads if len(batches) >= self.threads else 1
-        session = self.sessions[self.threads // workers]
 
-        def run(batch: list[int]) -> dict[int, Any]:
+        def run(session: Any, batch: list[int]) -> dict[int, Any]:
             inputs = {name: _padded([rows[row][name] for row in batch]) for name in rows[0]}
             return {row: own for row, *own in zip(batch, *session.run(None, inputs), strict=True)}
 
-        with ThreadPoolExecutor(workers) as pool:
-            outputs = {row: own for found in pool.map(run, batches) for row, own in found.items()}
+        # A batch for each core is quicker than all cores on each batch, if there are enough to go round.
+        if len(batches) >= self.threads > 1:
+            with ThreadPoolExecutor(self.threads) as pool:
+                parts = list(pool.map(run, repeat(self.on_one_thread), batches))
+        else:
+            parts = [run(self.on_all_threads, batch) for batch in batches]
+        outputs = {row: own for part in parts for row, own in part.items()}
         return [outputs[row] for row in range(len(rows))]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _checked(given: Record | str, place: int, fields: Sequence[str]) -> Record:
+    record = {"text": given} if isinstance(given, str) else given
+    for field in fields:
+        if not isinstance(record.get(field), str):
+            raise ValueError(f"Record {record.get('id', place)} has no text under {field!r}.")
+    return record
 
 
 def _session(path: Path, threads: int) -> Any:
@@ -195,15 +216,27 @@ def _padded(rows: list[list[int]]) -> Any:
     return np.array([row + [0] * (longest - len(row)) for row in rows], np.int64)
 
 
-if __name__ == "__main__":
+def _parsed(line: bytes, place: int) -> Record:
+    try:
+        return {"id": place} | json.loads(line)
+    except (TypeError, ValueError):
+        raise ValueError(f'Record {place} is not a line of JSON like {{"text": "..."}}.') from None
+
+
+def main() -> None:
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly under `| head`.
     predictor = Predictor(Path(__file__).parent)
     if predictor.about["sample"]:
         print("warning: this model was trained on made-up sample data.", file=sys.stderr)
-    given = (
-        {"id": at} | json.loads(line) for at, line in enumerate(filter(bytes.strip, sys.stdin.buffer), 1)
-    )
+    given = map(_parsed, filter(bytes.strip, sys.stdin.buffer), count(1))
     while some := list(islice(given, 1024)):
         for prediction in predictor.predict(some):
             sys.stdout.buffer.write(json.dumps(prediction, ensure_ascii=False).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except ValueError as error:
+        sys.exit(f"error: {error}")
