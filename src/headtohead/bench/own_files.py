@@ -13,6 +13,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 from filelock import FileLock
 
@@ -37,6 +38,7 @@ OURS = {"first": 0, "default": None}
 CONTENDERS = (*OURS, "int8", *peers.PEERS)
 IDLE = 0.15
 """A time counts if all else on the machine took less than so many cores."""
+BATCH_TOKENS, TRIED_TEXTS = (256, 512, 1024, 4096), 100
 COMMAND = "from headtohead.cli.main import main; main()"
 
 Figures = dict[str, Any]
@@ -165,7 +167,6 @@ def _ours(file: Path, scratch: Path, minutes: float | None) -> Figures:
 def _int8(scratch: Path, texts: list[str]) -> tuple[Figures, list[Record]]:
     """The whole exported model, from texts to answers, beside Transformers on its encoder alone in fp32."""
     import torch
-    from transformers import AutoModel, AutoTokenizer
 
     from headtohead.export.standalone import Predictor
 
@@ -175,16 +176,33 @@ def _int8(scratch: Path, texts: list[str]) -> tuple[Figures, list[Record]]:
     _run([sys.executable, "-P", "-c", COMMAND, "export", str(model), "--onnx", "onnx", "--int8"], scratch)
     predictor = Predictor(scratch / "onnx", torch.get_num_threads())
     with _timed() as figures:
-        predictions = predictor.predict([{"text": text} for text in texts])
-    tokenizer, encoder = (kind.from_pretrained(model / ENCODER) for kind in (AutoTokenizer, AutoModel))
-    by_length, cut = sorted(texts, key=len), {"truncation": True, "max_length": 256}
-    with _timed() as theirs, torch.inference_mode():
-        for start in range(0, len(texts), 32):
-            encoder(**tokenizer(by_length[start : start + 32], padding=True, return_tensors="pt", **cut))
+        predictions = predictor.predict(texts)
+    theirs = _transformers(model / ENCODER, texts)
     extra = {"idle": figures["idle"] and theirs["idle"], "transformers_seconds": theirs["seconds"]}
     return figures | extra | {
         "set_up": f"the model of {model.parents[2].name}, timed as it predicts"
     }, predictions
+
+
+def _transformers(folder: Path, texts: list[str]) -> Figures:
+    """Texts of like length go together, in the size of batch that is quickest on those of middling length."""
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    from headtohead.training.batches import for_prediction
+
+    tokenizer, encoder = (kind.from_pretrained(folder) for kind in (AutoTokenizer, AutoModel))
+
+    def encode(some: list[str], tokens: int) -> Figures:
+        with _timed() as figures, torch.inference_mode():
+            ids = tokenizer(some, truncation=True, max_length=256)["input_ids"]
+            for rows in for_prediction(np.array(list(map(len, ids))), tokens):
+                encoder(**tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="pt"))
+        return figures
+
+    middling = sorted(texts, key=len)[len(texts) // 2 :][:TRIED_TEXTS]
+    encode(middling[:8], BATCH_TOKENS[0])  # The first call reads the weights from disk.
+    return encode(texts, min(BATCH_TOKENS, key=lambda tokens: encode(middling, tokens)["seconds"]))
 
 
 def _run(command: list[str], folder: Path, mark: str = "") -> float:
