@@ -37,6 +37,12 @@ def test_a_blank_row_keeps_its_place_and_gets_no_answer(save, tmp_path):
     assert out.read_text("utf-8-sig").splitlines() == ["text,label", "One,a", ",", "Three,a"]
 
 
+def test_rows_without_a_text_are_named(save):
+    stream = stream_texts(save('id,text\n1,One\n2,\n3," "\n4,Four\n'), ReadOptions())
+    assert [record["id"] for record in stream.records] == ["1", "2", "3", "4"]
+    assert stream.notes == ["No text in lines 3, 4. An answer there means nothing."]
+
+
 def test_no_text_is_a_formula_and_values_keep_their_types(tmp_path):
     row = ["=1+1", "-2+3", -2.5, datetime(2024, 1, 2, 3), ["a", "b"]]
     for name in ("out.csv", "out.xlsx"):

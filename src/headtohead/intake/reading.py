@@ -156,7 +156,18 @@ def stream_texts(source: Source, options: ReadOptions, like: ReadOptions | None 
     rivals = [] if options.text else [table.columns[column] for column in chooser.rivals(columns.text[0])]
     task = "qa" if columns.is_qa else options.task
     resolved = options.updated(**table.layout, **columns.as_options(table), task=task)
-    return Stream(table, resolved, _items(table, chain(head, table.rows), columns, strict=True), rivals)
+    pairs = _items(table, chain(head, table.rows), columns, strict=True)
+    return Stream(table, resolved, _noting_empty(table, pairs), rivals)
+
+
+def _noting_empty(table: Table, pairs: Iterable[tuple[Row, Record]]) -> Iterator[tuple[Row, Record]]:
+    empty = []
+    for row, record in pairs:
+        if not record["context" if "context" in record else "text"].strip():
+            empty.append(row[0])
+        yield row, record
+    if empty:
+        table.notes.append(f"No text in {numbered(table.unit, empty)}. An answer there means nothing.")
 
 
 def _open(source: Source, options: ReadOptions, like: ReadOptions | None, use: Use) -> Table:
