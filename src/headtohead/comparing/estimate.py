@@ -22,8 +22,10 @@ from headtohead.settings.methods import SAMPLE_ENCODER
 from headtohead.settings.recipes import Embedding, Finetuned, Network, Reading, Scratch, Shared, Svm
 from headtohead.workspace import Workspace
 
-EFFICIENCY = 0.6
-"""The share of the matrix speed that a network reaches: 0.4 on a fast CPU, and more on a slow one."""
+TRAINING_EFFICIENCY = 0.6
+"""The share of the matrix speed that training reaches: 0.4 on a fast CPU, and more on a slow one."""
+EMBEDDING_EFFICIENCY = 0.8
+"""The same with no dropout and no gradients, in fp32: from 0.6 to nearly all, by processor."""
 SECONDS_A_LAYER = 0.005
 """What a step costs a layer beside its arithmetic. On a GPU with short texts, this is most of it."""
 SECONDS_A_UNIT_IN_BF16 = 4e-5
@@ -114,7 +116,7 @@ class Estimator:
 
     def _in_fp32(self, limit: int, shape: Shape) -> float:
         lengths, machine = [min(one, limit) for one in self.texts.lengths], speed.measure()
-        return _forward(lengths, limit, shape, machine.fp32_flops or machine.flops)
+        return _forward(lengths, limit, shape, EMBEDDING_EFFICIENCY * (machine.fp32_flops or machine.flops))
 
     def _training(self, method: str, recipe: Network) -> float:
         experiment, texts, block = self.experiment, self.texts, self.experiment.training(method, recipe)
@@ -145,9 +147,8 @@ class Estimator:
         steps = block.epochs * math.ceil(texts.train / block.batch_size)
         is_cpu_in_bf16 = machine.device == "cpu" and machine.fp32_flops is not None
         overhead = layers * (SECONDS_A_LAYER + is_cpu_in_bf16 * SECONDS_A_UNIT_IN_BF16 * width)
-        return (
-            passes * _forward(lengths, limit, Shape(layers, width), machine.flops) + steps * overhead + rest
-        )
+        forward = _forward(lengths, limit, Shape(layers, width), TRAINING_EFFICIENCY * machine.flops)
+        return passes * forward + steps * overhead + rest
 
     def _shape(self, name: str) -> Shape:
         entry, fetched = self.experiment.encoders[name], fetched_encoders(self.workspace).get(name)
@@ -160,7 +161,7 @@ def _forward(lengths: Sequence[float], limit: int, shape: Shape, flops: float) -
     """Seconds a text: a multiplication and an addition for a layer's 12 width² weights and its attention."""
     layers, width = shape
     work = fmean(2 * n * layers * (12 * width**2 + 2 * min(n, limit) * width) for n in lengths)
-    return work / (EFFICIENCY * flops)
+    return work / flops
 
 
 @cache
