@@ -7,6 +7,8 @@ from headtohead.experiment.code import modules_behind
 from headtohead.experiment.trained import read_card
 from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
+from headtohead.settings.recipes import KINDS, Kind, Network
+from headtohead.settings.training import Training
 from headtohead.workspace import Workspace
 
 
@@ -17,7 +19,16 @@ def behind(module):
 def test_imports_are_followed_through_packages_and_stop_at_plumbing():
     report = behind("pipeline.report")
     assert {"verdicts", "verdicts.noise", "report.studies.case_factors.published"} <= report
-    assert not any(module.startswith(("settings", "training")) for module in report)
+    assert not any(module.startswith(("settings.wiring", "training")) for module in report)
+
+
+@pytest.mark.parametrize("model", KINDS)
+def test_a_training_depends_on_the_code_of_its_settings(model):
+    kind = KINDS[model]
+    defining = {base.__module__ for base in kind.__mro__ if issubclass(base, Kind)}
+    if issubclass(kind, Network):
+        defining.add(Training.__module__)
+    assert defining <= modules_behind(code.module_of(model)).keys()
 
 
 def test_a_trainer_depends_on_its_own_model_and_not_on_how_it_decides():

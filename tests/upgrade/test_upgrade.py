@@ -1,12 +1,18 @@
+from typing import get_args
+
 import pytest
 from pydantic import Field
 
 from headtohead.experiment import code
+from headtohead.experiment.plan import Plan
 from headtohead.files import read_json, write_json
 from headtohead.pipeline.upgrade import upgrade
 from headtohead.scaffold import template
 from headtohead.scaffold.template import ORIGINALS, first_datasets, pipeline_files, write_template
 from headtohead.settings import training
+from headtohead.settings.methods import Decide
+from headtohead.settings.params import AnyDataset
+from headtohead.settings.stored import FIRST_KEYS, Stored
 from headtohead.workspace import Workspace
 
 
@@ -21,6 +27,28 @@ def test_a_later_key_shows_in_a_dump_only_when_it_is_set():
     assert Training().model_dump_json() == training.Training().model_dump_json()
     assert Training(later=[1]).model_dump() == training.Training().model_dump() | {"later": [1]}
     assert Training().model_dump()["weight_decay"] == 0.01
+
+
+def classes_in(annotation, found):
+    if isinstance(annotation, type) and issubclass(annotation, Stored):
+        if annotation not in found:
+            found.add(annotation)
+            for field in annotation.model_fields.values():
+                classes_in(field.annotation, found)
+    else:
+        for inner in get_args(annotation):
+            classes_in(inner, found)
+    return found
+
+
+def test_every_class_in_a_fingerprint_lists_the_keys_that_it_was_released_with():
+    fingerprinted = classes_in(Plan | Decide | AnyDataset, set())
+    assert {one.__name__ for one in fingerprinted} == FIRST_KEYS.keys()
+    for one in fingerprinted:
+        later = one.model_fields.keys() - FIRST_KEYS[one.__name__].split()
+        assert not any(
+            one.model_fields[key].is_required() and not one.model_fields[key].exclude for key in later
+        )
 
 
 @pytest.fixture

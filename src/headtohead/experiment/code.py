@@ -73,12 +73,18 @@ PLUMBING = (
     "errors",
     "files",
     "workspace",
-    "settings",
+    "settings.base",
+    "settings.experiment",
+    "settings.stored",
+    "settings.wiring",
     "version",
     "experiment.code",
     "experiment.plan",
 )
-"""What reaches a result only through values that are tracked themselves."""
+"""What reaches a result only through values that are tracked themselves.
+
+A module that defines settings is no plumbing, because its classes also compute, as `trained_of` does.
+"""
 
 DISCOVERED = {"headtohead.report.discovery": "headtohead.report.studies"}
 """A module that imports every module of a package by name, which no import statement shows."""

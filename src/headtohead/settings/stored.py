@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
 _NETWORK = "training overrides class_weights model"
+_EMBEDDING = "c class_weights max_features characters calibrated encoder layers max_length model words"
 
 FIRST_KEYS = {
     "Plan": "task seed recipe training rates encoder data code step parent parser keep_weights not_run",
@@ -18,6 +19,10 @@ FIRST_KEYS = {
     "Reading": f"{_NETWORK} encoder clauses parser freeze longest_answer",
     "Linear": "c class_weights max_features model",
     "Blend": "c class_weights max_features model method",
+    "Frozen": _EMBEDDING,
+    "Finetuned": f"training overrides {_EMBEDDING} trained_layers",
+    "Answers": "model path column",
+    "Estimator": "model estimator folder",
     "Parsing": f"silver treebank corpus repeats {_NETWORK}",
     "ClauseLabels": "silver treebank corpus repeats",
     "Phrases": "pick coverage shortest longest",
