@@ -34,7 +34,9 @@ sizes: |
       head_learning_rate: 1.0e-3
       keep: head-tail
     reading:
-      max_length: 512
+      max_length: 192
+      stride: 140
+      other_windows: 0.2
       batch_size: 8
       epochs: 1
       learning_rate: 1.0e-4
@@ -49,7 +51,7 @@ sizes: |
     parsing:
       max_length: 512
       batch_size: 8
-      epochs: 2
+      epochs: 1
       learning_rate: 1.0e-4
       head_learning_rate: 1.0e-3
 

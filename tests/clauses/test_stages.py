@@ -124,6 +124,21 @@ def test_readers_share_a_parser_for_each_seed_and_a_tuned_one_also_waits_for_its
     }
 
 
+def test_a_parser_with_a_seed_serves_every_seed_of_the_readers_but_not_other_folds(tmp_path, edit):
+    init(folder := tmp_path / "w", "sample", Request(methods=["reader-ntc"], seeds=2))
+    edit(folder / "methods.yaml", "ntc: {", "ntc: {seed: 7, ")
+    add(folder, Request())
+    assert list(Experiment.read(folder).params.steps["parser"]) == ["ntc-sample-on-sample-questions-s7"]
+    reproduce(folder, "plan")
+    plans = [make_plan(Workspace(folder), f"sample-questions-reader-ntc-s{seed}") for seed in (1, 2)]
+    assert plans[0].parser == plans[1].parser
+    assert plans[0].parser.seed == 7
+
+    edit(folder / "params.yaml", "sample-questions, split_seed: 0", "sample-questions, folds: 2")
+    add(folder, Request())
+    assert [name[-2:] for name in Experiment.read(folder).params.steps["parser"]] == ["s1", "s2"]
+
+
 def test_cmrc_is_split_by_passage_and_its_offsets_are_counted(tmp_path, mirror):
     init(folder := tmp_path / "w", "laptop", Request(datasets=["cmrc"], methods=["linear"]))
     reproduce(folder, "prepare")

@@ -9,6 +9,7 @@ from headtohead.encoders.spans import NOTHING, best_spans
 from headtohead.encoders.transformer import load_encoder, load_tokenizer
 from headtohead.errors import UserError
 from headtohead.methods.qa.reader import Reader
+from headtohead.methods.qa.training import sample_windows
 from headtohead.methods.qa.windows import Windows, window_starts
 from headtohead.metrics.qa import answers_of
 from headtohead.settings.base import validate
@@ -133,3 +134,14 @@ def test_the_best_span_is_the_best_of_all(seed, tokens, longest):
     assert best_spans(torch.stack([starts, ends]), longest)[0].tolist() == max(
         spans, key=lambda at: starts[at[0]] + ends[at[1]]
     )
+
+
+def test_sampling_keeps_every_window_with_the_answer_and_a_share_of_the_others(tokenizer):
+    windows = Windows([asked("很好，" * 999 + "IBM", "IBM")] * 5, tokenizer, 32, None)
+    usable, targets = windows.targets()
+    with_answer = set(np.flatnonzero(targets[:, 0] != NOTHING))
+    assert set(sample_windows(usable, targets, 0, seed=1)) == with_answer
+    assert set(sample_windows(usable, targets, 1, seed=1)) == set(usable)
+    fifth = set(sample_windows(usable, targets, 0.2, seed=1))
+    assert with_answer < fifth != set(sample_windows(usable, targets, 0.2, seed=2))
+    assert len(fifth - with_answer) / (len(usable) - len(with_answer)) == pytest.approx(0.2, abs=0.04)

@@ -35,7 +35,7 @@ from headtohead.settings.recipes import (
 )
 from headtohead.settings.stored import Stored
 from headtohead.settings.training import Training
-from headtohead.settings.wiring import Step, check_wiring, is_tuned
+from headtohead.settings.wiring import Step, check_wiring, is_tuned, parser_seed
 from headtohead.workspace import Workspace
 
 
@@ -208,7 +208,7 @@ def _training_plan(workspace: Workspace, run: RunKey) -> Plan:
     if recipe.step:
         plan.step = _step_plan(workspace, plan, card, *recipe.step)
     if isinstance(recipe, Reading) and recipe.parser and recipe.starts_from_parser:
-        plan.parser = _parser_plan(workspace, plan, recipe.parser)
+        plan.parser = _parser_plan(workspace, plan, recipe.parser, parser_seed(experiment, run))
     return plan
 
 
@@ -259,10 +259,10 @@ def _versions(plan: Plan) -> list[str]:
     return code.of_training(recipe.model, plan.task, classes, tuned=bool(plan.rates), characters=characters)
 
 
-def _parser_plan(workspace: Workspace, reader: Plan, name: str) -> Plan:
+def _parser_plan(workspace: Workspace, reader: Plan, name: str, seed: int) -> Plan:
     recipe = workspace.experiment.parsers[name]
     block = workspace.experiment.training(name, recipe)
-    own = {"recipe": recipe, "training": block.at(block.rates[0]), "rates": []}
+    own = {"recipe": recipe, "seed": seed, "training": block.at(block.rates[0]), "rates": []}
     plan = reader.model_copy(update=own)
     plan.code = _code_of(plan)
     if plan.encoder:

@@ -196,6 +196,8 @@ class Parsing(Weighted, ClauseLabels):
 
     tasks: ClassVar = ()
     model: Literal["parser"] = "parser"
+    seed: int | None = Field(default=None, ge=1, lt=2**32)
+    """If set, one parser with this seed serves every seed of the readers. Folds still get one each."""
 
     @property
     def labels(self) -> ClauseLabels:

@@ -24,6 +24,8 @@ class _AllButTheRate(Strict):
     max_length: int = Field(default=512, ge=4)
     keep: Keep = "head"
     stride: int | None = Field(default=None, ge=1)
+    other_windows: float = Field(default=1.0, ge=0, le=1)
+    """For a reader: the share of the windows without the answer that it trains on."""
     batch_size: int = Field(default=16, ge=1)
     accumulation: int = Field(default=1, ge=1)
     epochs: int = Field(default=3, ge=1)

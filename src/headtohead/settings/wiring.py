@@ -61,6 +61,7 @@ def steps_before(experiment: Experiment, run: RunKey) -> dict[str, Step]:
         steps[stage] = Step(stage, name, needs, run._replace(seed=own))
         needs = steps[stage].folder
     if parser and seed != own:
+        seed = parser_seed(experiment, run)
         # A run waits for one thing, but may need a parser and a rate. So the parser waits for the rates.
         sharing = (other.method for other in experiment.run_names if other.dataset == dataset)
         tuned = any(
@@ -68,8 +69,20 @@ def steps_before(experiment: Experiment, run: RunKey) -> dict[str, Step]:
         )
         needs = FOLDERS["tune"] if tuned else steps["clauses"].folder
         del steps["parser"]
-        steps["parser"] = Step("parser", f"{parser}-s{seed}", needs, run)
+        steps["parser"] = Step("parser", f"{parser}-s{seed}", needs, run._replace(seed=seed))
     return steps
+
+
+def parser_seed(experiment: Experiment, run: RunKey) -> int:
+    """Return the seed of the parser that a reader starts from.
+
+    A fold never shares a parser, which would have learnt that fold's test passages.
+    """
+    name = experiment.recipe(run.method).named("parser")
+    shared = experiment.parsers[name].seed if name else None
+    if shared is None or run.seed == TUNING_SEED or experiment.folds(run.dataset):
+        return run.seed
+    return shared
 
 
 def _parser_of(experiment: Experiment, dataset: str, method: str) -> str | None:

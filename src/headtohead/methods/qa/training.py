@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from headtohead.console import warn
+from headtohead.encoders.spans import NOTHING
 from headtohead.encoders.tokens import Rows, Tokenized
 from headtohead.errors import UserError
 from headtohead.experiment.trained import Outputs, Trained, TrainingSpec
@@ -37,16 +39,27 @@ def train(spec: TrainingSpec) -> Trained | None:
     }
     train = windows["train"]
     usable, targets = _targets(spec.name, train)
+    usable = sample_windows(usable, targets, settings.other_windows, spec.plan.seed)
 
     def batch(rows: Rows) -> tuple[Pairs, torch.Tensor]:
         chosen = usable[rows]
         return train.pack(chosen, machine.device), torch.from_numpy(targets[chosen]).to(machine.device)
 
-    def outputs(split: str) -> Outputs:
+    latest_dev: Outputs = {}
+
+    def answer(split: str) -> Outputs:
         return reader.answer(windows[split], settings.batch_size * settings.max_length, machine)
 
     def dev_score() -> float:
-        return scores_of(windows["dev"].records, outputs("dev"))["average"]
+        latest_dev.update(answer("dev"))
+        return scores_of(windows["dev"].records, latest_dev)["average"]
+
+    def outputs(split: str) -> Outputs:
+        """Reading dev takes minutes, so the last epoch's answers are reused if that epoch was kept."""
+        kept_the_last_epoch = record.chosen["epoch"] == len(record.dev_scores)
+        if split == "dev" and latest_dev and kept_the_last_epoch:
+            return latest_dev
+        return answer(split)
 
     def save(folder: Path) -> None:
         reader.save(folder)
@@ -64,6 +77,16 @@ def train(spec: TrainingSpec) -> Trained | None:
     record = fitting.fit(job, {split: one.tokens for split, one in windows.items()})
     trained = Trained.of(spec, record, outputs, save)
     return trained if machine.is_main else None
+
+
+def sample_windows(usable: Rows, targets: Rows, share: float, seed: int) -> Rows:
+    """Keep every window that holds its answer, and about this share of the others.
+
+    The draw depends on the seed alone, so methods with the same seed train on the same windows.
+    """
+    holds_answer = targets[usable, 0] != NOTHING
+    drawn = np.random.default_rng(seed).random(len(usable)) < share
+    return usable[holds_answer | drawn]
 
 
 def _targets(name: str, train: Windows) -> tuple[Rows, Rows]:
