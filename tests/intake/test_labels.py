@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from headtohead.intake import ReadOptions, read_file
+
 NAMES = ["-1", "01", "10", "NA", "None", "null", "two words", "婚后"]
 SPELLINGS = [*(sign.join for sign in (",", ", ", ";", "|", "，", "、")), repr, json.dumps]
 
@@ -117,3 +119,25 @@ def test_a_decimal_comma_is_asked_about(labelled, pairs, refusal):
     assert "line 3: '1,5' may be one number or two labels" in refusal(path)
     assert pairs(path, label_separator="none")[1][1] == pairs(path, task="classify")[1][1] == "1,5"
     assert pairs(path, label_separator=",")[1][1] == ["1", "5"]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([0, 1, None], "integer"),
+        ([0.0, 1.0, float("nan")], "integer"),
+        ([[0, 1], [2], []], "integer"),
+        ([True, False, True], "boolean"),
+        (["0", "1", "2"], "string"),
+        ([0, "1", 2], "string"),
+        ([0.5, 1.0, 2.0], "string"),
+    ],
+)
+def test_a_reading_says_how_the_labels_were_stored(values, expected):
+    rows = [{"text": f"text {number}", "label": value} for number, value in enumerate(values)]
+    task = "multilabel" if isinstance(values[0], list) else "classify"
+    assert read_file(("data", rows), ReadOptions(task=task)).label_type == expected
+
+
+def test_the_labels_of_a_csv_file_are_strings(save, read):
+    assert read(save("text,label\none,0\ntwo,1\n")).label_type == "string"

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from headtohead.data import limits
 from headtohead.data.json_values import BadRecord
 from headtohead.data.text import shown
 from headtohead.errors import UserError
 from headtohead.intake import names, spellings
-from headtohead.intake.table import MISSING, Row, Table, cell_at, string
+from headtohead.intake.table import MISSING, Row, Table, Typed, cell_at, string
 from headtohead.settings.reading import NONE, ReadOptions, TaskName
 
+LabelType = Literal["string", "integer", "boolean"]
 _Written = str | tuple[str, ...]
 
 
@@ -23,6 +24,28 @@ class Labels:
     separator: str | None = None
     lacking: Sequence[int] = ()
     """The rows whose cell is null or absent."""
+
+
+def stored_type(rows: Sequence[Row], column: int) -> LabelType:
+    """Return the type in which the file stores a column's labels. A mixture of types counts as strings."""
+    found: set[LabelType] = set()
+    for _, cells in rows:
+        cell = cell_at(cells, column)
+        items = cell if isinstance(cell, list) else [cell]
+        found.update(_type_of(item) for item in items if item != "")
+        if "string" in found:
+            return "string"
+    return found.pop() if len(found) == 1 else "string"
+
+
+def _type_of(cell: object) -> LabelType:
+    value = cell.value if isinstance(cell, Typed) else cell
+    if isinstance(value, bool):
+        return "boolean"
+    # pandas stores whole numbers as floats once one of them is missing.
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return "integer"
+    return "string"
 
 
 def from_marks(table: Table, rows: Sequence[Row], columns: list[int], options: ReadOptions) -> Labels:

@@ -47,6 +47,8 @@ class Reading:
     """The columns that aren't read, with their first cells."""
     notes: list[str]
     """Guesses made and rows passed over, which the user should be told of."""
+    label_type: labels.LabelType = "string"
+    """How the file stores its labels. The records always hold strings, such as "1" or "true"."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,12 @@ def read_file(
         if column not in used and any(first := [cell_at(row[1], column) for row in rows[:100]])
     }
     options = options.updated(**settled)
-    return Reading(table.path, table.kind, options, records, numbers, table.unit, unused, table.notes)
+    label_type: labels.LabelType = "string"
+    if isinstance(columns.label, int) and not columns.is_qa:
+        label_type = labels.stored_type(rows, columns.label)
+    return Reading(
+        table.path, table.kind, options, records, numbers, table.unit, unused, table.notes, label_type
+    )
 
 
 def stream_texts(source: Source, options: ReadOptions, like: ReadOptions | None = None) -> Stream:
