@@ -20,6 +20,7 @@ from headtohead.experiment.outcomes import Outcome, Result, outcomes
 from headtohead.experiment.plan import fetched_encoders, make_plan
 from headtohead.files import replacing, write_text
 from headtohead.report.counting import counts_of
+from headtohead.report.curves import loss_curve
 from headtohead.report.summary import Summary, summary_of
 from headtohead.settings.base import read_yaml
 from headtohead.settings.experiment import Experiment
@@ -106,8 +107,12 @@ def _read_study(folder: Path) -> Study:
 
 
 def _write_run(path: Path, result: Result, run: RunCounts) -> None:
-    # The loss of every step would be most of the file.
-    text = result.model_dump_json(exclude={"trained": {"record": {"losses"}}})
+    result = result.model_copy(deep=True)
+    if record := result.trained.record:
+        # The loss of every step would be most of the file, so only the curve that reports draw is kept.
+        _, means = loss_curve(record)
+        record.losses = [round(mean, 4) for mean in means]
+    text = result.model_dump_json()
     counts = run.counts.toarray()
     _write_arrays(
         path,
