@@ -5,6 +5,8 @@ import hashlib
 import json
 import os
 import shutil
+import stat
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,11 +29,12 @@ EXCHANGE = 2
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to. It takes the place of `path` only if the block ends well."""
+    """Yield a path to write to. It takes the place of `path` only if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield partial
+        follow_umask(partial)
         _flush(partial)
         partial.replace(path)
     finally:
@@ -40,7 +43,42 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
-    """Like `replacing`, for a folder. A reader finds the old one or the new one, and never half of one."""
+    """Yield an empty folder to fill. It takes the place of `path` only if the block ends without an error."""
+    with _swapping_folder(path) as new:
+        yield new
+        follow_umask(new)
+
+
+@contextmanager
+def updating_folder(path: Path) -> Iterator[Path]:
+    """Replace a folder as `replacing_folder` does, but keep the files that the user has put there."""
+    with _swapping_folder(path) as new:
+        yield new
+        follow_umask(new)
+        ours = files_in(new) - {WRITTEN}
+        write_json(new / WRITTEN, {"files": sorted(ours)})
+        _keep_users_files(path, new, ours)
+
+
+def _keep_users_files(old: Path, new: Path, ours: set[str]) -> None:
+    """Link into `new` each file of `old` that we didn't write. `ours` are the files that `new` has."""
+    has_list = (old / WRITTEN).exists()
+    written_before = files_written(old) if has_list else {*ours, *PLACEHOLDERS}
+    our_suffixes = {Path(name).suffix for name in ours}
+    for name in sorted(files_in(old) - written_before - {WRITTEN}):
+        # With no list, a file of our kind may be ours and out of date. It is kept, but not among ours.
+        may_be_ours = not has_list and Path(name).suffix in our_suffixes
+        if (new / name).exists() or may_be_ours:
+            target = unused_name(new / EARLIER / name)
+            warn(f"{old / name} is now {old / target.relative_to(new)}.")
+        else:
+            target = new / name
+        link_file(old / name, target)
+
+
+@contextmanager
+def _swapping_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder, and then swap it with `path`, so that a reader never finds half of either."""
     recover_folder(path)
     new = path.with_name(f".{path.name}.partial")
     shutil.rmtree(new, ignore_errors=True)
@@ -60,42 +98,58 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(new, ignore_errors=True)
 
 
-@contextmanager
-def updating_folder(path: Path) -> Iterator[Path]:
-    """Like `replacing_folder`, but the files that the user has put there stay."""
-    with replacing_folder(path) as new:
-        yield new
-        ours = files_in(new) - {WRITTEN}
-        write_json(new / WRITTEN, {"files": sorted(ours)})
-        listed, suffixes = (path / WRITTEN).exists(), {Path(name).suffix for name in ours}
-        written = files_written(path) if listed else {*ours, *PLACEHOLDERS}
-        for name in sorted(files_in(path) - written - {WRITTEN}):
-            # With no list, a file of our kind may be ours and out of date. It is kept, but not among ours.
-            if (new / name).exists() or (not listed and Path(name).suffix in suffixes):
-                target = unused_name(new / EARLIER / name)
-                warn(f"{path / name} is now {path / target.relative_to(new)}.")
-            else:
-                target = new / name
-            link_file(path / name, target)
+def follow_umask(path: Path) -> None:
+    """Give a file that we wrote, or each file in such a folder, the permissions that any new file gets.
+
+    Some libraries, safetensors among them, write files that only their owner can read, and another account
+    could then not serve the model. A linked file is left alone: its permissions are also those of its other
+    names, such as the read-only one in DVC's cache.
+    """
+    folder = path if path.is_dir() else path.parent
+    files = [path / name for name in files_in(path)] if path.is_dir() else [path]
+    mode = _mode_of_new_file(folder)
+    for file in files:
+        status = file.lstat()
+        is_linked = file.is_symlink() or status.st_nlink > 1
+        if not is_linked and stat.S_IMODE(status.st_mode) != mode:
+            file.chmod(mode)
+
+
+def _mode_of_new_file(folder: Path) -> int:
+    """Return a new file's permissions, by making one. Python can read the umask only by changing it."""
+    probe = folder / f".{uuid.uuid4().hex}.partial"
+    probe.touch()
+    try:
+        return stat.S_IMODE(probe.stat().st_mode)
+    finally:
+        probe.unlink()
 
 
 def files_in(folder: Path) -> set[str]:
-    """At any depth, by their paths within it. A symbolic link counts as a file."""
+    """Return the relative paths of a folder's files, at any depth. A symbolic link counts as a file."""
     paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     return {path.relative_to(folder).as_posix() for path in paths}
 
 
 def files_written(folder: Path) -> set[str]:
-    """Ours, in a folder that `updating_folder` made. In any other, all."""
-    return set(read_json(folder / WRITTEN)["files"]) if (folder / WRITTEN).exists() else files_in(folder)
+    """Return the files that we wrote in a folder. If `updating_folder` didn't make it, all count as ours."""
+    if (folder / WRITTEN).exists():
+        return set(read_json(folder / WRITTEN)["files"])
+    return files_in(folder)
 
 
 def unused_name(path: Path) -> Path:
-    return unused_name(path.with_name(f"_{path.name}")) if os.path.lexists(path) else path
+    """Return the path, with as many underscores before its name as it takes to name no existing file."""
+    while os.path.lexists(path):
+        path = path.with_name(f"_{path.name}")
+    return path
 
 
 def recover_folder(path: Path) -> None:
-    """Where folders can't be exchanged, as on NFS, a kill between two renames leaves the old one aside."""
+    """Put a folder back if a killed process left it aside.
+
+    Where two folders can't be exchanged in one step, as on NFS, a swap takes two renames.
+    """
     if _aside(path).exists() and not path.exists():
         _aside(path).rename(path)
     shutil.rmtree(_aside(path), ignore_errors=True)
@@ -106,6 +160,7 @@ def _aside(path: Path) -> Path:
 
 
 def _exchange(one: Path, other: Path) -> bool:
+    """Swap two folders in one step, and return whether the system could."""
     system, first, second = ctypes.CDLL(None), os.fsencode(one), os.fsencode(other)
     if hasattr(system, "renameat2"):
         return bool(system.renameat2(AT_FDCWD, first, AT_FDCWD, second, EXCHANGE) == 0)
@@ -118,7 +173,7 @@ def _flush(path: Path) -> None:
 
 
 def link_file(source: Path, target: Path) -> None:
-    """A hard link, or a copy where the file system has none."""
+    """Make a hard link, or a copy where the file system has none."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(source, target, follow_symlinks=False)
@@ -127,11 +182,12 @@ def link_file(source: Path, target: Path) -> None:
 
 
 def link_tree(source: Path, target: Path) -> None:
-    """Mirror a folder, less the user's own files in it. Symbolic links are followed."""
+    """Link a folder's files into another, following symbolic links and leaving out the user's own."""
     source = source.resolve(strict=True)
     target.mkdir(parents=True, exist_ok=True)
     for name in files_written(source):
-        if (found := (source / name).resolve()).is_dir():
+        found = (source / name).resolve()
+        if found.is_dir():
             link_tree(found, target / name)
         else:
             link_file(found, target / name)
@@ -148,7 +204,7 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Read what `write_json` wrote, less the format version."""
+    """Read what `write_json` wrote, without the format version."""
     try:
         content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
     except FileNotFoundError:
@@ -185,5 +241,5 @@ def sha256_of(path: Path) -> str:
 
 
 def digest(content: object) -> str:
-    """A short digest of anything that JSON can hold, whatever the order of its keys."""
+    """Return a short digest of anything that JSON can hold, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -7,6 +7,7 @@ import pytest
 import torch
 from inprocess import reproduce
 from ruamel.yaml import YAML
+from safetensors.torch import load_file, save_file
 from tickets import save, tickets, workspace_for
 from transformers import AutoConfig, AutoModel, RobertaTokenizer
 
@@ -56,6 +57,22 @@ def test_weights_of_another_model_are_refused(tmp_path):
     )
     with pytest.raises(UserError, match="not those of a"):
         load_encoder(tmp_path, CPU)
+
+
+def without(folder, prefix):
+    weights = load_file(folder / "model.safetensors")
+    kept = {name: tensor for name, tensor in weights.items() if not name.startswith(prefix)}
+    assert len(kept) < len(weights)
+    save_file(kept, folder / "model.safetensors")
+    return folder
+
+
+def test_missing_weights_are_refused_unless_they_go_unused(tmp_path):
+    folder = checkpoint(tmp_path, "bert", num_hidden_layers=2)
+    assert load_encoder(without(folder, "pooler."), CPU).width == 16
+    with pytest.raises(UserError, match=r"lacks 2 of its weights, such as encoder\.layer\.1\.output\.dense"):
+        load_encoder(without(folder, "encoder.layer.1.output.dense"), CPU)
+    assert load_encoder(folder, CPU, layers=1).width == 16
 
 
 @pytest.mark.parametrize("method", ["single-task", "frozen"])

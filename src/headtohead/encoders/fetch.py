@@ -7,36 +7,93 @@ from typing import Any
 
 from headtohead.console import say
 from headtohead.data import sample, sample_questions, sample_reviews
-from headtohead.errors import Unavailable
+from headtohead.errors import Unavailable, UserError
 from headtohead.experiment.plan import Fetched
 from headtohead.files import digest, link_file, replacing_folder, sha256_of
 from headtohead.settings.methods import SAMPLE_ENCODER as SAMPLE
 from headtohead.settings.methods import EncoderSource
 
+CONFIGS = ["config.json", "tokenizer_config.json"]
 DESCRIPTIONS = ["*.json", "*.txt", "*.model", "*.codes"]
 VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model"]
 WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 """In order of preference."""
+SUGGESTED = "sentence-transformers/all-MiniLM-L6-v2"
+"""The encoder that a refusal offers in the place of one that we can't use."""
 
 
 def fetch(entry: EncoderSource, root: Path, home: Path, before: Fetched | None) -> Fetched:
-    """Hub files go to `home`, once: a later change on the hub doesn't move an experiment under way."""
+    """Get an encoder and describe it. `before` is what an earlier call returned.
+
+    An encoder that can't be had now comes back with the reason in `not_run`. One that we can never use, or
+    that the hub withholds from this user, raises `UserError`, so that nothing is trained in vain.
+    """
     asked = Fetched(source=entry.source, asked_revision=entry.revision, vectors=entry.vectors)
+    if before and (before.not_run or not before.answers(entry)):
+        before = None
     try:
         if entry.network:
             return _describe_vectors(asked, root)
-        if entry.source != SAMPLE and not _is_hub_name(entry.source, root):
-            return _describe(asked, root, Path(entry.source).expanduser())
-        home = home.relative_to(root)
-        before = before if before and before.answers(entry) and not before.not_run else None
-        if before and before.digest == _digest(root / home):
-            return before
-        entry = entry.model_copy(update={"revision": before.revision}) if before else entry
-        with replacing_folder(root / home) as partial:
-            revision = _build_sample(partial) if entry.source == SAMPLE else _download(entry, partial)
-        return _describe(asked, root, home, revision)
+        if entry.source == SAMPLE or _is_hub_name(entry.source, root):
+            found = _fetch_once(entry, asked, root, home, before)
+        else:
+            found = _describe(asked, root, Path(entry.source).expanduser())
     except Unavailable as reason:
         return asked.model_copy(update={"not_run": f"The encoder {entry.source} can't be had: {reason}"})
+    if before is None or before.digest != found.digest:
+        _refuse_custom_code(root / found.folder, entry.source)
+    return found
+
+
+def _fetch_once(
+    entry: EncoderSource, asked: Fetched, root: Path, home: Path, before: Fetched | None
+) -> Fetched:
+    """Put the files in `home`, unless they are there. A later change on the hub then moves no experiment."""
+    if before:
+        if before.digest == _digest(home):
+            return before
+        entry = entry.model_copy(update={"revision": before.revision})
+    with replacing_folder(home) as partial:
+        revision = _build_sample(partial) if entry.source == SAMPLE else _download(entry, partial)
+    return _describe(asked, root, home.relative_to(root), revision)
+
+
+def _settings_text(path: Path) -> str:
+    """Return the text of one of an encoder's JSON files, which is empty if there is no such file."""
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+
+def _refuse_static(folder: Path, source: str) -> None:
+    """Refuse a table of token vectors, as Model2Vec or Sentence Transformers saves it."""
+    is_model2vec = re.search(r'"model_type":\s*"model2vec"', _settings_text(folder / "config.json"))
+    if is_model2vec or "StaticEmbedding" in _settings_text(folder / "modules.json"):
+        raise UserError(
+            f"{source} is a static encoder: it holds a fixed vector for each token, and no Transformer to "
+            f"run. Choose a Transformer, such as {SUGGESTED}."
+        )
+
+
+def _refuse_custom_code(folder: Path, source: str) -> None:
+    """Refuse a model that needs the Python code that is published with it.
+
+    Transformers has its own classes for some models that name such code, and only loading one tells. That
+    takes PyTorch and several seconds, so other models are not loaded here.
+    """
+    if not any('"auto_map"' in _settings_text(folder / name) for name in CONFIGS):
+        return
+    import torch
+
+    from headtohead.encoders.transformer import load_encoder, load_tokenizer
+
+    try:
+        load_encoder(folder, torch.device("cpu"))
+        load_tokenizer(folder)
+    except UserError:
+        raise UserError(
+            f"{source} needs the custom code that its `auto_map` names, and headtohead runs no code that "
+            "comes with a model. Choose an encoder that Transformers loads without `trust_remote_code`, "
+            f"such as {SUGGESTED}."
+        ) from None
 
 
 def _is_hub_name(source: str, root: Path) -> bool:
@@ -54,32 +111,43 @@ def _build_sample(folder: Path) -> str:
 
 
 def _download(entry: EncoderSource, folder: Path) -> str:
-    from huggingface_hub import constants, snapshot_download
+    """Link a hub model's files into `folder`, and return the commit that they are from."""
+    from huggingface_hub import constants
 
     say(f"Fetching {entry.source} from {constants.ENDPOINT}")
     for weights in WEIGHTS:
-        try:
-            found = snapshot_download(
-                entry.source,
-                revision=entry.revision,
-                allow_patterns=[*DESCRIPTIONS, weights],
-                ignore_patterns="*/*",
-            )
-        except (
-            Exception
-        ) as error:  # The hub client raises from several families, its HTTP library's among them.
-            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-            raise Unavailable(
-                f"{constants.ENDPOINT} didn't give it ({cause}). Check the name, set HF_ENDPOINT to a "
-                "mirror, or download it yourself and name its folder in methods.yaml."
-            ) from None
-        snapshot = Path(found)
+        snapshot = _snapshot(entry, [*DESCRIPTIONS, weights])
+        _refuse_static(snapshot, entry.source)
         if any(snapshot.glob(weights)):
             # The hub's cache may hold more of this revision, which other programs have asked for.
             for path in files_of(snapshot, [weights]):
                 link_file(path.resolve(), folder / path.name)
             return snapshot.name
     raise Unavailable("it has no PyTorch weights.")
+
+
+def _snapshot(entry: EncoderSource, patterns: list[str]) -> Path:
+    """Download the files that match into the hub's cache, and return their folder there."""
+    from huggingface_hub import constants, snapshot_download
+    from huggingface_hub.errors import GatedRepoError
+
+    try:
+        found = snapshot_download(
+            entry.source, revision=entry.revision, allow_patterns=patterns, ignore_patterns="*/*"
+        )
+    except GatedRepoError:
+        raise UserError(
+            f"{entry.source} is a gated model. Ask for access at {constants.ENDPOINT}/{entry.source}, and "
+            "set HF_TOKEN to a token of the account that has it. Or choose another encoder."
+        ) from None
+    # The hub's client raises errors of several families, those of its HTTP library among them.
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise Unavailable(
+            f"{constants.ENDPOINT} didn't give it ({cause}). Check the name, and set HF_TOKEN if the model "
+            "is private. Or set HF_ENDPOINT to a mirror, or download it and name its folder in methods.yaml."
+        ) from None
+    return Path(found)
 
 
 def files_of(folder: Path, weights: list[str] = WEIGHTS) -> list[Path]:
@@ -91,7 +159,7 @@ def _digest(folder: Path) -> str:
 
 
 def _describe_vectors(asked: Fetched, root: Path) -> Fetched:
-    """The vocabulary comes from the training text, so the sizes are typical ones."""
+    """Describe a word-vector encoder by typical sizes, as its vocabulary will come from the training text."""
     facts: dict[str, Any] = {"layers": 1, "width": 300, "vocabulary": 20_000}
     if asked.vectors:
         place = Path(asked.vectors).expanduser()
@@ -103,9 +171,11 @@ def _describe_vectors(asked: Fetched, root: Path) -> Fetched:
 
 
 def _describe(asked: Fetched, root: Path, place: Path, revision: str | None = None) -> Fetched:
+    """Check that a folder holds a whole Transformer, and read its sizes."""
     folder = root / place
     if not folder.is_dir():
         raise Unavailable(f"there is no folder {folder}.")
+    _refuse_static(folder, asked.source)
     cure = "Save the model and its tokenizer there with `save_pretrained`."
     try:
         config: dict[str, Any] = json.loads((folder / "config.json").read_text(encoding="utf-8"))
@@ -120,13 +190,12 @@ def _describe(asked: Fetched, root: Path, place: Path, revision: str | None = No
             raise Unavailable(f"{path} is a git-lfs pointer, not the file itself. Run `git lfs pull` there.")
 
     def first(*keys: str) -> int:
+        """Return the first of these sizes that the config has, or 0. XLNet writes -1 for no limit."""
         return max(0, next((config[key] for key in keys if config.get(key)), 0))
 
     longest = first("max_position_embeddings", "n_positions")
-    # The RoBERTa family counts positions from after its padding index.
-    reserved = (
-        first("pad_token_id") + 1 if re.search("roberta|camembert|mpnet", config.get("model_type", "")) else 0
-    )
+    if longest and re.search("roberta|camembert|mpnet", config.get("model_type", "")):
+        longest -= first("pad_token_id") + 1  # This family counts positions from after its padding index.
     content = _digest(folder)
     facts = {
         "folder": str(place),
@@ -135,6 +204,6 @@ def _describe(asked: Fetched, root: Path, place: Path, revision: str | None = No
         "layers": first("num_hidden_layers", "n_layer", "n_layers", "num_layers"),
         "width": first("hidden_size", "d_model", "dim", "n_embd"),
         "vocabulary": first("vocab_size"),
-        "longest": longest - reserved if longest else None,
+        "longest": longest or None,
     }
     return asked.model_copy(update=facts)

@@ -16,7 +16,6 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer, BertTokenizer
 from transformers.utils import logging
 
-from headtohead.console import warn
 from headtohead.encoders.base import Encoder
 from headtohead.encoders.packed import PackedEncoder, can_pack
 from headtohead.encoders.padded import PaddedEncoder
@@ -29,6 +28,7 @@ RESAVE = "Save the model and its tokenizer there with `save_pretrained`."
 
 @contextmanager
 def _loading(folder: Path) -> Iterator[None]:
+    """Load quietly, and turn the libraries' errors into ours."""
     # Transformers would list every weight of the layers and pretraining heads that we leave out.
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -43,21 +43,23 @@ class Subwords:
 
     def __init__(self, inner: Any) -> None:
         self.inner = inner
-        probe = inner("a", return_special_tokens_mask=True)
-        ids, text = (
-            probe["input_ids"],
-            [at for at, special in enumerate(probe["special_tokens_mask"]) if not special],
-        )
-        self.frame = Frame(ids[: text[0]], ids[text[-1] + 1 :], inner.unk_token_id or 0, inner.mask_token_id)
+        ids, text_places = self._probe("a")
+        before, after = ids[: text_places[0]], ids[text_places[-1] + 1 :]
+        self.frame = Frame(before, after, inner.unk_token_id or 0, inner.mask_token_id)
+
+    def _probe(self, *texts: str) -> tuple[list[int], list[int]]:
+        """Return the ids of a text or a pair, special tokens included, and the places of all other tokens."""
+        encoded = self.inner(*texts, return_special_tokens_mask=True)
+        text_places = [at for at, special in enumerate(encoded["special_tokens_mask"]) if not special]
+        return encoded["input_ids"], text_places
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         # "[SEP]" in a user's text is text, not a separator.
-        return self.inner(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)[
-            "input_ids"
-        ]
+        encoded = self.inner(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)
+        return encoded["input_ids"]
 
     def locate(self, texts: list[str]) -> Iterator[tuple[NDArray[np.int32], Places]]:
-        """Each whole text's ids, with the characters that they stand for."""
+        """Yield each whole text's ids, with the characters that they stand for."""
         for start in range(0, len(texts), TEXTS_AT_A_TIME):
             found = self.inner(
                 texts[start : start + TEXTS_AT_A_TIME],
@@ -76,15 +78,16 @@ class Subwords:
     @cached_property
     def pair_frame(self) -> tuple[list[int], list[int], list[int]]:
         """The special tokens before, between and after two texts."""
-        probe = self.inner("a", "a", return_special_tokens_mask=True)
-        ids, each = probe["input_ids"], len(self.encode(["a"])[0])
-        text = [at for at, special in enumerate(probe["special_tokens_mask"]) if not special]
-        return ids[: text[0]], ids[text[each - 1] + 1 : text[-each]], ids[text[-1] + 1 :]
+        ids, text_places = self._probe("a", "a")
+        length = len(self.encode(["a"])[0])
+        first, second = text_places[:length], text_places[-length:]
+        return ids[: first[0]], ids[first[-1] + 1 : second[0]], ids[second[-1] + 1 :]
 
     def check_knows(self, texts: Iterable[str]) -> None:
         """Refuse a vocabulary that is for another script or another case than the training texts have."""
         ids = list(chain.from_iterable(self.encode([text[:1000] for text in islice(texts, 1000)])))
-        if 2 * (unknown := ids.count(self.inner.unk_token_id)) > len(ids):
+        unknown = ids.count(self.inner.unk_token_id)
+        if unknown > len(ids) / 2:
             raise UserError(
                 f"{unknown / len(ids):.0%} of the training text's tokens are unknown to the encoder in "
                 f"{self.inner.name_or_path}. Choose one for its language, or give it `lowercase: true`."
@@ -97,7 +100,7 @@ class Subwords:
 def load_tokenizer(folder: Path, lowercase: bool | None = None) -> Subwords:
     casing: dict[str, Any] = {} if lowercase is None else {"do_lower_case": lowercase}
     with _loading(folder):
-        inner = AutoTokenizer.from_pretrained(folder, **casing)
+        inner = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, **casing)
         # Many Chinese ALBERTs and RoBERTas come with BERT's vocabulary, which their own classes pass over.
         if _is_empty(inner) and (folder / "vocab.txt").exists():
             inner = BertTokenizer.from_pretrained(folder, **casing)
@@ -105,7 +108,9 @@ def load_tokenizer(folder: Path, lowercase: bool | None = None) -> Subwords:
         raise UserError(f"The encoder in {folder} lacks its vocabulary, such as tokenizer.json. {RESAVE}")
     tokenizer = Subwords(inner)
     upper, lower = tokenizer.encode([string.ascii_uppercase, string.ascii_lowercase])
-    if lowercase is not None and lower != [inner.unk_token_id] and lowercase != (upper == lower):
+    knows_latin = lower != [inner.unk_token_id]
+    ignores_case = upper == lower
+    if lowercase is not None and knows_latin and lowercase != ignores_case:
         raise UserError(
             f"The tokenizer in {folder} {'always keeps' if lowercase else 'never keeps'} capitals, "
             "so `lowercase` would do nothing. Remove it from the encoder in methods.yaml."
@@ -114,12 +119,12 @@ def load_tokenizer(folder: Path, lowercase: bool | None = None) -> Subwords:
 
 
 def _is_empty(tokenizer: Any) -> bool:
-    """Where Transformers finds no vocabulary, it makes one of special tokens and a blank."""
+    """Tell whether it has only special tokens and a blank, as when Transformers finds no vocabulary."""
     return len(tokenizer) < 200 and set(tokenizer.get_vocab()) <= {*tokenizer.all_special_tokens, "▁"}
 
 
 def set_dropout(config: Any, dropout: float | None) -> None:
-    """In the config, since not every model keeps its rates in modules."""
+    """Set every dropout rate in the config, since not every model keeps its rates in modules."""
     if dropout is None:
         return
     rates = config.to_dict().items()
@@ -137,25 +142,35 @@ def load_encoder(
     dropout: float | None = None,
     tokenizer_in: Path | None = None,
 ) -> Encoder:
-    """The encoder, cut to its first `layers` layers. It stays on the CPU; `device` picks its path."""
+    """Load an encoder, cut to its first `layers` layers. It stays on the CPU; `device` picks its path."""
     with _loading(folder):
-        config = AutoConfig.from_pretrained(folder)
+        # Unless it is told, Transformers asks on standard input whether to run a model's own code.
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if layers is not None and layers < config.num_hidden_layers:
             config.num_hidden_layers = layers
             if getattr(config, "layer_types", None):
                 config.layer_types = config.layer_types[:layers]
         set_dropout(config, dropout)
         model, loaded = AutoModel.from_pretrained(
-            folder, config=config, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
+            folder,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            trust_remote_code=False,
         )
+    # Many checkpoints have no pooler. Ours are in the heads, so an encoder's own goes unused.
     missing = sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler."))
-    if loaded["mismatched_keys"] or 2 * len(missing) > len(model.state_dict()):
+    if loaded["mismatched_keys"] or len(missing) > len(model.state_dict()) / 2:
         raise UserError(
             f"The weights in {folder} are not those of a {config.model_type} model with its config.json. "
             "Correct that file: for many Chinese checkpoints, `model_type` should be bert."
         )
     if missing:
-        warn(f"{folder} lacks {len(missing)} weights, such as {missing[0]}. They start at random.")
+        raise UserError(
+            f"The encoder in {folder} lacks {len(missing)} of its weights, such as {missing[0]}, which would "
+            "be random. Download or save the whole model again, or choose another encoder."
+        )
     summary_last = False
     if not can_pack(config):
         tokenizer = load_tokenizer(tokenizer_in or folder)
@@ -164,6 +179,7 @@ def load_encoder(
 
 
 def on_its_path(model: Any, device: torch.device, *, summary_last: bool = False) -> Encoder:
+    """Wrap a model so that it runs on packed texts where it can, and on padded ones otherwise."""
     # Packed texts change shape at every call, and MPS compiles a kernel for each new shape.
     if can_pack(model.config) and device.type != "mps":
         return PackedEncoder(model)

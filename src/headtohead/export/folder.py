@@ -16,7 +16,7 @@ from headtohead.export.conversion import convert
 from headtohead.export.int8 import write as write_int8
 from headtohead.export.refusals import ABOUT
 from headtohead.export.sources import Source, source_of
-from headtohead.files import write_json, write_text
+from headtohead.files import follow_umask, write_json, write_text
 from headtohead.methods.linear import terms
 from headtohead.methods.linear.model import Words
 from headtohead.methods.vocabularies import pieces
@@ -88,6 +88,7 @@ def export(
         timed = own or [record for batch in batches for record in batch]
         runtime = "ONNX Runtime in int8" if int8 else "ONNX Runtime"
         speeds = checking.speeds({"PyTorch": source.original, runtime: exported}, timed)
+        follow_umask(folder)
         for name in OPTIONAL:
             (target / name).unlink(missing_ok=True)
         for path in list(folder.iterdir()):

@@ -16,7 +16,7 @@ from mlflow.types.schema import Array, Map
 
 from headtohead.console import warn
 from headtohead.errors import UserError
-from headtohead.files import FORMAT, link_tree
+from headtohead.files import FORMAT, follow_umask, link_tree
 from headtohead.models.card import SAMPLE, Card, read_card
 from headtohead.models.model import Model, load
 from headtohead.tasks import get_task
@@ -88,6 +88,7 @@ def save(folder: Path, target: Path, description: Description) -> None:
             pip_requirements=_requirements(card),
             metadata={"format": FORMAT, "task": card.task, "sample": card.sample},
         )
+    follow_umask(target)
     link_tree(folder, target / "data" / "model")
 
 
