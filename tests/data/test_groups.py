@@ -1,6 +1,6 @@
 import pytest
 
-from headtohead.data.groups import group_key, join_near_copies, near_copies, passage_group
+from headtohead.data.groups import LETTER_RUNS, group_key, join_near_copies, near_copies, passage_group
 
 TEXT = "My card was declined at the shop, and I don't know why"
 
@@ -43,3 +43,13 @@ def test_questions_on_near_copies_of_a_passage_are_one_group():
     records = [{"context": one, "question": "?", "group": passage_group(one)} for one in (TEXT, f"{TEXT}.")]
     assert join_near_copies(records) == 2
     assert {record["group"] for record in records} == {passage_group(TEXT)}
+
+
+@pytest.mark.parametrize("texts", [["कल हमें खीर दिखाई दिया", "कल हमें खेर दिखाई दिया"], ["கால் வலி", "கல் வலி"]])
+def test_words_that_differ_in_a_vowel_sign_are_different_words(texts):
+    assert near_copies(texts) == []
+    assert near_copies(texts, LETTER_RUNS) == [[0, 1]]
+
+
+def test_a_name_with_vowel_signs_is_one_word_of_a_greeting():
+    assert near_copies(["खाता बंद", "Dear सुनीता कुमारी, खाता बंद"]) == [[0, 1]]

@@ -3,7 +3,7 @@ import pytest
 SIMPLIFIED = [("物流很快，包装也很好。", "好评"), ("质量太差了，不会再买。", "差评"), ("价格便宜", "好评")]
 TRADITIONAL = [("物流很快，包裝也很好。", "好評"), ("品質太差了，不會再買。", "差評"), ("價格便宜", "好評")]
 JAPANESE = [("配送が早くて助かりました。", "良い"), ("すぐに壊れてしまった。", "悪い"), ("安い表", "良い")]
-WESTERN = [("Le café était déjà froid.", "négatif"), ("Schöne Grüße – 5 €", "positif"), ("Olá", "positif")]
+WESTERN = [("Le café était déjà froid.", "négatif"), ("Très bon – à 5 €", "positif"), ("Reçu", "positif")]
 ENGLISH = [("I don’t like it", "bad"), ("It’s fine", "good"), ("Fine", "good")]
 
 
@@ -19,7 +19,7 @@ ENGLISH = [("I don’t like it", "bad"), ("It’s fine", "good"), ("Fine", "good
         (SIMPLIFIED, "gb18030", "gb18030"),
         (TRADITIONAL, "gb18030", "gb18030"),
         (TRADITIONAL, "big5", "big5"),
-        (JAPANESE, "shift-jis", "shift-jis"),
+        (JAPANESE, "shift-jis", "cp932"),
         (WESTERN, "cp1252", "windows-1252"),
         (ENGLISH, "cp1252", "windows-1252"),
     ],
@@ -37,20 +37,34 @@ def test_the_only_accent_may_come_after_a_megabyte(save, pairs):
 
 
 @pytest.mark.parametrize(
-    ("text", "codec"), [("배송이 빠르고 좋아요", "cp949"), ("Очень хороший товар", "cp1251")]
+    ("text", "codec"),
+    [
+        ("Proszę o zwrot pieniędzy, przesyłka nie dotarła", "cp1250"),
+        ("Zásilka nedorazila včas, prosím o vrácení peněz", "cp1250"),
+        ("Очень хороший товар", "cp1251"),
+        ("Άλλαξα τον κωδικό μου και δεν μπορώ να μπω", "cp1253"),
+        ("Şifremi değiştiremiyorum, iade işlemi yapılmadı", "cp1254"),
+        ("החבילה לא הגיעה בזמן", "cp1255"),
+        ("لم يصل الطرد في الوقت المحدد", "cp1256"),
+        ("พัสดุยังไม่มาถึง", "cp874"),
+        ("배송이 빠르고 좋아요", "cp949"),
+        ("配送が早くて助かりました。", "euc-jp"),
+    ],
 )
-def test_korean_and_russian_are_known_too(save, pairs, text, codec):
+def test_other_languages_are_read_as_they_were_saved(save, pairs, text, codec):
     assert pairs(save([("text", "label"), (text, "a")], encoding=codec)) == [(text, "a")]
 
 
-@pytest.mark.parametrize(
-    ("text", "codec"), [("すぐに壊れてしまった", "euc-jp"), ("Zażółć gęślą jaźń", "cp1250")]
-)
-def test_other_encodings_are_asked_for(save, pairs, refusal, text, codec):
-    path = save([("text", "label"), (text, "a")], encoding=codec)
-    assert "line 2" in refusal(path)
-    assert "--encoding" in refusal(path)
-    assert pairs(path, encoding=codec) == [(text, "a")]
+def test_a_guess_is_shown_by_words_that_depend_on_it(save, read):
+    path = save([("text", "label"), ("plain", "a"), (f"{'word ' * 20}café au lait", "b")], encoding="cp1252")
+    assert "Line 3 then has 'café'." in read(path).notes[0]
+    assert read(path, encoding="cp1252").notes == []
+
+
+@pytest.mark.parametrize("damage", [b"\xe9", b"\xff", "’".encode()[:2]])
+def test_english_utf8_with_a_damaged_byte_is_no_other_encoding(save, refusal, damage):
+    good = save([("text", "label"), ("the café", "a"), *[("plain words here", "b")] * 50]).read_bytes()
+    assert "line 53: these bytes aren't utf-8 text" in refusal(save(good + b"the " + damage + b"worst,a"))
 
 
 @pytest.mark.parametrize("rows", [3, 3000])

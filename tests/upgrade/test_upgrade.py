@@ -5,13 +5,14 @@ from pydantic import Field
 
 from headtohead.experiment import code
 from headtohead.experiment.plan import Plan
-from headtohead.files import read_json, write_json
+from headtohead.files import read_json, write_json, write_text
+from headtohead.pipeline.prepare_own import read_copies
 from headtohead.pipeline.upgrade import upgrade
 from headtohead.scaffold import template
 from headtohead.scaffold.template import ORIGINALS, first_datasets, pipeline_files, write_template
 from headtohead.settings import training
 from headtohead.settings.methods import Decide
-from headtohead.settings.params import AnyDataset
+from headtohead.settings.params import AnyDataset, OwnFile
 from headtohead.settings.stored import FIRST_KEYS, Stored
 from headtohead.workspace import Workspace
 
@@ -85,6 +86,22 @@ def test_only_the_data_sets_of_the_first_release_keep_its_splits(tmp_path, edit)
     upgrade(Workspace(tmp_path))
     edit(tmp_path / "params.yaml", "old: {}", "old: {}, new: {}")
     assert first_datasets(tmp_path) == ["old"]
+
+
+def test_only_data_sets_that_an_earlier_release_prepared_keep_its_near_copies(tmp_path):
+    write_template(tmp_path)
+
+    def count_grouped(name):
+        workspace, entry = Workspace(tmp_path), OwnFile(source="file", path="rows.csv", task="classify")
+        rows = "".join(f"row {number},{number % 2}\n" for number in range(40))
+        write_text(workspace.raw(name) / "main.csv", f"text,label\nखीर,0\nखेर,1\n{rows}")
+        dataset, _ = read_copies(workspace, name, entry)
+        return sum("group" in record for record in dataset.parts[0].reading.records)
+
+    write_text(tmp_path / "dvc.lock", "stages: {prepare@old: {}}")
+    assert (count_grouped("old"), count_grouped("new")) == (2, 0)
+    write_text(tmp_path / "dvc.lock", "stages: {prepare@old: {}, prepare@new: {}}")
+    assert (count_grouped("old"), count_grouped("new")) == (2, 0)
 
 
 def test_where_both_changed_a_line_the_users_file_stays(earlier, edit, capsys):

@@ -23,7 +23,7 @@ def read_delimited(file: TextFile, options: ReadOptions) -> Table:
     delimiter, quotes, spaced = _dialect(file, options)
     # No line holds a NUL, so with it each is one cell.
     sign = "\0" if delimiter == NONE else DELIMITERS.get(delimiter, delimiter)
-    table = Table(file.path, "TSV" if delimiter == "tab" else "CSV", "line", notes=list(file.notes))
+    table = Table(file.path, "TSV" if delimiter == "tab" else "CSV", "line", notes=file.notes())
     table.layout.update(encoding=file.encoding, delimiter=delimiter, quotes=quotes)
     table.may_be_prose = (
         not options.delimiter and sign in ",;|" and (spaced or file.path.suffix.lower() != ".csv")

@@ -26,7 +26,7 @@ _STUDIO_KEYS = ("annotation_id", "annotator", "created_at", "updated_at", "lead_
 
 
 def read_fasttext(file: TextFile) -> Table:
-    table = Table(file.path, "fastText", "line", layout={"encoding": file.encoding}, notes=list(file.notes))
+    table = Table(file.path, "fastText", "line", layout={"encoding": file.encoding}, notes=file.notes())
 
     def records() -> Values:
         for number, line in enumerate(file.lines(limits.ROW_CHARACTERS), start=1):

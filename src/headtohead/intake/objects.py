@@ -17,7 +17,7 @@ _BATCH_ROWS = 512
 
 
 def read_json(file: TextFile, *, predictions: bool) -> Table:
-    table = Table(file.path, "JSON Lines", "line", layout={"encoding": file.encoding}, notes=list(file.notes))
+    table = Table(file.path, "JSON Lines", "line", layout={"encoding": file.encoding}, notes=file.notes())
     values = top_values(file)
     head = list(islice(values, 2))
     if not head:

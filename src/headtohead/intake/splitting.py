@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
-from headtohead.data.groups import drawn_number, group_key, join_near_copies, text_key
+from headtohead.data.groups import WHOLE_WORDS, WordRule, drawn_number, group_key, join_near_copies, text_key
 from headtohead.data.records import Record, labels_of
 from headtohead.intake.reading import Reading, collector_paused, read_file
 from headtohead.settings.reading import ReadOptions
@@ -16,11 +16,13 @@ _FIFTHS = ("test", "dev", "train", "train", "train")
 
 @dataclass(frozen=True)
 class Part:
-    """One file, with the split of each of its records, and the digest of its text."""
+    """One file of a data set."""
 
     reading: Reading
     splits: list[str]
+    """The split of each record."""
     keys: list[bytes]
+    """The `text_key` of each record."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,13 @@ class Dataset:
         return [
             record
             for part in self.parts
-            for record, own in zip(part.reading.records, part.splits, strict=True)
-            if own == split
+            for record, its_split in zip(part.reading.records, part.splits, strict=True)
+            if its_split == split
         ]
 
     def usable(self, split: str) -> list[Record]:
-        """A question with no answer can be neither learnt nor scored."""
-        return [record for record in self.records(split) if record.get("answers", True)]
+        """Return a split's records without the unanswered questions, which can't be learnt or scored."""
+        return [record for record in self.records(split) if "answers" not in record or record["answers"]]
 
 
 @collector_paused()
@@ -56,6 +58,7 @@ def read_dataset(
     seed: int = 0,
     max_rows: int | None = None,
     group_near_copies: bool = True,
+    word_rule: WordRule = WHOLE_WORDS,
     slices: Sequence[str] = (),
 ) -> Dataset:
     """Read a file and split it. A ready-made `dev` or `test` file is that split, and the rest is drawn.
@@ -64,61 +67,75 @@ def read_dataset(
     that holds the test rows.
     """
     main = read_file(path, options, slices=() if test else slices)
-    files = (("dev", dev), ("test", test))
-    ready = {
-        split: read_file(file, options, main.options, slices=slices if split == "test" else ())
-        for split, file in files
-        if file is not None
-    }
-    for split, reading in ready.items():
-        # CAIL's groups are the numbers of its lines, which mean nothing from one file to the next.
-        for record in reading.records if reading.kind == "CAIL" else ():
-            if "group" in record:
-                record["group"] = f"{split}-{record['group']}"
-    for reading in (main, *ready.values()) if group_near_copies else ():
-        if joined := join_near_copies(reading.records):
-            reading.notes.append(f"{joined:,} rows are near copies, and each set stays in one split.")
-    total = sum(len(reading.records) for reading in (main, *ready.values()))
+    ready_made: dict[str, Reading] = {}
+    if dev is not None:
+        ready_made["dev"] = read_file(dev, options, like=main.options)
+    if test is not None:
+        ready_made["test"] = read_file(test, options, like=main.options, slices=slices)
+    for split, reading in ready_made.items():
+        if reading.kind == "CAIL":
+            _set_groups_apart(reading, split)
+
+    readings = [main, *ready_made.values()]
+    if group_near_copies:
+        for reading in readings:
+            if joined := join_near_copies(reading.records, word_rule):
+                reading.notes.append(f"{joined:,} rows are near copies, and each set stays in one split.")
+    total = sum(len(reading.records) for reading in readings)
     if max_rows is not None and max_rows < total:
-        main = _thinned(main, max_rows * len(main.records) // total)
-        ready = {split: _thinned(one, max_rows * len(one.records) // total) for split, one in ready.items()}
-    keys = list(map(text_key, main.records))
-    parts = [Part(main, assign(main.records, seed, given=ready), keys)]
-    for split, reading in ready.items():
-        parts.append(Part(reading, [split] * len(reading.records), list(map(text_key, reading.records))))
+        readings = [_thinned(reading, max_rows * len(reading.records) // total) for reading in readings]
+
+    main, *others = readings
+    parts = [_part(main, assign(main.records, seed, given=ready_made))]
+    for split, reading in zip(ready_made, others, strict=True):
+        parts.append(_part(reading, [split] * len(reading.records)))
     return Dataset(parts)
 
 
-def _thinned(reading: Reading, rows: int) -> Reading:
-    """Whole units, drawn by their hash while they fit in so many rows. At least one."""
-    units = list(map(group_key, reading.records))
-    sizes, drawn = Counter(units), set[bytes]()
+def _part(reading: Reading, splits: list[str]) -> Part:
+    return Part(reading, splits, [text_key(record) for record in reading.records])
+
+
+def _set_groups_apart(reading: Reading, split: str) -> None:
+    """Prefix a CAIL file's groups. They are its line numbers, which mean nothing in another file."""
+    for record in reading.records:
+        if "group" in record:
+            record["group"] = f"{split}-{record['group']}"
+
+
+def _thinned(reading: Reading, most_rows: int) -> Reading:
+    """Keep the whole groups that fit in `most_rows`, drawn by their hash. At least one is kept."""
+    units = [group_key(record) for record in reading.records]
+    sizes = Counter(units)
+    drawn: set[bytes] = set()
+    room = most_rows
     for unit in sorted(sizes, key=lambda unit: drawn_number(b"kept:" + unit)):
-        if sizes[unit] <= rows or not drawn:
+        if sizes[unit] <= room or not drawn:
             drawn.add(unit)
-            rows -= sizes[unit]
-    kept = [unit in drawn for unit in units]
+            room -= sizes[unit]
+    is_kept = [unit in drawn for unit in units]
+    records = list(compress(reading.records, is_kept))
     return replace(
         reading,
-        records=list(compress(reading.records, kept)),
-        numbers=list(compress(reading.numbers, kept)),
-        notes=[*reading.notes, f"Drew {sum(kept):,} of the {len(kept):,} rows at random."],
+        records=records,
+        numbers=list(compress(reading.numbers, is_kept)),
+        notes=[*reading.notes, f"Drew {len(records):,} of the {len(units):,} rows at random."],
     )
 
 
 def assign(records: Sequence[Record], seed: int, given: Collection[str] = ()) -> list[str]:
-    """The split of each record, never one of those `given`.
+    """Return the split of each record. What would fall in a split that is `given` ready-made goes to train.
 
     A unit is a group, or else all the rows with one text. Its split comes from its own hash, and so owes
-    nothing to other rows. The exception is the first unit with each label, which trains: "first" is the one
-    rule that gets a rare label into training and isn't overturned by rows added at the end.
+    nothing to other rows. The exception is the first unit with each label, which goes to train. That gets
+    a rare label into training, and rows that are added at the end can't change which unit is first.
     """
-    units = list(map(group_key, records))
-    first: dict[str, bytes] = {}
+    units = [group_key(record) for record in records]
+    first_with_label: dict[str, bytes] = {}
     for record, unit in zip(records, units, strict=True):
         for label in labels_of(record):
-            first.setdefault(label, unit)
-    training = set(first.values())
+            first_with_label.setdefault(label, unit)
+    always_trained = set(first_with_label.values())
     fifths = ["train" if split in given else split for split in _FIFTHS]
     salt = f"{seed}:".encode()
-    return ["train" if unit in training else fifths[drawn_number(salt + unit) % 5] for unit in units]
+    return ["train" if unit in always_trained else fifths[drawn_number(salt + unit) % 5] for unit in units]

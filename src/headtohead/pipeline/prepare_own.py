@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from headtohead.console import say, warn
-from headtohead.data.groups import group_key
+from headtohead.data.groups import LETTER_RUNS, WHOLE_WORDS, group_key
 from headtohead.data.prepared import DatasetCard, write_folds, write_splits
 from headtohead.data.records import SPLITS
 from headtohead.errors import UserError
@@ -13,6 +13,7 @@ from headtohead.intake.problems import Problem, find_problems, label_counts, ref
 from headtohead.intake.splitting import Dataset, read_dataset
 from headtohead.pipeline.dealing import deal_folds
 from headtohead.pipeline.own_files import copies
+from headtohead.scaffold.earlier import earlier_datasets
 from headtohead.scaffold.template import first_datasets
 from headtohead.settings.experiment import source_of
 from headtohead.settings.params import OwnFile
@@ -62,6 +63,7 @@ def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[Datase
             seed=entry.split_seed,
             max_rows=entry.max_rows,
             group_near_copies=grouped,
+            word_rule=LETTER_RUNS if name in earlier_datasets(workspace.root) else WHOLE_WORDS,
             slices=entry.slices,
         )
         named = zip(dataset.parts, map(Path, entry.files.values()), strict=True)

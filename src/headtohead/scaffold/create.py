@@ -7,6 +7,7 @@ from pathlib import Path
 from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.files import FORMAT, write_text
+from headtohead.scaffold.earlier import earlier_datasets
 from headtohead.scaffold.grids import Request, present_grids, wanted_runs
 from headtohead.scaffold.lines import extend
 from headtohead.scaffold.template import TEMPLATE, read_profile, write_template
@@ -52,6 +53,7 @@ def init(folder: Path, profile: str, request: Request) -> list[str]:
 def write_workspace(folder: Path, texts: dict[str, str]) -> None:
     """The template with these files. params.yaml comes last, so a folder that has it is whole."""
     write_template(folder)
+    earlier_datasets(folder)  # Writes an empty list, in time for the first commit.
     write_text(folder / ".dvc" / ".gitignore", "/config.local\n/tmp\n/cache\n")
     has_git = _git(folder, "init")
     if not has_git:
