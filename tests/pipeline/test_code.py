@@ -1,3 +1,5 @@
+import ast
+
 import pytest
 from inprocess import reproduce
 
@@ -44,6 +46,16 @@ def test_a_class_in_the_workspace_depends_on_the_modules_beside_it(tmp_path, mon
     (tmp_path / "my_decoder.py").write_text("import json, my_helper")
     monkeypatch.syspath_prepend(tmp_path)
     assert modules_behind("my_decoder").keys() == {"my_decoder", "my_helper"}
+
+
+def test_the_digest_ignores_the_empty_string_that_python_3_12_adds_to_a_nested_field():
+    plain, as_in_3_12 = (ast.parse('label = f"{name:<{width}}"') for _ in range(2))
+    for tree, extra in ((plain, []), (as_in_3_12, [ast.Constant("")])):
+        specification = tree.body[0].value.values[0].format_spec
+        specification.values = specification.values[:2] + extra
+    assert code._spell(plain) == code._spell(as_in_3_12)
+    assert code._spell(plain) != code._spell(ast.parse('label = f"{name:>{width}}"'))
+    assert code._spell(ast.parse('f("")')) != code._spell(ast.parse("f()"))
 
 
 def test_a_training_follows_its_plan_and_refuses_code_that_has_changed_since(

@@ -95,7 +95,9 @@ def module_of(part: str) -> str:
 
 
 def kind_of(model: str, task: str) -> str:
-    return special if (special := f"{model} on {task}") in PARTS else model
+    """Return the part that trains this model. A few models have one of their own for a task."""
+    for_task = f"{model} on {task}"
+    return for_task if for_task in PARTS else model
 
 
 def trainer(model: str, task: str) -> str:
@@ -109,15 +111,23 @@ def of_stage(stage: str) -> str:
 def of_training(
     model: str, task: str, classes: list[str], *, tuned: bool = False, characters: bool = False
 ) -> list[str]:
-    """The version of each part. `classes` are those that the settings name as `package.module:Class`."""
+    """Return the version of each part of the code that a training runs.
+
+    `classes` are those that the settings name as `package.module:Class`.
+    """
+    versions = [_version(kind_of(model, task))]
+    if characters:
+        versions.append(_version("characters"))
     ours = {module_of(part): part for part in PARTS}
-    versions = [_version(part) for part in (kind_of(model, task), *["characters"] * characters)]
     for name in classes:
         check_class(name)
         module = name.partition(":")[0]
         versions.append(_version(ours[module]) if module in ours else _digest(module))
-    stages = ["parser stage" if model == "parser" else "train", *["tune"] * tuned]
-    return [*versions, *filter(None, map(_version, stages))]
+    stages = ["parser stage" if model == "parser" else "train"]
+    if tuned:
+        stages.append("tune")
+    versions += [version for version in map(_version, stages) if version]
+    return versions
 
 
 def is_released(version: str) -> bool:
@@ -126,6 +136,7 @@ def is_released(version: str) -> bool:
 
 @cache
 def _version(part: str) -> str:
+    """Return the part's revision if its source is as released, and otherwise the digest of its source."""
     source = _digest(module_of(part))
     return PARTS[part].revision if source == read_json(RELEASED).get(part) else source
 
@@ -135,42 +146,53 @@ def sources() -> dict[str, str]:
 
 
 def of_estimator(name: str, folder: Path) -> str:
-    """Of the user's modules behind it. Of a library, only the one that is named."""
+    """Return a digest of the user's modules behind an estimator, or of the one named module of a library."""
     sys.path.append(str(folder))
     check_class(name)
-    source = source_of(module := name.partition(":")[0])
+    module = name.partition(":")[0]
+    source = source_of(module)
     assert source
     modules = {module: source} if is_installed(source) else modules_behind(module, folder)
     return digest({module: _without_prose(path) for module, path in modules.items()})
 
 
 def modules_behind(entry: str, folder: Path | None = None) -> dict[str, Path]:
-    """The module and all that it imports from its package, the workspace or `folder`, with their sources."""
-    top, found, waiting = entry.partition(".")[0], {}, [entry]
-    tops = {top} if top == OURS else {top, *_modules_beside(top)}
-    tops |= {one.name for one in pkgutil.iter_modules([str(folder)] if folder else [])}
+    """Find the source of a module, and of all that it imports from its package, the workspace or `folder`."""
+    top = entry.partition(".")[0]
+    followed = {top}
+    if top != OURS:
+        followed.update(_modules_beside(top))
+    if folder:
+        followed.update(one.name for one in pkgutil.iter_modules([str(folder)]))
+    found, waiting = {}, [entry]
     while waiting:
         module = waiting.pop()
-        plumbing = module == OURS or any(f"{module}.".startswith(f"{OURS}.{name}.") for name in PLUMBING)
-        foreign = module.partition(".")[0] not in tops
-        if module in found or plumbing or foreign or not (path := source_of(module)):
+        if module in found or _is_plumbing(module) or module.partition(".")[0] not in followed:
             continue
-        found[module] = path
-        waiting += _imports(module, path)
+        if path := source_of(module):
+            found[module] = path
+            waiting += imports_of(module, path)
     return found
 
 
+def _is_plumbing(module: str) -> bool:
+    return module == OURS or any(f"{module}.".startswith(f"{OURS}.{name}.") for name in PLUMBING)
+
+
 def _modules_beside(top: str) -> list[str]:
-    """If a module lies loose in a workspace, the names of the others there."""
+    """If a module or a package lies in a workspace, return the names of all that lie there."""
     source = source_of(top)
-    folder = source and (source.parents[1] if source.stem == "__init__" else source.parent)
-    if not (folder and (folder / "methods.yaml").exists()):
+    if source is None:
+        return []
+    folder = source.parents[1] if source.stem == "__init__" else source.parent
+    if not (folder / "methods.yaml").exists():
         return []
     return [one.name for one in pkgutil.iter_modules([str(folder)])]
 
 
 @cache
 def _digest(entry: str) -> str:
+    """Return a digest of a module, of the modules behind it, and of our templates beside any of them."""
     modules = modules_behind(entry)
     content = {module: _without_prose(path) for module, path in modules.items()}
     for folder in {path.parent / "templates" for path in modules.values() if path.is_relative_to(PACKAGE)}:
@@ -178,15 +200,16 @@ def _digest(entry: str) -> str:
     return digest(content)
 
 
-def _imports(module: str, path: Path) -> Iterator[str]:
-    """Names that may be modules."""
+def imports_of(module: str, path: Path) -> Iterator[str]:
+    """Yield every name that the module imports and that may be a module itself."""
     if (package := DISCOVERED.get(module)) and (start := source_of(package)):
         yield from (f"{package}.{one.name}" for one in pkgutil.iter_modules([str(start.parent)]))
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    depth = len(package.split(".")) if package else 0
     for node in _import_statements(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif node.level <= len(package.split(".")) * bool(package):
+        elif node.level <= depth:  # A relative import with more dots would fail, and names nothing.
             base = resolve_name("." * node.level + (node.module or ""), package)
             yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
@@ -201,22 +224,34 @@ def _import_statements(path: Path) -> list[ast.Import | ast.ImportFrom]:
 
 @cache
 def _without_prose(path: Path) -> str:
-    """The syntax tree as a string. `ast.dump` and `ast.unparse` would differ between Python versions."""
+    """Return the syntax tree as a string, without docstrings, and the same in every version of Python.
 
-    def is_prose(node: object) -> bool:
-        return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    `ast.dump` and `ast.unparse` differ between versions, so the tree is spelt out here.
+    """
+    return _spell(_tree(path))
 
-    def spell(node: object) -> str:
-        if isinstance(node, list):
-            return f"[{','.join(spell(item) for item in node if not is_prose(item))}]"
-        if not isinstance(node, ast.AST):
-            return repr(node)
-        fields = (
-            f"{name}={spell(value)}" for name, value in ast.iter_fields(node) if value not in (None, [])
-        )
-        return f"{type(node).__name__}({','.join(fields)})"
 
-    return spell(_tree(path))
+def _spell(node: object) -> str:
+    if isinstance(node, list):
+        items = [_spell(item) for item in node if not _is_prose(item)]
+        return f"[{','.join(items)}]"
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    fields = dict(ast.iter_fields(node))
+    if isinstance(node, ast.JoinedStr):
+        # Some releases of Python 3.12 put an empty string after a nested field, as in f"{name:<{width}}".
+        fields["values"] = [part for part in node.values if not _is_empty_string(part)]
+    # Later versions add fields, which are empty in code that the earlier ones can run.
+    spelt = [f"{name}={_spell(value)}" for name, value in fields.items() if value not in (None, [])]
+    return f"{type(node).__name__}({','.join(spelt)})"
+
+
+def _is_prose(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _is_empty_string(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and node.value == ""
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ def source_of(module: str) -> Path | None:
 
 
 def is_installed(source: Path) -> bool:
-    return "site-packages" in source.parts
+    """Say whether a module is a library's. Debian's Python, as in Colab, keeps those in dist-packages."""
+    return "site-packages" in source.parts or "dist-packages" in source.parts
 
 
 def parse(path: Path) -> ast.Module:
