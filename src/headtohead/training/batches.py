@@ -1,4 +1,4 @@
-"""Which rows go together."""
+"""Divide rows into batches, for training and for prediction."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,24 +6,27 @@ from numpy.typing import NDArray
 Rows = NDArray[np.int64]
 
 BATCHES_SORTED_TOGETHER = 50
-"""Enough for little padding, and few enough that batches still differ between epochs."""
+"""Sorting this many batches by length leaves little padding, and batches still differ between epochs."""
 
 
 def for_epoch(lengths: Rows, size: int, seed: int, epoch: int, *, group_by_length: bool) -> list[Rows]:
-    """Every row once. The order follows from the arguments alone, so a resumed run finds it again."""
+    """Return an epoch's batches, which hold every row once.
+
+    The order follows from the arguments alone, so a resumed run finds it again.
+    """
     random = np.random.default_rng([seed, epoch])
     order = random.permutation(len(lengths))
     if not group_by_length:
         return _cut(order, size)
-    pools = _cut(order, size * BATCHES_SORTED_TOGETHER)
-    grouped = [
-        batch for pool in pools for batch in _cut(pool[np.argsort(-lengths[pool], kind="stable")], size)
-    ]
+    grouped = []
+    for pool in _cut(order, size * BATCHES_SORTED_TOGETHER):
+        longest_first = pool[np.argsort(-lengths[pool], kind="stable")]
+        grouped += _cut(longest_first, size)
     return [grouped[index] for index in random.permutation(len(grouped))]
 
 
 def for_prediction(lengths: Rows, tokens: int) -> list[Rows]:
-    """Every row once, longest first, in batches that hold at most `tokens` even when padded."""
+    """Return batches of all rows, the longest first. Even when padded, a batch holds at most `tokens`."""
     order = np.argsort(-lengths, kind="stable")
     batches, start = [], 0
     while start < len(order):

@@ -14,7 +14,7 @@ from headtohead.training.machine import Machine
 
 
 def learned_weights(model: nn.Module) -> dict[str, Tensor]:
-    """The model's state, less what is frozen and so comes back when the model is built again."""
+    """Return the model's state without its frozen weights, which come back when it is built again."""
     frozen = {name for name, weight in model.named_parameters() if not weight.requires_grad}
     return {name: tensor for name, tensor in model.state_dict().items() if name not in frozen}
 
@@ -34,6 +34,7 @@ class Checkpoints:
         self.saved_at = time.monotonic()
 
     def due(self) -> bool:
+        """Say whether enough time has passed since the last save."""
         return time.monotonic() - self.saved_at >= self.seconds
 
     def save(self, state: dict[str, Any], best_epoch: int | None) -> None:
@@ -47,12 +48,13 @@ class Checkpoints:
         self.saved_at = time.monotonic()
 
     def load(self) -> dict[str, Any] | None:
+        """Return the latest state, or None if there is none or it is damaged."""
         if not (self.folder / "latest.pt").exists():
             return None
         try:
             saved = self._read("latest.pt")
             if saved["best_epoch"] is not None:
-                self.load_best(saved["best_epoch"])
+                self.load_best(saved["best_epoch"])  # Only to find out now whether it can be read.
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
             warn(f"The checkpoint in {self.folder} is damaged. Training starts again.")
             return None

@@ -14,8 +14,9 @@ from headtohead.signals import stop_signals
 class Diverged(TrainingDiverged):
     def __init__(self, what: str, precision: str) -> None:
         cure = "Lower `learning_rate` and `head_learning_rate`, or raise `warmup`"
-        also = "" if precision == "fp32" else f", or set `precision` to fp32 in place of {precision}"
-        super().__init__(f"{what} is not finite (NaN or infinite). {cure}{also}. No model was saved.")
+        if precision != "fp32":
+            cure += f", or set `precision` to fp32 in place of {precision}"
+        super().__init__(f"{what} is not finite (NaN or infinite). {cure}. No model was saved.")
 
 
 class OutOfMemory(HeadToHeadError):
@@ -34,6 +35,7 @@ class Stopped(HeadToHeadError):
 
 @contextmanager
 def memory_explained(when: str) -> Iterator[None]:
+    """Turn a failure to allocate memory, on any device, into an error that names the cure."""
     try:
         yield
     except (MemoryError, torch.OutOfMemoryError):
@@ -49,12 +51,16 @@ def memory_explained(when: str) -> Iterator[None]:
 def stop_requests() -> Iterator[list[int]]:
     """Collect the stop signals in a list, so that the step can end and be saved first."""
     received: list[int] = []
-    numbers = stop_signals() if threading.current_thread() is threading.main_thread() else []
-    before = {number: signal.signal(number, lambda got, _: received.append(got)) for number in numbers}
+    before = {}
+    # Only the main thread may handle signals.
+    if threading.current_thread() is threading.main_thread():
+        for number in stop_signals():
+            before[number] = signal.signal(number, lambda got, _: received.append(got))
     try:
         yield received
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-    if received:  # It came after the block's last look at the list.
+    if received:
+        # The signal came after the block's last look at the list, so the usual handler must deal with it.
         signal.raise_signal(received[0])

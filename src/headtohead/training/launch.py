@@ -12,13 +12,13 @@ import psutil
 from headtohead.signals import stop_signals
 
 RENDEZVOUS = "HEADTOHEAD_RENDEZVOUS"
-"""Names the file through which the processes find each other."""
+"""The environment variable that names the file through which the processes find each other."""
 
 GRACE_SECONDS = 10
 
 
 def launched() -> bool:
-    """Whether this process is already one of several, started by us or by `accelerate launch`."""
+    """Say whether this process is already one of several, started by us or by `accelerate launch`."""
     return "LOCAL_RANK" in os.environ
 
 
@@ -28,7 +28,11 @@ def launch(command: list[str], processes: int) -> int:
     `accelerate launch` can't start CPU processes without MPI, and its rendezvous listens on every
     network interface. A file needs neither.
     """
-    threads = max(1, (psutil.cpu_count(logical=False) or 1) // processes)
+    # Every stage imports this module, and few of them start processes.
+    from joblib import cpu_count  # type: ignore[import-untyped, unused-ignore]
+
+    # Unlike the system's count, joblib's allows for the limit of a container or a batch system.
+    threads = max(1, cpu_count(only_physical_cores=True) // processes)
     loopback = "lo0" if psutil.MACOS else "lo"
     with tempfile.TemporaryDirectory() as folder:
         shared = {
@@ -62,12 +66,20 @@ def launch(command: list[str], processes: int) -> int:
 
 
 def _wait(children: list[subprocess.Popen[bytes]]) -> int:
-    """Until all have ended, or a little after one has failed: the others would wait for it for ever."""
+    """Wait for the processes, and return the exit code of the first that fails, as a shell would give it.
+
+    After a failure the others get only a few seconds, since they would wait for that process for ever.
+    """
     failure, deadline = 0, float("inf")
     while True:
         codes = [child.poll() for child in children]
-        if not failure and (failure := next(filter(None, codes), 0)):
+        failures = [code for code in codes if code]
+        if failures and not failure:
+            failure = failures[0]
             deadline = time.monotonic() + GRACE_SECONDS
         if None not in codes or time.monotonic() > deadline:
-            return failure if failure >= 0 else 128 - failure
+            break
         time.sleep(0.1)
+    if failure < 0:  # A signal ended the process.
+        return 128 + abs(failure)
+    return failure

@@ -28,9 +28,10 @@ class Job:
     """`model(batch(rows))` is the loss, summed over the rows. Its `encoder` has its own learning rate."""
     batch: Callable[[Rows], Any]
     lengths: Rows
+    """The number of tokens in each training row."""
     group_by_length: bool
     dev_score: Callable[[], float] | None = None
-    """Higher is better. Without it, the last epoch is kept."""
+    """Scores the model as it is now, and higher is better. Without it, the last epoch is kept."""
 
 
 @dataclass
@@ -43,12 +44,15 @@ class History:
 
     @property
     def best_epoch(self) -> int | None:
-        """Counted from 1. A tie goes to the earlier epoch, except while every score is 0.
+        """The epoch with the highest dev score, counted from 1, or None before the first score.
 
-        On a small file a model can learn for several epochs before any score passes its threshold.
+        A tie goes to the earlier epoch. But while every score is 0 the last epoch is taken, because on a
+        small file a model can learn for several epochs before any score passes its threshold.
         """
+        if not self.dev_scores:
+            return None
         if not any(self.dev_scores):
-            return len(self.dev_scores) or None
+            return len(self.dev_scores)
         return self.dev_scores.index(max(self.dev_scores)) + 1
 
 
@@ -96,32 +100,38 @@ class Loop:
         order = batches.for_epoch(
             job.lengths, self.rows_per_step, self.seed, epoch, group_by_length=job.group_by_length
         )
+        steps_done = len(losses) - epoch * self.steps_per_epoch  # Above 0 only in a resumed epoch.
         job.model.train()
         with stop_requests() as signals:
-            for rows in order[len(losses) - epoch * self.steps_per_epoch :]:
+            for rows in order[steps_done:]:
                 losses.append(self.stepper.step(len(losses), rows, job.batch))
                 recent = losses[-20:]
                 self.show(len(losses), f"epoch {epoch + 1}, loss {sum(recent) / len(recent):.4f}")
                 # A save ends each epoch, so a signal during the dev score can end the process at once.
-                due = rows is order[-1] or (self.checkpoints is not None and self.checkpoints.due())
+                ends_epoch = rows is order[-1]
+                is_due = self.checkpoints is not None and self.checkpoints.due()
                 # The processes have their own clocks and signals, and must act together.
-                if any(self.machine.total(due, len(signals))):
+                if self.machine.in_any_process(ends_epoch or is_due or bool(signals)):
                     self._save()
-                    if any(self.machine.total(len(signals))):
+                    if self.machine.in_any_process(bool(signals)):
                         raise Stopped(signals[0] if signals else signal.SIGTERM, len(losses))
 
     def _score_epoch(self, epoch: int) -> None:
         if not (self.job.dev_score and self.checkpoints):
             return
         self.job.model.eval()
-        self.history.dev_scores.append(score := self.job.dev_score())
+        score = self.job.dev_score()
+        self.history.dev_scores.append(score)
         if self.history.best_epoch == epoch + 1:
             self.checkpoints.save_best(self.job.model, epoch + 1)
         self._say(f"epoch {epoch + 1} of {self.settings.epochs} scores {score:.2f} on dev")
 
     def _out_of_patience(self) -> bool:
         patience, best = self.settings.patience, self.history.best_epoch
-        return patience is not None and best is not None and len(self.history.dev_scores) - best >= patience
+        if patience is None or best is None:
+            return False
+        epochs_since_best = len(self.history.dev_scores) - best
+        return epochs_since_best >= patience
 
     def _resume(self) -> None:
         if self.checkpoints and (saved := self.checkpoints.load()):
@@ -136,8 +146,10 @@ class Loop:
             self.checkpoints.save(state, self.history.best_epoch)
 
     def _tick(self) -> None:
-        before, self.clock = self.clock, time.monotonic()
-        self.history.seconds += self.clock - before
+        """Add the time since the last call to the seconds that the training has taken."""
+        now = time.monotonic()
+        self.history.seconds += now - self.clock
+        self.clock = now
 
     def _say(self, message: str) -> None:
         if not self.quiet:

@@ -19,6 +19,7 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def pick_device(asked: Device) -> str:
+    """Return the kind of device to use. For `auto`, that is the first of CUDA, MPS and the CPU that works."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if present["cuda"] and asked in ("auto", "cuda") and (problem := _lack_of_kernels()):
         if asked == "cuda":
@@ -33,7 +34,10 @@ def pick_device(asked: Device) -> str:
 
 
 def _lack_of_kernels() -> str | None:
-    """A build of PyTorch sees GPUs that are older than any that it was compiled for, such as Volta."""
+    """Return a message if this build of PyTorch has no kernels for the GPU, and otherwise None.
+
+    A build also sees GPUs that are older than any that it was compiled for, such as Volta.
+    """
     major, minor = torch.cuda.get_device_capability()
     built = [int(found[1]) for arch in torch.cuda.get_arch_list() if (found := re.search(r"_(\d+)", arch))]
     if 10 * major + minor >= min(built, default=0):
@@ -45,27 +49,39 @@ def _lack_of_kernels() -> str | None:
 
 
 def pick_precision(asked: Precision, device: str) -> str:
-    """Half precision only where the hardware computes in it: emulated, it is three times slower."""
+    """Return the precision to compute in.
+
+    `auto` takes half precision only where the hardware computes in it. Emulated, it is three times slower.
+    """
     if asked != "auto":
         return asked
     if device == "cuda":
         major, _ = torch.cuda.get_device_capability()
-        return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
-    features = torch.cpu.get_capabilities()
-    return "bf16" if device == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16")) else "fp32"
+        if major >= 8:  # Ampere and later
+            return "bf16"
+        if major == 7:  # Volta and Turing
+            return "fp16"
+    if device == "cpu":
+        features = torch.cpu.get_capabilities()
+        if features.get("avx512_bf16") or features.get("amx_bf16"):
+            return "bf16"
+    return "fp32"
 
 
 def _check_enough_devices(kind: str, processes: int) -> None:
-    devices = {"cuda": torch.cuda.device_count(), "mps": 1}.get(kind, processes)
+    if kind == "cpu":
+        return
+    devices = torch.cuda.device_count() if kind == "cuda" else 1
     if processes > devices:
         raise UserError(f"{processes} processes need a {kind} device each, and there are {devices}.")
 
 
 def _keep_few_kernels() -> None:
-    """oneDNN keeps a kernel for each shape, and without padding nearly every batch has a new one.
+    """Limit oneDNN's cache of compiled kernels, for fp32 on a CPU.
 
-    They lie between the activations on the heap, which then grows by gigabytes. In half precision
-    every matrix product needs one, so there the cache stays as it is.
+    It keeps a kernel for each shape, and without padding nearly every batch has a new shape. The kernels lie
+    between the activations on the heap, which then grows by gigabytes. In half precision every matrix
+    product needs a kernel, so there the cache stays as it is.
     """
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "16")
@@ -73,6 +89,8 @@ def _keep_few_kernels() -> None:
 
 @dataclass(frozen=True)
 class Machine:
+    """Where this process computes, and its place among the processes of a run."""
+
     accelerator: Accelerator
     device: torch.device
     precision: str
@@ -122,15 +140,19 @@ class Machine:
             return torch.autocast(self.device.type, enabled=False)
         return torch.autocast(self.device.type, DTYPES[self.precision])
 
-    def total(self, *values: float) -> list[float]:
-        """Each value, summed over the processes."""
+    def total(self, value: float) -> float:
+        """Return the sum of the value over the processes. All of them must call this."""
         if self.processes == 1:
-            return list(values)
-        return self.accelerator.reduce(
-            torch.tensor(values, dtype=torch.float32, device=self.device), "sum"
-        ).tolist()
+            return value
+        own = torch.tensor(value, dtype=torch.float32, device=self.device)
+        return self.accelerator.reduce(own, "sum").item()
+
+    def in_any_process(self, condition: bool) -> bool:
+        """Say whether the condition holds in any of the processes. All of them must call this."""
+        return self.total(1.0 if condition else 0.0) > 0
 
     def describe(self) -> str:
+        """Return the hardware's name, as a run's record has it."""
         if self.device.type == "cuda":
             name = torch.cuda.get_device_name(self.device)
         elif self.device.type == "mps":
@@ -138,5 +160,5 @@ class Machine:
         else:
             processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
             threads = torch.get_num_threads()
-            name = f"{processor}, {threads} thread{'s' * (threads > 1)}"
+            name = f"{processor}, 1 thread" if threads == 1 else f"{processor}, {threads} threads"
         return name if self.processes == 1 else f"{self.processes} × {name}"

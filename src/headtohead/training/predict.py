@@ -15,26 +15,31 @@ from headtohead.training.failures import Diverged, memory_explained
 from headtohead.training.machine import Machine
 
 CPU_TOKENS = 1024
-"""Enough rows for full-speed matrix products, and few enough that the states stay in the cache."""
+"""The most tokens in a batch on a CPU. Matrix products reach full speed, and the states stay in the cache."""
 
 
 def plan_batches(lengths: Rows, tokens: int, machine: Machine) -> list[Rows]:
-    return batches.for_prediction(
-        lengths, min(tokens, CPU_TOKENS) if machine.device.type == "cpu" else tokens
-    )
+    """Return batches of at most `tokens` tokens, or of fewer on a CPU."""
+    if machine.device.type == "cpu":
+        tokens = min(tokens, CPU_TOKENS)
+    return batches.for_prediction(lengths, tokens)
 
 
 def predict(
     outputs: Callable[[Rows], dict[str, Tensor]], plan: list[Rows], machine: Machine
 ) -> dict[str, NDArray[Any]]:
-    """`outputs(rows)` for all the batches of `plan`, put back in row order, on every process."""
+    """Call `outputs` on each batch of `plan`, and return what it gives for all rows, in their order.
+
+    Several processes share the batches out, and each of them gets the whole result.
+    """
     parts = []
     with torch.no_grad(), machine.autocast(), memory_explained("while predicting"):
         for rows in plan[machine.rank :: machine.processes]:
             parts.append((rows, {name: tensor.cpu().numpy() for name, tensor in outputs(rows).items()}))
     parts = gather_object(parts)
     order = np.argsort(np.concatenate([rows for rows, _ in parts]))
-    merged = {name: np.concatenate([part[name] for _, part in parts])[order] for name in parts[0][1]}
+    _, first_part = parts[0]
+    merged = {name: np.concatenate([part[name] for _, part in parts])[order] for name in first_part}
     if not all(np.isfinite(values).all() for values in merged.values()):
         raise Diverged("A prediction", machine.precision)
     return merged

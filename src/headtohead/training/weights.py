@@ -9,8 +9,13 @@ POWERS = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}
 
 
 def class_weights(shares: Tensor, kind: ClassWeights) -> Tensor:
-    """[labels], from each label's share of the training rows. Over all gold labels, their mean is 1."""
+    """Return a weight for each label, given the share of the training rows that has it.
+
+    The weights are scaled so that their mean over all the gold labels of the training rows is 1.
+    """
     if kind == "none" or not shares.any():
         return torch.ones(len(shares))
-    weights = torch.where(shares > 0, shares, 1) ** -POWERS[kind]
+    # A label that never occurs would get an infinite weight.
+    nonzero_shares = torch.where(shares > 0, shares, 1)
+    weights = nonzero_shares ** -POWERS[kind]
     return (weights * shares.sum() / (weights * shares).sum()).float()
