@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 import torch
 from gensim.models import KeyedVectors
+from safetensors.torch import load_model
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from headtohead.encoders.bilstm import BiLSTM
+from headtohead.encoders.saving import save_weights
 from headtohead.encoders.tokens import Tokenized
 from headtohead.encoders.vectors import word_vectors
+from headtohead.encoders.words import WordEncoder
 from headtohead.errors import UserError
 
 TEXTS = ["原告请求返还借款。", "被告拒绝返还借款 Loan"]
@@ -84,3 +87,38 @@ def test_the_bilstm_is_pytorchs_bidirectional_one():
     packed, (last, _) = theirs(pack_padded_sequence(vectors, lengths, batch_first=True))
     torch.testing.assert_close(states[mask], pad_packed_sequence(packed, batch_first=True)[0][mask])
     torch.testing.assert_close(summary, torch.cat(list(last), dim=1))
+
+
+def as_on_cuda(lstm):
+    """Make an LSTM's weights views of one buffer, as cuDNN does."""
+    weights = list(lstm.parameters())
+    buffer = torch.cat([weight.detach().flatten() for weight in weights])
+    for weight, view in zip(weights, buffer.split([weight.numel() for weight in weights]), strict=True):
+        weight.data = view.view_as(weight)
+
+
+def test_a_bilstm_is_saved_though_its_weights_share_a_buffer(tmp_path):
+    encoder = WordEncoder(torch.randn(5, 4), "headtohead.encoders.bilstm:BiLSTM", {"hidden": 3})
+    as_on_cuda(encoder.model.network.rightward)
+    as_on_cuda(encoder.model.network.leftward)
+    encoder.save(tmp_path)
+    torch.testing.assert_close(WordEncoder.load(tmp_path).state_dict(), encoder.state_dict(), rtol=0, atol=0)
+
+
+def test_tied_weights_are_saved_once_and_load_under_both_names(tmp_path):
+    def tied():
+        layers = torch.nn.ModuleDict({"one": torch.nn.Linear(3, 3), "other": torch.nn.Linear(3, 3)})
+        layers["other"].weight = layers["one"].weight
+        return layers
+
+    saved, loaded = tied(), tied()
+    save_weights(saved, tmp_path / "weights.safetensors")
+    load_model(loaded, tmp_path / "weights.safetensors")
+    torch.testing.assert_close(loaded.state_dict(), saved.state_dict(), rtol=0, atol=0)
+
+
+def test_trained_vectors_are_centred_and_scaled():
+    _, vectors = word_vectors(TEXTS * 2, None, 1)
+    assert not vectors[0].any()
+    np.testing.assert_allclose(vectors[1:].mean(axis=0), 0, atol=1e-5)
+    assert vectors[1:].std() == pytest.approx(0.3)

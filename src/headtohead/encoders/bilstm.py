@@ -12,13 +12,16 @@ class BiLSTM(nn.Module):
         self.width = 2 * hidden
 
     def forward(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Both directions' states [texts, longest, width], and the last of each [texts, width]."""
-        # Each text is turned around in place, as PyTorch's packed sequences miss its fast CPU kernel.
-        last = mask.sum(dim=1, keepdim=True) - 1
+        """Return both directions' states [texts, longest, width], and their final states [texts, width]."""
         texts = torch.arange(len(mask), device=mask.device)[:, None]
-        turned = (texts, (last - torch.arange(mask.shape[1], device=mask.device)).clamp(min=0))
-        # Rounding errors would add up along the text.
+        positions = torch.arange(mask.shape[1], device=mask.device)
+        last = mask.sum(dim=1, keepdim=True) - 1
+        # This index reverses each text, and leaves its padding on the right. PyTorch's packed sequences
+        # would do the same, but they miss its fast CPU kernel.
+        reversal = (texts, (last - positions).clamp(min=0))
+        # In half precision, rounding errors would add up along the text.
         with torch.autocast(vectors.device.type, enabled=False):
-            right, left = self.rightward(vectors)[0], self.leftward(vectors[turned])[0]
+            right, _ = self.rightward(vectors)
+            left, _ = self.leftward(vectors[reversal])
         summary = torch.cat([right[texts, last], left[texts, last]], dim=-1)[:, 0]
-        return torch.cat([right, left[turned]], dim=-1), summary
+        return torch.cat([right, left[reversal]], dim=-1), summary

@@ -1,5 +1,6 @@
 """The BERT and RoBERTa families without padding: every matrix product is on real tokens."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -16,12 +17,16 @@ from headtohead.encoders.tokens import Packed, Tokenized
 
 ROBERTA_FAMILY = ("roberta", "xlm-roberta", "camembert")
 CPU_ROWS = 768
-"""Tokens at a time through a feed-forward in prediction, whose wide middle sets the peak memory."""
+"""In prediction, this many tokens at a time pass a feed-forward, whose wide middle takes most memory."""
 HALF_PRECISION_ROWS = 32
-"""In half precision a CPU compiles a kernel for each new shape, which takes longer than the product does."""
+"""In half precision, a batch on a CPU is filled up to a multiple of this many tokens.
+
+There a kernel is compiled for each new shape, which takes longer than the matrix product does.
+"""
 
 
 def can_pack(config: Any) -> bool:
+    """Say whether `PackedEncoder` computes the same as a Transformers model with this config."""
     return (
         config.model_type in ("bert", *ROBERTA_FAMILY)
         and not getattr(config, "is_decoder", False)
@@ -29,14 +34,18 @@ def can_pack(config: Any) -> bool:
     )
 
 
-def _filler(tokens: Packed) -> int:
-    """How many tokens, which nothing reads, round the batch up to a shape that has been seen before."""
-    return -len(tokens.ids) % HALF_PRECISION_ROWS * torch.is_autocast_enabled("cpu")
+def _filler_needed(tokens: Packed) -> int:
+    """Return how many tokens, which nothing reads, round the batch up to a shape that was seen before."""
+    if not torch.is_autocast_enabled("cpu"):
+        return 0
+    rounded_up = math.ceil(len(tokens.ids) / HALF_PRECISION_ROWS) * HALF_PRECISION_ROWS
+    return rounded_up - len(tokens.ids)
 
 
 class PackedEncoder(Encoder):
     pads = False
     row_of_token: Tensor
+    """[vocabulary]: each token's row in `trained_rows`, or -1 if it doesn't occur in training."""
     token_of_row: Tensor
 
     def __init__(self, model: Any) -> None:
@@ -63,22 +72,28 @@ class PackedEncoder(Encoder):
         self.trained_rows = nn.Embedding.from_pretrained(table[tokens], freeze=False)
 
     def train(self, mode: bool = True) -> Self:
-        """Leaving training mode writes the trained rows back, so that the model is whole again."""
+        """Set the mode. Leaving training mode writes the trained embeddings back into the model's table."""
         if not mode and self.trained_rows is not None:
             table = self.model.embeddings.word_embeddings.weight
             table[self.token_of_row] = self.trained_rows.weight.detach()
         return super().train(mode)
 
     def forward(self, tokens: Packed, layers: int = 1, summary_only: bool = False) -> Encoded:
-        if not (spare := _filler(tokens)):
+        filler = _filler_needed(tokens)
+        if not filler:
             return self._encode(tokens, layers, summary_only)
-        filled, texts = self._encode(tokens.with_filler(spare), layers, summary_only), len(tokens.lengths)
-        return Encoded([x[:texts] for x in filled.summary], [x[:-spare] for x in filled.states])
+        filled = self._encode(tokens.with_filler(filler), layers, summary_only)
+        texts = len(tokens.lengths)
+        return Encoded([x[:texts] for x in filled.summary], [x[:-filler] for x in filled.states])
 
     def through(self, layers: slice, tokens: Packed, entering: Tensor | None = None) -> Tensor:
-        """[tokens, width] after some of the layers. Unless they are the first, give what enters them."""
-        filled = tokens.with_filler(spare) if (spare := _filler(tokens)) else tokens
-        x = self._embed(filled) if entering is None else pad(entering, (0, 0, 0, spare))
+        """Run only some of the layers, and return the states [tokens, width] after the last of them.
+
+        Unless they start with the first layer, `entering` must hold the states that go into them.
+        """
+        filler = _filler_needed(tokens)
+        filled = tokens.with_filler(filler) if filler else tokens
+        x = self._embed(filled) if entering is None else pad(entering, (0, 0, 0, filler))
         for layer in self.model.encoder.layer[layers]:
             x = self._run(layer, x, filled, narrow=False)
         return x[: len(tokens.ids)]
@@ -88,14 +103,15 @@ class PackedEncoder(Encoder):
         stack = self.model.encoder.layer
         x = self._embed(tokens)
         summary, states = [], []
-        for to_go, layer in zip(reversed(range(len(stack))), stack, strict=True):
-            # Nothing reads the other tokens after the last layer.
+        for number, layer in enumerate(stack, start=1):
+            # If only the summary is wanted, the last layer needn't compute the other tokens.
             # A GPU waits for Python and not for arithmetic, so there the extra calls would cost more.
-            narrow = summary_only and to_go == 0 and not x.is_cuda
+            narrow = summary_only and number == len(stack) and not x.is_cuda
             x = self._run(layer, x, tokens, narrow)
-            if to_go < layers:
+            if number > len(stack) - layers:
                 summary.append(x if narrow else x[starts])
-                states += [] if summary_only else [x]
+                if not summary_only:
+                    states.append(x)
         return Encoded(summary, states)
 
     def _run(self, layer: Any, x: Tensor, tokens: Packed, narrow: bool) -> Tensor:
@@ -113,23 +129,30 @@ class PackedEncoder(Encoder):
         else:
             words = tables.word_embeddings(tokens.ids)
         places = tables.position_embeddings(tokens.positions + self.first_position)
-        kinds = tables.token_type_embeddings
-        paired = tokens.segments is not None and kinds.num_embeddings > 1
-        x = tables.LayerNorm(words + (kinds(tokens.segments) if paired else kinds.weight[0]) + places)
+        segment_table = tables.token_type_embeddings
+        if tokens.segments is not None and segment_table.num_embeddings > 1:
+            segments = segment_table(tokens.segments)
+        else:
+            segments = segment_table.weight[0]
+        x = tables.LayerNorm(words + segments + places)
         return dropout(x, self._rate(tables.dropout))
 
     def _layer(self, layer: Any, x: Tensor, tokens: Packed, narrow: bool) -> Tensor:
-        """[tokens, width] to the same, or to [texts, width] if `narrow`."""
+        """Run a layer on [tokens, width]. If `narrow`, give only each text's first token: [texts, width]."""
         x = self._attention(layer, x, tokens, narrow)
         if torch.is_grad_enabled() or x.device.type != "cpu":
             return self._feed_forward(layer, x)
-        return torch.cat([self._feed_forward(layer, rows) for rows in x.chunk(-(-len(x) // CPU_ROWS))])
+        chunks = x.chunk(math.ceil(len(x) / CPU_ROWS))
+        return torch.cat([self._feed_forward(layer, chunk) for chunk in chunks])
 
     def _feed_forward(self, layer: Any, x: Tensor) -> Tensor:
         return self._add_and_norm(layer.output, layer.intermediate(x), x)
 
     def _attention(self, layer: Any, x: Tensor, tokens: Packed, narrow: bool) -> Tensor:
-        """On its own, so that prediction frees these tensors before the feed-forward makes its own."""
+        """Run a layer's attention block.
+
+        As a method of its own, it frees its tensors in prediction before the feed-forward makes others.
+        """
         attention = layer.attention.self
         p = self._rate(attention.dropout)
         # Autocast would cast the input again for each of its three projections.
@@ -145,13 +168,11 @@ class PackedEncoder(Encoder):
         return self._add_and_norm(layer.attention.output, context.flatten(1), x)
 
     def _project(self, projections: list[nn.Linear], x: Tensor) -> Sequence[Tensor]:
-        """Each [tokens, heads, head width]. On a GPU one product takes the place of three."""
+        """Return each projection as [tokens, heads, head width]. On a GPU, one product computes them all."""
         if not x.is_cuda:
             return [project(x).unflatten(1, (self.heads, -1)) for project in projections]
-        weight, bias = (
-            torch.cat([one.weight for one in projections]),
-            torch.cat([one.bias for one in projections]),
-        )
+        weight = torch.cat([one.weight for one in projections])
+        bias = torch.cat([one.bias for one in projections])
         return linear(x, weight, bias).unflatten(1, (len(projections), self.heads, -1)).unbind(1)
 
     def _add_and_norm(self, block: Any, x: Tensor, residual: Tensor) -> Tensor:

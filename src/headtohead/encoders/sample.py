@@ -9,6 +9,7 @@ from transformers.utils import logging
 
 
 def build(folder: Path, words: Sequence[str]) -> None:
+    """Save the model in `folder`, with a tokenizer that knows these words. It is the same every time."""
     logging.disable_progress_bar()
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
     BertTokenizer(vocab={token: index for index, token in enumerate(tokens)}).save_pretrained(folder)

@@ -1,11 +1,11 @@
 """Token ids without padding: a whole split in one array, and a batch in one tensor."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain, islice
+from itertools import accumulate, islice
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 import torch
@@ -15,10 +15,11 @@ from torch import Tensor
 from headtohead.settings.training import Keep
 
 Rows = NDArray[np.int64]
+T = TypeVar("T")
 
 TEXTS_AT_A_TIME = 1024
 HEAD_SHARE = 1 / 4
-"""Of a text that keeps its head and its tail. An ending often holds the verdict."""
+"""With `keep: head-tail`, the head's share of what is kept. A text's tail often holds its verdict."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Frame:
     before: Sequence[int] = ()
     after: Sequence[int] = ()
     blank: int = 0
-    """Stands for an empty text where there are none, so that it has something to summarise."""
+    """The token that stands for an empty text if there are no special tokens, so that it has a summary."""
     mask: int | None = None
 
 
@@ -36,7 +37,7 @@ class Tokenizer(Protocol):
     frame: Frame
 
     def encode(self, texts: list[str]) -> list[list[int]]:
-        """Whole texts, with no special tokens."""
+        """Return the ids of each whole text, without special tokens."""
 
     def save(self, folder: Path) -> None: ...
 
@@ -58,7 +59,7 @@ class Packed:
 
     @cached_property
     def short_offsets(self) -> Tensor:
-        """The same in 32 bits, as CUDA's attention wants them."""
+        """`offsets` in 32 bits, as CUDA's attention wants them."""
         return self.offsets.int()
 
     @cached_property
@@ -82,9 +83,15 @@ class Packed:
         return torch.arange(max(self.lengths), device=self.ids.device) < self.offsets.diff()[:, None]
 
     def with_filler(self, tokens: int) -> "Packed":
-        """With more texts, which repeat the first token. None is longer than a real one, so each fits."""
+        """Return the batch with this many more tokens, in texts that only repeat its first token.
+
+        None of the new texts is longer than a real one, so the encoder has positions for them all.
+        """
         longest = max(self.lengths)
-        lengths = [min(longest, left) for left in range(tokens, 0, -longest)]
+        whole_texts, rest = divmod(tokens, longest)
+        lengths = [longest] * whole_texts
+        if rest:
+            lengths.append(rest)
 
         def longer(values: Tensor) -> Tensor:
             return torch.cat([values, values[:1].expand(tokens)])
@@ -93,9 +100,16 @@ class Packed:
         return Packed(longer(self.ids), [*self.lengths, *lengths], segments)
 
     def pad(self, values: Tensor) -> Tensor:
-        """[tokens, ...] to [texts, longest, ...], with zeros on the right."""
+        """Turn [tokens, ...] into [texts, longest, ...], with zeros on the right."""
         padded = values.new_zeros(*self.mask.shape, *values.shape[1:])
         return padded.index_put((self.owner, self.positions), values)
+
+
+def _in_chunks(items: Iterable[T]) -> Iterator[list[T]]:
+    """Yield lists of `TEXTS_AT_A_TIME` items, so that a large split is never held as Python lists."""
+    waiting = iter(items)
+    while chunk := list(islice(waiting, TEXTS_AT_A_TIME)):
+        yield chunk
 
 
 @dataclass(frozen=True)
@@ -109,36 +123,39 @@ class Tokenized:
 
     @classmethod
     def of(cls, rows: Iterable[Sequence[int] | NDArray[np.int32]], cut: int = 0) -> Self:
-        chunks, lengths, rows = [np.zeros(0, np.int32)], [0], iter(rows)
-        while chunk := list(islice(rows, TEXTS_AT_A_TIME)):
+        """Join the ids of each text."""
+        chunks = [np.zeros(0, np.int32)]
+        lengths = [0]  # The first text starts at 0.
+        for chunk in _in_chunks(rows):
             chunks.append(np.concatenate(chunk, dtype=np.int32, casting="unsafe"))
             lengths += map(len, chunk)
         return cls(np.concatenate(chunks), np.cumsum(lengths), cut)
 
     @classmethod
     def whole(cls, texts: Iterable[str], tokenizer: Tokenizer) -> Self:
-        """With nothing cut, and no special tokens."""
-        texts = iter(texts)
-        chunks = iter(lambda: list(islice(texts, TEXTS_AT_A_TIME)), [])
-        return cls.of(chain.from_iterable(map(tokenizer.encode, chunks)))
+        """Tokenize the texts, with nothing cut and no special tokens."""
+        return cls.of(ids for chunk in _in_chunks(texts) for ids in tokenizer.encode(chunk))
 
     @classmethod
     def from_texts(
         cls, texts: Iterable[str], tokenizer: Tokenizer, max_length: int, keep: Keep = "head"
     ) -> Self:
+        """Tokenize the texts as an encoder reads them."""
         return cls.whole(texts, tokenizer).framed(tokenizer.frame, max_length, keep)
 
     def framed(self, frame: Frame, max_length: int, keep: Keep) -> Self:
-        """Whole texts as an encoder reads them: inside their special tokens, and no longer than the limit."""
+        """Put whole texts inside their special tokens, and cut those that are longer than the limit."""
         room = max_length - len(frame.before) - len(frame.after)
         head = room if keep == "head" else round(room * HEAD_SHARE)
+        tail = room - head
 
         def fitted(text: NDArray[np.int32]) -> NDArray[np.int32]:
-            kept = (text,) if len(text) <= room else (text[:head], text[len(text) - room + head :])
+            kept = [text] if len(text) <= room else [text[:head], text[len(text) - tail :]]
             row = np.concatenate([frame.before, *kept, frame.after], dtype=np.int32, casting="unsafe")
             return row if len(row) else np.array([frame.blank], np.int32)
 
-        return self.of((fitted(self[row]) for row in range(len(self))), int((self.lengths > room).sum()))
+        cut = int(np.count_nonzero(self.lengths > room))
+        return self.of((fitted(self[row]) for row in range(len(self))), cut)
 
     @cached_property
     def lengths(self) -> Rows:
@@ -151,5 +168,6 @@ class Tokenized:
         return self.ids[self.offsets[row] : self.offsets[row + 1]]
 
     def pack(self, rows: Rows, device: torch.device) -> Packed:
+        """Return these rows as a batch on the device."""
         ids = np.concatenate([self[row] for row in rows], dtype=np.int64)
         return Packed(torch.from_numpy(ids).to(device), self.lengths[rows].tolist())

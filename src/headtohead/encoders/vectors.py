@@ -15,13 +15,16 @@ from headtohead.errors import UserError
 
 WIDTH = 300
 SPREAD = 0.3
-"""The standard deviation of their entries."""
+"""Vectors that we train are scaled so that all their entries together have this standard deviation."""
 LEAST_COUNT = 2
 """Rarer words share one vector, which so gets trained for the words that only dev and test have."""
 
 
 def word_vectors(texts: Iterable[str], file: Path | None, seed: int) -> tuple[Words, NDArray[np.float32]]:
-    """The vocabulary, and its vectors after a first row of zeros for every other word."""
+    """Return the vocabulary and its vectors. The first row, of zeros, is for the words outside it.
+
+    A frequent word that the file lacks starts from random numbers, as widely spread as the file's.
+    """
     sentences = [segment(text) for text in texts]
     counts = Counter(word for sentence in sentences for word in sentence)
     known = _from_file(file, counts) if file else _trained(sentences, counts, seed)
@@ -35,6 +38,7 @@ def word_vectors(texts: Iterable[str], file: Path | None, seed: int) -> tuple[Wo
 
 
 def _trained(sentences: list[list[str]], counts: Counter[str], seed: int) -> dict[str, NDArray[np.float32]]:
+    """Train Word2Vec on the sentences, and return its vectors centred and scaled."""
     if max(counts.values(), default=0) < LEAST_COUNT:
         raise UserError("No word occurs twice in the training text. Name a word2vec file as `vectors`.")
     # Skip-gram suits a small corpus. With more than one worker, a seed wouldn't repeat.
@@ -43,11 +47,18 @@ def _trained(sentences: list[list[str]], counts: Counter[str], seed: int) -> dic
     )
     # A small corpus leaves them bunched around their mean, where a network can hardly tell them apart.
     centred = model.wv.vectors - model.wv.vectors.mean(axis=0)
-    return dict(zip(model.wv.index_to_key, centred * SPREAD / (centred.std() or 1), strict=True))
+    deviation = centred.std() or 1  # It is 0 if there is only one word.
+    return dict(zip(model.wv.index_to_key, centred * SPREAD / deviation, strict=True))
 
 
 def _from_file(file: Path, counts: Counter[str]) -> dict[str, NDArray[np.float32]]:
-    known = vector_files.read(file, lambda word: key if (key := normalised(word)) in counts else None)
+    """Return the file's vectors for the words of the training text, as they are."""
+
+    def key_of(word: str) -> str | None:
+        key = normalised(word)
+        return key if key in counts else None
+
+    known = vector_files.read(file, key_of)
     if not known:
         raise UserError(f"{file} has none of the training text's words. Check its language and encoding.")
     say(f"{file} has {len(known):,} of the training text's {len(counts):,} words.")

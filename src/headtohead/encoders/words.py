@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_model
 from torch import Tensor, nn
 
 from headtohead.encoders.base import Encoded, Encoder
 from headtohead.encoders.dropout import dropout
+from headtohead.encoders.saving import save_weights
 from headtohead.encoders.tokens import Frame, Packed
 from headtohead.errors import UserError
 from headtohead.files import read_json, write_json
@@ -18,6 +19,7 @@ from headtohead.plugins.building import build, check_shape
 
 UNKNOWN = 0
 DROPOUT = 0.3
+"""On the entries of the word vectors, unless the training sets `dropout`."""
 WORDS, NETWORK, WEIGHTS = "words.json", "network.json", "network.safetensors"
 
 
@@ -25,7 +27,7 @@ WORDS, NETWORK, WEIGHTS = "words.json", "network.json", "network.safetensors"
 def _segmenter() -> Any:
     import jieba
 
-    # Filled here, or jieba would keep a cache in a temporary folder that all users share.
+    # We fill the dictionary ourselves, or jieba would cache it in a temporary folder that all users share.
     segmenter = jieba.Tokenizer()
     with segmenter.get_dict_file() as dictionary:
         segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(dictionary)
@@ -38,10 +40,13 @@ def normalised(text: str) -> str:
 
 
 def segment(text: str) -> list[str]:
+    """Cut a text into normalised words and punctuation marks."""
     return [word for word in _segmenter().cut(normalised(text)) if not word.isspace()]
 
 
 class Words:
+    """A tokenizer over a list of words."""
+
     frame = Frame(blank=UNKNOWN)
 
     def __init__(self, words: list[str]) -> None:
@@ -64,13 +69,15 @@ class WordEncoder(Encoder):
     def __init__(
         self, vectors: Tensor, network: str, options: dict[str, Any], p: float | None = None
     ) -> None:
-        """`vectors` is [words, their width], and `network` is `package.module:Class`."""
+        """Build the class that `network` names as `package.module:Class`, over `vectors` [words, width]."""
         module = build(network, vectors.shape[1], **options)
-        if not isinstance(width := getattr(module, "width", None), int):
+        width = getattr(module, "width", None)
+        if not isinstance(width, int):
             raise UserError(f"{network} should have an attribute `width`: the size of the states it gives.")
         table = nn.Embedding.from_pretrained(vectors, freeze=False)
         super().__init__(nn.ModuleDict({"vectors": table, "network": module}), width)
-        self.network, self.options, self.p = network, options, DROPOUT if p is None else p
+        self.network, self.options = network, options
+        self.p = DROPOUT if p is None else p
 
     def forward(self, tokens: Packed, layers: int = 1, summary_only: bool = False) -> Encoded:
         vectors = dropout(self.model.vectors(tokens.ids), self.p if self.training else 0.0)
@@ -82,7 +89,7 @@ class WordEncoder(Encoder):
     def save(self, folder: Path) -> None:
         shape = list(self.model.vectors.weight.shape)
         write_json(folder / NETWORK, {"network": self.network, "options": self.options, "vectors": shape})
-        save_model(self.model, str(folder / WEIGHTS))
+        save_weights(self.model, folder / WEIGHTS)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -23,7 +23,7 @@ def name_of(path: Path) -> str:
 
 @contextmanager
 def _as_file(path: Path) -> Iterator[Path]:
-    """`-` is standard input, which is saved so that it is decoded as any file is."""
+    """Yield the path of a real file. For `-`, standard input is saved, to be decoded as any file is."""
     if path != Path("-"):
         yield path
         return
@@ -38,7 +38,7 @@ def _as_file(path: Path) -> Iterator[Path]:
 
 
 def read_lines(path: Path) -> list[str]:
-    """Every line, blank ones too, so that results line up with the file."""
+    """Return every line, blank ones too, so that results line up with the file."""
     with _as_file(path) as file:
         text = read_text(file)
     if not text.strip():
@@ -47,7 +47,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def read_labelled(path: Path) -> list[Passage]:
-    """CoNLL-U, JSON Lines with spans, or newline-indent notation. The content shows which."""
+    """Read CoNLL-U, JSON Lines with spans, or newline-indent notation. The content shows which it is."""
     with _as_file(path) as file:
         text = read_text(file)
         if re.match(r'\s*(\[\s*)?\{\s*"', text):
@@ -64,7 +64,9 @@ def read_labelled(path: Path) -> list[Passage]:
 
 
 def _is_raw(passages: list[Passage]) -> bool:
-    lines = [(one.text[clause.start : clause.end], clause) for one in passages for clause in one.clauses]
-    if any(clause.naming or clause.ending for _, clause in lines):
+    """Say whether this is unlabelled text: nothing is shared, and most lines hold several clauses."""
+    if any(clause.naming or clause.ending for passage in passages for clause in passage.clauses):
         return False
-    return 2 * sum(len(split(text)) > 1 for text, _ in lines) > len(lines)
+    lines = [passage.text[start:end] for passage in passages for start, end in passage.spans]
+    with_several = [line for line in lines if len(split(line)) > 1]
+    return len(with_several) > len(lines) / 2

@@ -16,7 +16,7 @@ from headtohead.methods.clauses.words import CHINESE, words_of
 Naming = tuple[Span, ...]
 
 LOOK_AHEAD = 3
-"""How many clauses on a postposed naming may stand."""
+"""A postposed naming stands at most this many clauses later."""
 
 # Patterns over the letters of `lexicon`.
 _PRELUDE = re.compile(r"[CS]*(?:P|[^P].*H$)")
@@ -30,9 +30,11 @@ _SENTENCE_END = re.compile(r"[。.．｡！!？?\n][\W_]*$")
 
 @dataclass(frozen=True)
 class _Seen:
+    """A clause, with what can be told from its own words."""
+
     span: Span
     bare: Span
-    """Without its closing mark."""
+    """The span without its closing mark."""
     shape: Shape
     ends_sentence: bool
 
@@ -42,18 +44,22 @@ class _Seen:
 
 
 def label(text: str, spans: Sequence[Span] | None = None) -> Passage:
-    """`spans` are the clauses, where a corpus has cut them already."""
-    seen = [_see(text, span) for span in (split(text) if spans is None else spans)]
+    """Label a text. `spans` are its clauses, if a corpus has cut them already."""
+    if spans is None:
+        spans = split(text)
+    seen = [_see(text, span) for span in spans]
     clauses: list[Clause] = []
     topic: Span | None = None
     speaker: Span | None = None
     for clause in seen:
         naming, topic = _read(seen, clauses, topic)
-        own = text[slice(*clause.span)]
-        clauses.append(Clause(*clause.span, naming if CHINESE.search(own) else ()))
+        start, end = clause.span
+        own = text[start:end]
+        clauses.append(Clause(start, end, naming if CHINESE.search(own) else ()))
         if _SPEECH.search(own):
             speaker = topic
         topic = clause.shape.presented or topic
+        # After a quotation, the topic goes back to its speaker.
         if speaker and own.rstrip().endswith(("”", "」")):
             topic, speaker = speaker, None
         if "\n" in own:
@@ -62,25 +68,41 @@ def label(text: str, spans: Sequence[Span] | None = None) -> Passage:
 
 
 def _read(seen: Sequence[_Seen], done: Sequence[Clause], topic: Span | None) -> tuple[Naming, Span | None]:
-    """The naming of the first clause that isn't `done`, and the topic after it."""
+    """Return the naming of the first clause that isn't `done`, and the topic after that clause."""
     index = len(done)
     clause, shape = seen[index], seen[index].shape
+    # The clause before it in the same sentence.
     previous = seen[index - 1] if index and not seen[index - 1].ends_sentence else None
+
+    # A clause with its own subject lacks nothing, and that subject becomes the topic.
     if clause.own_subject:
-        # A figure or a cause is an aside: what follows goes back to the topic.
+        # But a figure or a cause is an aside: what follows goes back to the topic.
         is_aside = shape.measures or (previous is not None and "S" in shape.opening)
-        return (), topic if topic and is_aside else shape.subject
+        if topic and is_aside:
+            return (), topic
+        return (), shape.subject
+    # A bare noun phrase brings in a topic, if there is none or it opens a sentence.
     if shape.subject and (not topic or not previous):
         return (), shape.subject
+    # An opening alone, such as a date, says nothing of anything.
     if not (shape.nominal or shape.predicate or "V" in shape.opening):
         return (), topic or shape.guess
-    if previous and previous.shape.predicate and (shape.is_effect or (not topic and shape.verb == "是")):
+    # An effect, or a 是 with no topic, is said of the whole clause before it.
+    is_about_previous = shape.is_effect or (not topic and shape.verb == "是")
+    if previous and previous.shape.predicate and is_about_previous:
         return joined((*done[-1].naming, previous.bare)), topic
-    if not topic and (shape.guess or (shape.verb != "是" and _MODIFIED_NOUN.fullmatch(shape.letters))):
+    # While there is no topic, a doubtful subject is better than none.
+    is_modified_noun = shape.verb != "是" and _MODIFIED_NOUN.fullmatch(shape.letters)
+    if not topic and (shape.guess or is_modified_noun):
         return (), shape.guess or clause.bare
-    if (not topic or (not previous and _PRELUDE.match(shape.letters))) and (later := _later(seen, index)):
-        return (later,) if _VERB_FIRST.match(shape.letters) else (), topic
-    return _with_time(topic, shape, previous, done[-1]) if topic else (), topic
+    # With no topic, or as a sentence's prelude, the clause may wait for a subject that comes later.
+    is_prelude = not previous and _PRELUDE.match(shape.letters)
+    if (not topic or is_prelude) and (later := _later(seen, index)):
+        naming = (later,) if _VERB_FIRST.match(shape.letters) else ()
+        return naming, topic
+    if not topic:
+        return (), None
+    return _with_time(topic, shape, previous, done[-1]), topic
 
 
 def _see(text: str, span: Span) -> _Seen:
@@ -90,7 +112,7 @@ def _see(text: str, span: Span) -> _Seen:
 
 
 def _later(seen: Sequence[_Seen], index: int) -> Span | None:
-    """The next subject in the same sentence."""
+    """Return the next subject in the same sentence, if there is one."""
     for offset, clause in enumerate(seen[index : index + LOOK_AHEAD + 1]):
         if offset and clause.own_subject:
             return clause.own_subject
@@ -100,7 +122,10 @@ def _later(seen: Sequence[_Seen], index: int) -> Span | None:
 
 
 def _with_time(topic: Span, shape: Shape, previous: _Seen | None, labelled: Clause) -> Naming:
-    """An event with no time of its own shares that of the event before it, along with the topic."""
+    """Return the naming of a clause that shares the topic. `labelled` is the clause before it.
+
+    An event with no time of its own also shares the time of the event before it.
+    """
     if previous and previous.shape.time and _NEXT_EVENT.fullmatch(shape.letters) and shape.verb[:1] != "现":
         if previous.own_subject == topic:
             return joined((previous.shape.time, topic))

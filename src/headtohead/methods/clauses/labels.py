@@ -19,7 +19,7 @@ from headtohead.methods.clauses.records import from_record
 from headtohead.methods.clauses.scoring import Tally
 
 Scores = dict[Source, dict[str, Tally]]
-"""By the source of the held-out labels. Against silver labels it is agreement, not accuracy."""
+"""Scores by the source of the held-out labels. Against silver labels they are agreement, not accuracy."""
 
 SCORED_ON = {Source.TREEBANK: "test", Source.CORPUS: "test", Source.SILVER: "dev"}
 
@@ -28,8 +28,9 @@ class LabelsCard(BaseModel):
     repeats: dict[Source, int]
     """The sources that are learned from, and how often in an epoch."""
     clauses: dict[Source, int]
-    """Labelled clauses to learn from."""
+    """How many labelled clauses each source has to learn from."""
     labeller: Scores
+    """How the rules that make the silver labels score on the other sources."""
 
 
 class ParserCard(BaseModel):
@@ -47,7 +48,7 @@ def read_parser_card(folder: Path) -> ParserCard:
     if not (folder / "parser.json").is_file():
         raise UserError(
             f"{folder} holds no clause parser. Name a folder in a workspace's parsers/, "
-            "which `dvc repro` makes for a method such as reader-ntc."
+            "which `headtohead train-parser` makes."
         )
     return ParserCard.model_validate(read_json(folder / "parser.json"))
 
@@ -58,5 +59,8 @@ def passages_in(folder: Path, source: Source, split: str) -> list[Passage]:
 
 
 def training_passages(folder: Path) -> list[Passage]:
-    repeats = read_labels_card(folder).repeats
-    return [one for source, times in repeats.items() for one in passages_in(folder, source, "train") * times]
+    """Return the passages of an epoch, each as often as its source is repeated."""
+    passages = []
+    for source, times in read_labels_card(folder).repeats.items():
+        passages += passages_in(folder, source, "train") * times
+    return passages

@@ -16,12 +16,14 @@ class BadLine(Exception):
 
 
 def width(written: str) -> int:
-    """Columns in a terminal: two for a Chinese character or mark, one for the rest."""
+    """Count the columns in a terminal: two for a Chinese character or mark, one for the rest."""
     return sum(2 if unicodedata.east_asian_width(character) in ("W", "F") else 1 for character in written)
 
 
 @dataclass(frozen=True)
 class Line:
+    """A line of the notation, which holds one clause."""
+
     start: int
     """Where its clause starts in the passage."""
     naming: tuple[Span, ...]
@@ -33,11 +35,12 @@ class Line:
     def of(
         cls, start: int, naming: tuple[Span, ...], indent: int, quotes: str, characters: Sequence[str]
     ) -> "Line":
-        """`quotes` stands between the indent and the clause, whose `characters` are as they are written."""
+        """Lay a line out: the indent, then `quotes`, then the clause's `characters` as they are written."""
         edges = accumulate(map(width, characters), initial=indent + width(quotes))
         return cls(start, naming, indent, list(edges))
 
     def offset(self, column: int, what: str) -> int:
+        """Return the place in the passage that a column stands for. `what` names the column in an error."""
         if column not in self.edges:
             nearest = min(self.edges, key=lambda edge: abs(edge - column))
             raise BadLine(
@@ -48,7 +51,7 @@ class Line:
 
 
 def shared(above: Sequence[Line], indent: int, bar: int | None) -> tuple[Span, ...]:
-    """The naming that an indent stands for. It ends in the nearest line above that is indented less."""
+    """Return the naming that an indent stands for. It ends in the nearest line above with a smaller one."""
     if not indent:
         return ()
     owner = next((line for line in reversed(above) if line.indent < indent), None)

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_model
 from torch import Tensor, nn
 from torch.nn.functional import nll_loss, pad
 
 from headtohead.encoders.base import Encoder
+from headtohead.encoders.saving import save_weights
 from headtohead.encoders.spans import IMPOSSIBLE, NOTHING, best_spans
 from headtohead.encoders.tokens import Rows
 from headtohead.encoders.transformer import load_encoder, load_tokenizer
@@ -25,38 +26,49 @@ from headtohead.training.machine import Machine
 from headtohead.training.predict import plan_batches, predict
 
 INNER = 128
+"""The width d of a query and of a key."""
 FARTHEST = 12
-"""Clauses. Any that are further apart share a bias."""
+"""Clauses that are this far apart or further share one bias."""
 BIAS_SCALE = 8
 """A bias has to reach several units, at a learning rate that is meant for far smaller weights."""
 LONGEST_PART = 48
+"""The most tokens that a missing part may have."""
 TOKENS = 4096
+"""The most tokens in a batch for prediction."""
 
 
 class Pointer(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.query, self.key = nn.Linear(width, 2 * INNER), nn.Linear(width, 2 * INNER)
+        # Each layer gives two of everything: one for the start of the missing part, and one for its end.
+        self.query = nn.Linear(width, 2 * INNER)
+        self.key = nn.Linear(width, 2 * INNER)
         self.nothing = nn.Linear(width, 2)
-        self.distance = nn.Embedding.from_pretrained(torch.zeros(2 * (2 * FARTHEST + 1), 2), freeze=False)
+        # There is a bias for each distance in either direction, for the slots on each side of a clause.
+        biases = torch.zeros(2 * (2 * FARTHEST + 1), 2)
+        self.distance = nn.Embedding.from_pretrained(biases, freeze=False)
 
     def forward(self, states: Tensor, batch: SlotBatch) -> Tensor:
-        """Log probabilities [windows, slots, start and end, 1 + longest], from states [tokens, width]."""
-        slots = states[batch.tokens.offsets[:-1, None] + batch.slots]
-        query, key = self.query(slots), batch.tokens.pad(self.key(states))
-        scores = torch.einsum("wsed,wted->wset", *(x.unflatten(2, (2, INNER)) for x in (query, key)))
+        """Turn states [tokens, width] into log probabilities [windows, slots, 2, 1 + longest]."""
+        window_starts = batch.tokens.offsets[:-1, None]
+        slots = states[window_starts + batch.slots]
+        query = self.query(slots).unflatten(2, (2, INNER))
+        key = batch.tokens.pad(self.key(states)).unflatten(2, (2, INNER))
+        matches = torch.einsum("wsed,wted->wset", query, key)
+
         away = distances(batch)
-        side = torch.arange(away.shape[1], device=away.device)[:, None] % 2
-        bias = self.distance(2 * (away.clamp(-FARTHEST, FARTHEST) + FARTHEST) + side).mT
+        side = torch.arange(away.shape[1], device=away.device)[:, None] % 2  # 0 before a clause, 1 after it
+        bias_rows = 2 * (away.clamp(-FARTHEST, FARTHEST) + FARTHEST) + side
+        scores = matches.float() * INNER**-0.5 + BIAS_SCALE * self.distance(bias_rows).mT
+        # A slot can't point into its own clause, nor at a mask, a special token or padding.
         barred = (away == 0) | (batch.clauses == NO_CLAUSE)[:, None]
-        scores = (scores.float() * INNER**-0.5 + BIAS_SCALE * bias).masked_fill(
-            barred[:, :, None], IMPOSSIBLE
-        )
-        return torch.cat([self.nothing(slots).float()[..., None], scores], dim=3).log_softmax(dim=3)
+        scores = scores.masked_fill(barred[:, :, None], IMPOSSIBLE)
+        nothing = self.nothing(slots).float()[..., None]
+        return torch.cat([nothing, scores], dim=3).log_softmax(dim=3)
 
 
 def distances(batch: SlotBatch) -> Tensor:
-    """[windows, slots, longest]: how many clauses after the slot's each token stands."""
+    """Return how many clauses after the slot's own each token stands: [windows, slots, longest]."""
     return batch.clauses[:, None] - batch.slot_clauses[..., None]
 
 
@@ -66,7 +78,10 @@ class Parser(nn.Module):
         self.encoder, self.head = encoder, Pointer(encoder.width)
 
     def forward(self, batch: SlotBatch) -> Tensor:
-        """The sum of each window's mean loss, so a treebank's sentence counts as much as a silver passage."""
+        """Return the sum of each window's mean loss.
+
+        In this way a treebank's single sentence counts as much as a whole silver passage.
+        """
         pointers = self.head(self.encoder(batch.tokens).states[0], batch)
         losses = nll_loss(
             pointers.flatten(0, 2), batch.targets.flatten(), ignore_index=UNSCORED, reduction="none"
@@ -75,19 +90,20 @@ class Parser(nn.Module):
         return (losses.view(len(scored), -1).sum(dim=1) / scored).sum()
 
     def point(self, batch: SlotBatch) -> Tensor:
-        """[windows, slots, 2], laid out as the targets are."""
-        pointers, away = self.head(self.encoder(batch.tokens).states[0], batch), distances(batch)[:, :, None]
+        """Return the columns that each slot points at, [windows, slots, 2], laid out as the targets are."""
+        pointers = self.head(self.encoder(batch.tokens).states[0], batch)
+        at_tokens, away = pointers[..., 1:], distances(batch)[:, :, None]
         # A missing part lies wholly before its clause, or wholly after it.
-        (before, earlier), (after, later) = (
-            best_spans(pointers[..., 1:].masked_fill(other_side, IMPOSSIBLE), LONGEST_PART)
-            for other_side in (away > 0, away < 0)
-        )
-        spans = torch.where((earlier >= later)[..., None], before, after) + 1
-        # Against all spans together, since doubt about a naming's edges is no doubt that there is one.
-        nothing = (pointers[..., NOTHING].exp().mean(dim=2) > 0.5) | (earlier.maximum(later) < IMPOSSIBLE / 2)
-        return spans.masked_fill(nothing[..., None], NOTHING)
+        before, score_before = best_spans(at_tokens.masked_fill(away > 0, IMPOSSIBLE), LONGEST_PART)
+        after, score_after = best_spans(at_tokens.masked_fill(away < 0, IMPOSSIBLE), LONGEST_PART)
+        columns = torch.where((score_before >= score_after)[..., None], before, after) + 1
+        # "Nothing" must beat all spans together: doubt about a naming's edges is no doubt that there is one.
+        nothing_is_likelier = pointers[..., NOTHING].exp().mean(dim=2) > 0.5
+        has_no_span = score_before.maximum(score_after) < IMPOSSIBLE / 2
+        return columns.masked_fill((nothing_is_likelier | has_no_span)[..., None], NOTHING)
 
     def parse(self, slots: Slots, machine: Machine) -> list[Passage]:
+        """Return the passages with the parser's labels."""
         if not slots.windows:
             return [Passage(one.text, (), Source.PARSER) for one in slots.passages]
         most = max(len(window.slots) for window in slots.windows)
@@ -101,16 +117,14 @@ class Parser(nn.Module):
 
     def save(self, folder: Path) -> None:
         self.encoder.save(folder / "encoder")
-        save_model(self.head, str(folder / "head.safetensors"))
+        save_weights(self.head, folder / "head.safetensors")
 
 
 def load_parser(folder: Path) -> Callable[[Sequence[Passage]], list[Passage]]:
-    """What labels passages anew, and keeps their clauses."""
+    """Load a parser, as a function that gives passages new labels and keeps their clauses."""
     card, machine = read_parser_card(folder), Machine.start("auto", "fp32")
-    parser, tokenizer = (
-        Parser(load_encoder(folder / "encoder", machine.device)),
-        load_tokenizer(folder / "encoder"),
-    )
+    parser = Parser(load_encoder(folder / "encoder", machine.device))
+    tokenizer = load_tokenizer(folder / "encoder")
     try:
         load_model(parser.head, folder / "head.safetensors")
     except (OSError, RuntimeError, SafetensorError) as error:

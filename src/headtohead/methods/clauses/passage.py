@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import accumulate
 
 Span = tuple[int, int]
 """Character offsets into the passage, as in `text[start:end]`."""
@@ -28,7 +29,7 @@ class Sharing(StrEnum):
 
 
 def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """The spans in their order, without empty ones, and with those that touch made one."""
+    """Return the spans in their order, without the empty ones. Neighbours that touch become one span."""
     result: list[Span] = []
     for start, end in spans:
         if result and result[-1][1] == start:
@@ -56,7 +57,7 @@ class Clause:
 class Passage:
     text: str
     clauses: tuple[Clause, ...]
-    """In order. Together they are the whole text."""
+    """They are in order, and together they are the whole text."""
     source: Source
 
     @property
@@ -67,7 +68,7 @@ class Passage:
         return "".join(self.text[start:end] for start, end in spans)
 
     def complete(self, index: int) -> str:
-        """The NT clause: the clause with its missing parts put back."""
+        """Return the NT clause, which is the clause with its missing parts put back."""
         clause = self.clauses[index]
         own = self.text[clause.start : clause.end]
         if clause.ending:
@@ -75,33 +76,44 @@ class Passage:
         return self.words(clause.naming) + own + self.words(clause.ending)
 
     def sharing(self, index: int) -> Sharing:
+        """Return the kind of a clause's sharing, which follows from where its missing parts stand."""
         clause = self.clauses[index]
         if clause.ending:
             return Sharing.CONFLUENCE
         if not clause.naming:
             return Sharing.NONE
-        previous = self.clauses[max(index - 1, 0)]
-        whole = joined((*previous.naming, (previous.start, previous.end)))
-        *first, (start, end) = clause.naming
-        if index and len(first) < len(whole) and tuple(first) == whole[: len(first)]:
-            last_start, last_end = whole[len(first)]
-            if start == last_start and end <= last_end:
-                return Sharing.STACK
-        return Sharing.POSTPOSED if start >= clause.end else Sharing.NEW_BRANCH
+        if index > 0 and _begins(self.clauses[index - 1], clause.naming):
+            return Sharing.STACK
+        last_start, _ = clause.naming[-1]
+        return Sharing.POSTPOSED if last_start >= clause.end else Sharing.NEW_BRANCH
 
     def complexes(self) -> list[int]:
-        """For each clause, the number of its complex: the shortest run that no sharing crosses."""
-        reaches = []
+        """Return the number of each clause's complex, which is the shortest run that no sharing crosses."""
+        # Each clause reaches from the first to the last character that it has or shares.
+        starts, ends = [], []
         for clause in self.clauses:
             spans = ((clause.start, clause.end), *clause.naming, *clause.ending)
-            reaches.append((min(start for start, _ in spans), max(end for _, end in spans)))
-        numbers: list[int] = []
-        number, reached = -1, 0
-        lowest = [len(self.text)] * (len(reaches) + 1)
-        for index in reversed(range(len(reaches))):
-            lowest[index] = min(lowest[index + 1], reaches[index][0])
-        for clause, (_, end), low in zip(self.clauses, reaches, lowest, strict=False):
-            number += reached <= clause.start <= low
-            reached = max(reached, end)
+            starts.append(min(start for start, _ in spans))
+            ends.append(max(end for _, end in spans))
+        # For each clause, the furthest back that it or any later clause reaches.
+        back_reaches = list(accumulate(reversed(starts), min))[::-1]
+
+        numbers = []
+        number, forward_reach = -1, 0
+        for clause, end, back_reach in zip(self.clauses, ends, back_reaches, strict=True):
+            nothing_crosses_its_start = forward_reach <= clause.start <= back_reach
+            if nothing_crosses_its_start:
+                number += 1
+            forward_reach = max(forward_reach, end)
             numbers.append(number)
         return numbers
+
+
+def _begins(clause: Clause, naming: tuple[Span, ...]) -> bool:
+    """Say whether `naming` is how the clause begins, once its own naming is put back."""
+    whole = joined((*clause.naming, (clause.start, clause.end)))
+    last = len(naming) - 1
+    if last >= len(whole) or naming[:last] != whole[:last]:
+        return False
+    (start, end), (whole_start, whole_end) = naming[last], whole[last]
+    return start == whole_start and end <= whole_end

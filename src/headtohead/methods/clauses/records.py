@@ -30,7 +30,7 @@ def to_record(passage: Passage) -> dict[str, Any]:
 
 
 def read_passages(path: Path) -> list[Passage]:
-    """`complete`, `complex` and `sharing` follow from the spans, so they are not read."""
+    """Read a user's file. `complete`, `complex` and `sharing` follow from the spans, and are not read."""
     passages = []
     for line, value in read_values(path):
         try:
@@ -41,7 +41,9 @@ def read_passages(path: Path) -> list[Passage]:
 
 
 def from_record(record: Any) -> Passage:
-    text, entries = (record.get(key) if isinstance(record, dict) else None for key in ("text", "clauses"))
+    """Turn a JSON value into a passage, or raise `BadRecord` with what is wrong."""
+    fields = record if isinstance(record, dict) else {}
+    text, entries = fields.get("text"), fields.get("clauses")
     if not isinstance(text, str) or not isinstance(entries, list):
         raise BadRecord(f'a passage needs its "text" and a list of "clauses". Write {_EXAMPLE}.')
     source = record.get("source", Source.CORPUS)
@@ -82,6 +84,6 @@ def _clause(entry: object, length: int, name: str) -> Clause:
 
 def _span(value: object, length: int, name: str) -> Span:
     match value:
-        case [start, end] if type(start) is type(end) is int and 0 <= start < end <= length:
+        case [start, end] if type(start) is int and type(end) is int and 0 <= start < end <= length:
             return start, end
     raise BadRecord(f"{name} has the span {value}. Write whole numbers with 0 ≤ start < end ≤ {length}.")

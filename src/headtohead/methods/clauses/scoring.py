@@ -24,39 +24,54 @@ class Tally:
 
 
 def is_right(gold: Clause, predicted: Clause) -> bool:
-    """A treebank says only which word heads the subject, so a naming must hold it. Others must be equal."""
+    """Say whether the predicted clause lacks what the gold one lacks.
+
+    A treebank says only which word heads the subject, so there it is enough that the naming holds that word.
+    """
     if gold.head is None:
         return (gold.naming, gold.ending) == (predicted.naming, predicted.ending)
-    return any(start <= gold.head[0] and gold.head[1] <= end for start, end in predicted.naming)
+    head_start, head_end = gold.head
+    return any(start <= head_start and head_end <= end for start, end in predicted.naming)
 
 
 def overlap(gold: Clause, predicted: Clause) -> float:
-    wanted, given = (
-        {at for span in (*clause.naming, *clause.ending) for at in range(*span)}
-        for clause in (gold, predicted)
-    )
-    return 2 * len(wanted & given) / (len(wanted) + len(given)) if wanted or given else 1.0
+    """Return the F1, from 0 to 1, over the characters that the two clauses lack."""
+    wanted, given = _missing_characters(gold), _missing_characters(predicted)
+    if not (wanted or given):
+        return 1.0
+    return 2 * len(wanted & given) / (len(wanted) + len(given))
+
+
+def _missing_characters(clause: Clause) -> set[int]:
+    return {place for start, end in (*clause.naming, *clause.ending) for place in range(start, end)}
 
 
 def score(gold: Iterable[Passage], predictions: Iterable[Passage]) -> dict[str, Tally]:
-    """`all` clauses, those that are `sharing`, and each kind by its gold label.
+    """Tally `all` clauses, those that are `sharing`, and each kind of sharing by its gold label.
 
-    The predictions have the gold's clauses. A passage's first clause seldom shares, and would flatter the
-    totals. It counts only where it does share, and then only under its kind.
+    The predictions must have the same clauses as the gold passages.
     """
     cases: Counter[str] = Counter()
     right: Counter[str] = Counter()
     overlaps: defaultdict[str, float] = defaultdict(float)
     for wanted, given in zip(gold, predictions, strict=True):
         for index, (clause, predicted) in enumerate(zip(wanted.clauses, given.clauses, strict=True)):
-            if clause.known:
-                kind = wanted.sharing(index)
-                if kind is Sharing.NONE:
-                    rows = ["all", kind] if index else []
-                else:
-                    rows = ["all", "sharing", kind] if index else [kind]
-                cases.update(rows)
-                right.update(rows if is_right(clause, predicted) else [])
-                for row in rows:
-                    overlaps[row] += overlap(clause, predicted)
+            if not clause.known:
+                continue
+            for row in _rows_for(wanted.sharing(index), is_first=index == 0):
+                cases[row] += 1
+                if is_right(clause, predicted):
+                    right[row] += 1
+                overlaps[row] += overlap(clause, predicted)
     return {str(row): Tally(cases[row], right[row], overlaps[row]) for row in ("all", "sharing", *Sharing)}
+
+
+def _rows_for(kind: Sharing, *, is_first: bool) -> list[str]:
+    """Return the tallies in which a clause counts.
+
+    A passage's first clause seldom shares, and would flatter the totals. So it counts only if it does share,
+    and then only under its kind.
+    """
+    if kind is Sharing.NONE:
+        return [] if is_first else ["all", kind]
+    return [kind] if is_first else ["all", "sharing", kind]

@@ -24,6 +24,7 @@ _RETAGGED = [
         (r"^J", "P"),  # 与 and 和 join nothing here, so they mean "with"
     )
 ]
+"""In order, the corrections to jieba's classes that a word's neighbours call for."""
 _OPENER = re.compile(
     r"""
       [CS:HL]                                 # a connective
@@ -79,16 +80,17 @@ class Shape:
 
     @property
     def is_effect(self) -> bool:
-        """Its subject is all that the clause before says, as in 连日下雨，导致山路中断."""
+        """Whether its subject is all that the clause before says, as in 连日下雨，导致山路中断."""
         return not self.nominal and self.predicate.lstrip("DF").startswith("U")
 
     @property
     def measures(self) -> bool:
-        """It gives a figure for a property of something else, as 面积70平方公里 does."""
+        """Whether it gives a figure for a property of something else, as 面积70平方公里 does."""
         return bool(re.fullmatch("[^YE]{1,3}", self.nominal) and _MEASURE.fullmatch(self.predicate))
 
 
 def shape_of(words: Sequence[Word]) -> Shape:
+    """Divide a clause into its opening, its nominal and its predicate."""
     letters = "".join(word.letter for word in words)
     for pattern, letter in _RETAGGED:
         letters = pattern.sub(letter, letters)
@@ -101,24 +103,31 @@ def shape_of(words: Sequence[Word]) -> Shape:
         start = opener.end()
     end = _predicate_start(letters, start)
     verb = next((at for at in range(end, len(words)) if letters[at] not in "DF"), None)
-    verb_text = "" if verb is None else words[verb].text
-    exists = verb_text in ("有", "还有") and re.fullmatch("(.*L)?", letters[start:end])
-    presented = span(_PRESENTED.match(letters, verb + 1)) if verb is not None and exists else None
-    if ":" in letters[start:] and (said := shape_of(words[letters.rindex(":") + 1 :])).predicate:
-        presented = said.subject
+    verb_text, presented = "", None
+    if verb is not None:
+        verb_text = words[verb].text
+        # 有 brings in a topic if nothing stands before it, or only a place.
+        if verb_text in ("有", "还有") and re.fullmatch("(.*L)?", letters[start:end]):
+            presented = span(_PRESENTED.match(letters, verb + 1))
+    if ":" in letters[start:]:
+        after_colon = shape_of(words[letters.rindex(":") + 1 :])
+        if after_colon.predicate:
+            presented = after_colon.subject
+    after_connectives = len(letters) - len(letters.lstrip("CST"))
     return Shape(
         opening=letters[:start],
         nominal=letters[start:end],
         predicate=letters[end:],
         verb=verb_text,
         subject=span(_NOUN_PHRASE.match(letters, start, end)),
-        guess=span(_GUESS.match(letters, len(letters) - len(letters.lstrip("CST")))),
+        guess=span(_GUESS.match(letters, after_connectives)),
         time=span(re.fullmatch("T+", letters[:start])),
         presented=presented,
     )
 
 
 def _predicate_start(letters: str, start: int) -> int:
+    """Return the index, from `start` on, of the predicate's first word, or the length if there is none."""
     if start == len(letters) or letters[start] in "DI":
         return start
     if letters[start] in "VPWUK":

@@ -21,7 +21,7 @@ from headtohead.methods.clauses.passage import Clause, Passage, Source, Span, jo
 
 UNSCORED = -100
 NO_CLAUSE = -1
-"""Of a mask, a special token or padding, none of which can be pointed at."""
+"""The clause number of a mask, a special token or padding, none of which can be pointed at."""
 
 
 class SlotBatch(NamedTuple):
@@ -31,13 +31,15 @@ class SlotBatch(NamedTuple):
     slots: Tensor
     """[windows, slots]: where the masks are. Even ones stand before their clause, and odd ones after."""
     slot_clauses: Tensor
-    """[windows, slots]"""
+    """[windows, slots]: the clause that each mask stands beside."""
     targets: Tensor
     """[windows, slots, 2]: the columns of the missing part's first and last token."""
 
 
 @dataclass(frozen=True)
 class _Window:
+    """Some clauses of a passage, which the encoder reads together."""
+
     passage: int
     own: range
     """The clauses that it decides. The others are there to be pointed at."""
@@ -47,8 +49,9 @@ class _Window:
 
 
 def plan_windows(sizes: Sequence[int], room: int) -> Iterator[tuple[range, range]]:
-    """The clauses that each window shows, and those that it decides. No size may pass a third of `room`.
+    """Yield the clauses that each window shows, and those that it decides.
 
+    `sizes` are the clauses' numbers of tokens, of which none may be more than a third of `room`.
     Every clause is decided once. Up to a third of a window is what came before, where most namings stand.
     """
     first = 0
@@ -67,15 +70,18 @@ def plan_windows(sizes: Sequence[int], room: int) -> Iterator[tuple[range, range
 
 
 class Slots:
+    """The windows of some passages, with their tokens and targets."""
+
     def __init__(
         self, passages: Sequence[Passage], tokenizer: Subwords, max_length: int, *, labelled: bool = False
     ) -> None:
-        """With `labelled`, windows that have nothing to learn from are left out."""
+        """Cut the passages into windows. With `labelled`, those with nothing to learn are left out."""
         frame = tokenizer.frame
         if frame.mask is None:
             raise UserError("The clause parser needs an encoder with a mask token. Choose another.")
         room = max_length - len(frame.before) - len(frame.after)
-        if (longest := room // 3 - 2) < 1:
+        longest = room // 3 - 2  # A clause is cut to this, so that with its two masks it takes a third.
+        if longest < 1:
             raise UserError(f"A `max_length` of {max_length} is too short for the clause parser. Raise it.")
         self.passages, rows = passages, []
         self.windows: list[_Window] = []
@@ -88,9 +94,8 @@ class Slots:
             ]
             for shown, own in plan_windows([len(ids) + 2 for ids, _ in parts], room):
                 ids, window = _lay_out(number, parts, shown, own, frame.before, frame.mask, frame.after)
-                targets = np.array([_targets(passage.clauses[at], window.places) for at in own]).reshape(
-                    -1, 2
-                )
+                by_clause = [_targets(passage.clauses[at], window.places) for at in own]
+                targets = np.array(by_clause).reshape(-1, 2)
                 if not labelled or (targets != UNSCORED).any():
                     rows.append(ids)
                     self.windows.append(window)
@@ -99,7 +104,8 @@ class Slots:
 
     def pack(self, rows: Rows, device: torch.device) -> SlotBatch:
         def padded(arrays: list[NDArray[np.int64]], value: int) -> Tensor:
-            return pad_sequence([torch.from_numpy(array) for array in arrays], True, value).to(device)
+            tensors = [torch.from_numpy(array) for array in arrays]
+            return pad_sequence(tensors, batch_first=True, padding_value=value).to(device)
 
         windows = [self.windows[row] for row in rows]
         return SlotBatch(
@@ -111,15 +117,16 @@ class Slots:
         )
 
     def parsed(self, pointed: NDArray[np.int64]) -> list[Passage]:
-        """The passages as labelled by `pointed` [windows, slots, 2], which is laid out as the targets are."""
+        """Return the passages as labelled by `pointed` [windows, slots, 2], laid out as targets are."""
         found: list[list[Clause]] = [[] for _ in self.passages]
         for window, columns in zip(self.windows, pointed, strict=True):
             passage, done = self.passages[window.passage], found[window.passage]
-            for at, pair in zip(window.own, columns.reshape(-1, 2, 2), strict=False):
-                naming, ending = (_span(passage.text, window.places, *one) for one in pair)
-                done.append(
-                    _stacked(Clause(passage.clauses[at].start, passage.clauses[at].end, naming, ending), done)
-                )
+            # Each clause has two slots. Those beyond the window's own clauses are padding.
+            for at, (before, after) in zip(window.own, columns.reshape(-1, 2, 2), strict=False):
+                naming = _span(passage.text, window.places, *before)
+                ending = _span(passage.text, window.places, *after)
+                clause = Clause(passage.clauses[at].start, passage.clauses[at].end, naming, ending)
+                done.append(_stacked(clause, done))
         return [
             Passage(passage.text, tuple(clauses), Source.PARSER)
             for passage, clauses in zip(self.passages, found, strict=True)
@@ -135,10 +142,12 @@ def _lay_out(
     mask: int,
     after: Sequence[int],
 ) -> tuple[list[int], _Window]:
+    """Return a window's token ids, with a mask on both sides of each clause, and the window itself."""
     ids, clauses, slots = list(before), [NO_CLAUSE] * len(before), []
     for at in shown:
         text = parts[at][0].tolist()
-        slots += [len(ids), len(ids) + len(text) + 1] if at in own else []
+        if at in own:
+            slots += [len(ids), len(ids) + len(text) + 1]
         ids += [mask, *text, mask]
         clauses += [NO_CLAUSE, *[at] * len(text), NO_CLAUSE]
     numbers = np.array(clauses + [NO_CLAUSE] * len(after))
@@ -148,7 +157,11 @@ def _lay_out(
 
 
 def _targets(clause: Clause, places: Places) -> list[tuple[int, int]]:
-    """For its two slots. Of a naming's parts the last is learned, and `_stacked` restores the rest."""
+    """Return the targets of the clause's two slots.
+
+    Of a naming's parts only the last is learned, and `_stacked` restores the rest. Of an ending's parts only
+    the first is learned.
+    """
 
     def target(spans: tuple[Span, ...]) -> tuple[int, int]:
         if not spans:
@@ -160,17 +173,23 @@ def _targets(clause: Clause, places: Places) -> list[tuple[int, int]]:
 
 
 def _span(text: str, places: Places, first: int, last: int) -> tuple[Span, ...]:
-    return (
-        ()
-        if first == NOTHING
-        else joined([trimmed(text, int(places[first - 1, 0]), int(places[last - 1, 1]))])
-    )
+    """Return the characters between two columns of a pointer, as a tuple of one span or of none."""
+    if first == NOTHING:
+        return ()
+    start, end = int(places[first - 1, 0]), int(places[last - 1, 1])
+    return joined([trimmed(text, start, end)])
 
 
 def _stacked(clause: Clause, earlier: Sequence[Clause]) -> Clause:
-    """As in the notation, sharing the start of a clause also shares what that clause lacked before it."""
-    owner = next(
-        (one for one in reversed(earlier) if clause.naming and one.start == clause.naming[0][0]), None
-    )
-    inherited = [span for span in owner.naming if span[1] <= owner.start] if owner else []
+    """Return the clause with its whole naming.
+
+    As in the notation, a clause that shares the start of another also shares what that one lacked before it.
+    """
+    if not clause.naming:
+        return clause
+    naming_start, _ = clause.naming[0]
+    owner = next((one for one in reversed(earlier) if one.start == naming_start), None)
+    if owner is None:
+        return clause
+    inherited = [(start, end) for start, end in owner.naming if end <= owner.start]
     return replace(clause, naming=joined((*inherited, *clause.naming)))

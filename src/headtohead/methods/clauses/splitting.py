@@ -28,7 +28,7 @@ _DOT_IN_NAME = re.compile(r"(?<=\w)．(?=\w)")
 
 
 def bracketed(text: str) -> list[Span]:
-    """Each pair of brackets, with what it holds. One that isn't closed on its line holds nothing."""
+    """Find each pair of brackets, with what it holds. One that isn't closed on its line holds nothing."""
     spans: list[Span] = []
     opened: list[int] = []
     for found in _BRACKET.finditer(text):
@@ -46,18 +46,21 @@ def bracketed(text: str) -> list[Span]:
 
 
 def split(text: str) -> list[Span]:
-    """The clauses, which join back to the text. Each keeps its mark, closing quotes and trailing space."""
+    """Return the clauses, which join back to the text. Each keeps its mark, closing quotes and spaces."""
     uncut = [*bracketed(text), *(found.span() for found in _UNCUT.finditer(text))]
     if "。" in text:
         # With 。 as the full stop, ． parts a foreign name.
         uncut += [found.span() for found in _DOT_IN_NAME.finditer(text)]
-    masked = list(text)
+    masked = list(text)  # With letters in place of whatever must not be cut.
     for start, end in uncut:
         masked[start:end] = "x" * (end - start)
-    first_word = re.search(r"\w|$", text)
-    ends = (found.end() for found in _END.finditer("".join(masked), first_word.start() if first_word else 0))
+    # Marks before the first word belong to the first clause.
+    first_word = re.search(r"\w", text)
+    search_from = first_word.start() if first_word else len(text)
+    ends = [found.end() for found in _END.finditer("".join(masked), search_from)]
     return list(pairwise(sorted({0, *ends, len(text)})))
 
 
 def unlabelled(text: str) -> Passage:
+    """Return the text as a passage whose clauses have no labels yet."""
     return Passage(text, tuple(Clause(*span, known=False) for span in split(text)), Source.CORPUS)

@@ -18,39 +18,30 @@ from headtohead.methods.clauses.scoring import score
 from headtohead.settings.recipes import ClauseLabels
 
 Labelled = dict[tuple[Source, str], list[Passage]]
-"""By source and split."""
+"""Passages, by their labels' source and their split."""
 
 
 def make(plan: StepPlan, data: Prepared, root: Path, folder: Path) -> None:
+    """Write every source's labels, as JSON Lines and in notation, and a card that sums them up."""
     settings = plan.settings
     assert isinstance(settings, ClauseLabels)
     given = _given(plan, root)
-    corpus = {_bare(one.text) for split in ("train", "test") for one in given.get((Source.CORPUS, split), [])}
-    labelled = given | _silver(data, corpus)
+    corpus = [*given.get((Source.CORPUS, "train"), []), *given.get((Source.CORPUS, "test"), [])]
+    labelled = given | _silver(data, {_bare(passage.text) for passage in corpus})
     for (source, split), passages in labelled.items():
         write_jsonl(folder / f"{source}-{split}.jsonl", map(to_record, passages))
-        write_text(
-            folder / f"{source}-{split}.txt", "".join(f"{line}\n" for line in write_notation(passages))
-        )
+        notation = "".join(f"{line}\n" for line in write_notation(passages))
+        write_text(folder / f"{source}-{split}.txt", notation)
 
     learned = {
         source: passages
         for (source, split), passages in labelled.items()
         if split == "train" and (settings.silver or source != Source.SILVER)
     }
-    # A treebank always shares, and says nothing of the data set's language.
-    telling = [some for source, some in learned.items() if source != Source.TREEBANK or not settings.silver]
-    if not any(clause.naming or clause.ending for some in telling for one in some for clause in one.clauses):
-        raise UserError(
-            "No labelled clause shares anything, so a parser has nothing to learn. "
-            "The clause methods are for Chinese text: use `reader`, or name a `corpus` in methods.yaml."
-        )
+    _require_sharing(learned)
     card = LabelsCard(
         repeats={source: 1 if source == Source.SILVER else settings.repeats for source in learned},
-        clauses={
-            source: sum(clause.known for one in some for clause in one.clauses)
-            for source, some in learned.items()
-        },
+        clauses={source: _count_known(passages) for source, passages in learned.items()},
         labeller={
             source: score(gold, (label(one.text, one.spans) for one in gold))
             for (source, split), gold in labelled.items()
@@ -58,38 +49,60 @@ def make(plan: StepPlan, data: Prepared, root: Path, folder: Path) -> None:
         },
     )
     write_json(folder / "labels.json", card.model_dump())
-    say(
-        "Labelled clauses to learn from: "
-        + ", ".join(f"{n:,} {source}" for source, n in card.clauses.items())
-    )
+    counts = ", ".join(f"{count:,} {source}" for source, count in card.clauses.items())
+    say(f"Labelled clauses to learn from: {counts}")
     if settings.treebank and not data.card.sample and Source.TREEBANK not in learned:
         warn("The treebank could not be had, so the parser does without it.")
 
 
+def _require_sharing(learned: dict[Source, list[Passage]]) -> None:
+    """Refuse labels in which no clause shares anything."""
+    for source, passages in learned.items():
+        # A treebank always shares, which would hide that the data set's own text isn't Chinese.
+        if source == Source.TREEBANK and Source.SILVER in learned:
+            continue
+        if any(clause.naming or clause.ending for passage in passages for clause in passage.clauses):
+            return
+    raise UserError(
+        "No labelled clause shares anything, so a parser has nothing to learn. "
+        "The clause methods are for Chinese text: use `reader`, or name a `corpus` in methods.yaml."
+    )
+
+
+def _count_known(passages: list[Passage]) -> int:
+    return len([clause for passage in passages for clause in passage.clauses if clause.known])
+
+
 def _bare(text: str) -> str:
+    """Return the text without white space."""
     return "".join(text.split())
 
 
 def _silver(data: Prepared, corpus: set[str]) -> Labelled:
-    """Dev and test are labelled for the report alone.
+    """Label the data set's passages by rule. Those of dev and test serve only the report.
 
-    Training leaves out the `corpus`'s passages: they have better labels, and a tenth of them is held out.
+    Training leaves out the texts in `corpus`, since they have better labels and a tenth of them is held out.
     """
     labelled: Labelled = {}
     for split in data.card.splits:
         texts = list(dict.fromkeys(record["context"] for record in data.records(split)))
         if split == "train":
             texts = [text for text in texts if _bare(text) not in corpus]
-        passages = labelled[Source.SILVER, split] = []
+        passages = []
         with progress(f"labelling {split}", len(texts)) as update:
             for text in texts:
                 passages.append(label(text))
                 update(len(passages), "")
+        labelled[Source.SILVER, split] = passages
     return labelled
 
 
 def _given(plan: StepPlan, root: Path) -> Labelled:
-    """The treebank's dev file is learned from and its test file scored. Of a corpus, a tenth is scored."""
+    """Read the treebank and the user's corpus.
+
+    The parser learns from the treebank's dev file, and is scored on its test file. Of a corpus, a tenth is
+    held out for scoring.
+    """
     read = {role: read_labelled(root / file.path) for role, file in plan.files.items()}
     labelled: Labelled = {
         (Source.TREEBANK, split): read[split] for split in ("train", "test") if split in read

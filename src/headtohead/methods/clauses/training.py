@@ -16,19 +16,21 @@ from headtohead.training.loop import Job
 
 
 def train(spec: TrainingSpec) -> Trained | None:
-    """Returns nothing in all but the first of several processes."""
+    """Train the parser. Of several processes, only the first returns the result."""
     fitting = Fitting(spec)
-    settings, machine, (encoder, tokenizer) = fitting.settings, fitting.machine, fitting.transformer()
+    settings, machine = fitting.settings, fitting.machine
+    encoder, tokenizer = fitting.transformer()
     slots = Slots(training_passages(spec.needs), tokenizer, settings.max_length, labelled=True)
     encoder.prepare_training(slots.tokens, gradient_checkpointing=settings.gradient_checkpointing)
-    parser, batch = Parser(encoder), partial(slots.pack, device=machine.device)
+    parser = Parser(encoder)
+    batch = partial(slots.pack, device=machine.device)
     record = fitting.fit(Job(spec.name, parser, batch, slots.tokens.lengths, encoder.pads), {})
 
-    scores = {
-        source: score(gold, parser.parse(Slots(gold, tokenizer, settings.max_length), machine))
-        for source, split in SCORED_ON.items()
-        if (gold := passages_in(spec.needs, source, split))
-    }
+    scores = {}
+    for source, split in SCORED_ON.items():
+        if gold := passages_in(spec.needs, source, split):
+            predicted = parser.parse(Slots(gold, tokenizer, settings.max_length), machine)
+            scores[source] = score(gold, predicted)
     card = ParserCard(
         sample=spec.data.card.sample, max_length=settings.max_length, seconds=record.seconds, scores=scores
     )

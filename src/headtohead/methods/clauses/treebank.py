@@ -42,7 +42,7 @@ class _Word:
 
 
 def read_treebank(path: Path) -> list[Passage]:
-    """A passage for each sentence of a CoNLL-U file."""
+    """Read a CoNLL-U file, as a passage for each sentence."""
     passages = []
     content = read_text(path)
     line, counted = 1, 0
@@ -55,14 +55,16 @@ def read_treebank(path: Path) -> list[Passage]:
             raise UserError(f"{path}, sentence at line {line}: {str(error).rstrip('.')}. {_CURE}") from None
         if words:
             spans = split(text)
-            passages.append(
-                Passage(text, tuple(_clause(span, spans, words) for span in spans), Source.TREEBANK)
-            )
+            clauses = tuple(_clause(span, spans, words) for span in spans)
+            passages.append(Passage(text, clauses, Source.TREEBANK))
     return passages
 
 
 def _sentence(sentence: conllu.TokenList) -> tuple[str, list[_Word]]:
-    """The text is spelt from the words, since `# text` is optional and may differ from them."""
+    """Return a sentence's text and its words, linked as a tree.
+
+    The text is spelt from the words, since `# text` is optional and may differ from them.
+    """
     tokens = [token for token in sentence if isinstance(token["id"], int)]
     text = ""
     words: dict[int, _Word] = {}
@@ -72,7 +74,10 @@ def _sentence(sentence: conllu.TokenList) -> tuple[str, list[_Word]]:
         end = len(text) + len(token["form"])
         relation = token["deprel"].split(":")[0]
         words[token["id"]] = _Word(len(text), end, token["form"], token["upos"], relation)
-        text += token["form"] + ("" if (token.get("misc") or {}).get("SpaceAfter") == "No" else " ")
+        text += token["form"]
+        remarks = token.get("misc") or {}
+        if remarks.get("SpaceAfter") != "No":
+            text += " "
     for token in tokens:
         if token["head"]:
             if token["head"] not in words:
@@ -92,13 +97,18 @@ def _ancestors(word: _Word) -> Iterator[_Word]:
 
 
 def _clause(span: Span, spans: list[Span], words: list[_Word]) -> Clause:
-    tops = (word for word in words if word.within(span) and not (word.parent and word.parent.within(span)))
-    subjects = [subject for word in tops if _is_predicate(word) and (subject := _subject(word))]
+    """Label the clause at `span`, which is one of the sentence's `spans`."""
+    subjects = []
+    for word in words:
+        heads_the_clause = word.within(span) and not (word.parent and word.parent.within(span))
+        if heads_the_clause and _is_predicate(word) and (subject := _subject(word)):
+            subjects.append(subject)
     if not subjects:
         return Clause(*span, known=False)
     if any(subject.within(span) for subject in subjects):
         return Clause(*span)
     head = min(subjects, key=lambda subject: subject.start)
+    # The naming is the subject with all that hangs on it in its own clause, less the closing marks.
     home = next(other for other in spans if head.within(other))
     phrase = [word for word in words if word.within(home) and (word is head or head in _ancestors(word))]
     while phrase[-1] is not head and phrase[-1].form in MARKS:
@@ -111,8 +121,10 @@ def _is_predicate(word: _Word) -> bool:
 
 
 def _subject(predicate: _Word) -> _Word | None:
-    """Its own subject, or that of the predicate that it hangs on."""
+    """Return the predicate's own subject, or that of the predicate that it hangs on."""
     for word in (predicate, *_ancestors(predicate)):
-        if (subject := word.child(*SUBJECTS)) or word.relation not in LINKS:
+        if subject := word.child(*SUBJECTS):
             return subject
+        if word.relation not in LINKS:
+            break
     return None

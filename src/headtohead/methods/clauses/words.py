@@ -50,7 +50,7 @@ def _tagger() -> Any:
     import jieba
     import jieba.posseg
 
-    # Filled here, since jieba's own start-up logs, and trusts a cache in the shared temporary folder.
+    # We fill the dictionary ourselves, or jieba would log, and trust a cache in the shared temporary folder.
     segmenter = jieba.Tokenizer()
     segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
     segmenter.initialized = True
@@ -66,19 +66,28 @@ def _converter() -> Any:
 
 @cache
 def _character_counts() -> Counter[tuple[str, int, str]]:
-    """How many two-character nouns and verbs in jieba's dictionary have each character in each place."""
-    entries = ((word, tag) for word, tag in _tagger().word_tag_tab.items() if len(word) == 2)
-    return Counter((tag, *place) for word, tag in entries if tag in ("n", "v") for place in enumerate(word))
+    """Count jieba's two-character nouns and verbs, by their tag, a place in the word and its character."""
+    counts: Counter[tuple[str, int, str]] = Counter()
+    for word, tag in _tagger().word_tag_tab.items():
+        if len(word) == 2 and tag in ("n", "v"):
+            counts.update((tag, place, character) for place, character in enumerate(word))
+    return counts
 
 
 def _verb_odds(word: str) -> float:
-    """The log odds that a word is a verb and not a noun, going by its characters alone."""
+    """Return the log odds that a word is a verb and not a noun, going by its characters alone."""
     counts = _character_counts()
-    return sum(log((counts["v", *place] + 1) / (counts["n", *place] + 1)) for place in enumerate(word))
+    return sum(
+        log((counts["v", place, character] + 1) / (counts["n", place, character] + 1))
+        for place, character in enumerate(word)
+    )
 
 
 def _simplified(text: str) -> str:
-    """jieba's dictionary is in simplified characters. Offsets must hold, so the length may not change."""
+    """Convert the text to simplified characters, as jieba's dictionary has them.
+
+    Offsets must hold, so a run of characters whose length would change is left as it is.
+    """
 
     def convert(run: re.Match[str]) -> str:
         converted = _converter().convert(run[0])
@@ -90,7 +99,7 @@ def _simplified(text: str) -> str:
 
 
 def words_of(text: str, span: Span) -> list[Word]:
-    """The words of a clause, without punctuation. A date, a title or a quotation is one word."""
+    """Return the words of a clause, without punctuation. A date, a title or a quotation is one word."""
     clause = _simplified(text[span[0] : span[1]])
     words: list[Word] = []
     for start, end, letter in _pieces(clause):
@@ -100,6 +109,8 @@ def words_of(text: str, span: Span) -> list[Word]:
 
 
 def _pieces(clause: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, the end and the class of each piece of a clause. Punctuation has no class."""
+    # What jieba must not cut: brackets, quotations, 东邻 and its like, dates, numbers and Latin words.
     wholes = [
         *((start, end, "N" if clause[start] in "《〈" else "") for start, end in bracketed(clause)),
         *((*found.span(), "N") for found in _QUOTED.finditer(clause)),
@@ -107,8 +118,12 @@ def _pieces(clause: str) -> Iterator[tuple[int, int, str]]:
         *((*found.span(), "T") for found in _DATE.finditer(clause)),
         *((*found.span(), "M" if found[0][0].isdigit() else "N") for found in _LATIN.finditer(clause)),
     ]
+    # An empty one at the end has jieba cut what follows the last.
+    wholes.append((len(clause), len(clause), ""))
+    # Of two that overlap, the earlier wins, and then the longer.
+    wholes.sort(key=lambda whole: (whole[0], -whole[1]))
     at = 0
-    for start, end, letter in sorted([*wholes, (len(clause), len(clause), "")], key=lambda w: (w[0], -w[1])):
+    for start, end, letter in wholes:
         if start >= at:
             for word, tag in _tagger().cut(clause[at:start]):
                 yield from _classed(word, tag, at)
@@ -118,6 +133,7 @@ def _pieces(clause: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _classed(word: str, tag: str, start: int) -> Iterator[tuple[int, int, str]]:
+    """Yield one of jieba's words with its class, or its two parts if it is two function words."""
     end = start + len(word)
     if word not in BY_WORD and tag not in _NAME_TAGS and word[0] in _LINKERS and word[1:] in BY_WORD:
         yield start, start + 1, BY_WORD[word[0]]
@@ -127,7 +143,7 @@ def _classed(word: str, tag: str, start: int) -> Iterator[tuple[int, int, str]]:
 
 
 def _letter(word: str, tag: str) -> str:
-    """A word's class, or "" for punctuation."""
+    """Return a word's class, or "" for punctuation."""
     if word in BY_WORD:
         return BY_WORD[word]
     if not any(map(str.isalnum, word)):
@@ -141,12 +157,14 @@ def _letter(word: str, tag: str) -> str:
         return "V"
     if tag == "n" and len(word) == 2:
         odds = _verb_odds(word)
-        return "V" if odds > 0 else "X" if odds > MAYBE_VERB_ODDS else "N"
+        if odds > 0:
+            return "V"
+        return "X" if odds > MAYBE_VERB_ODDS else "N"
     return letter
 
 
 def _names_joined(words: list[Word]) -> list[Word]:
-    """A foreign name is one noun, whatever its syllables mean."""
+    """Join the parts of a foreign name, which has dots between them, into one noun."""
     result: list[Word] = []
     for word in words:
         if result and (word.letter == "." or result[-1].text[-1] in _IN_NAME):
