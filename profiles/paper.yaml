@@ -13,6 +13,7 @@ sizes: |
       learning_rate: 4.0e-5
       head_learning_rate: 4.0e-5
       warmup: 0.1
+      pooler: pretrained
       precision: auto
     word-vectors:
       max_length: 256
@@ -29,6 +30,7 @@ sizes: |
       batch_size: 16
       epochs: 30
       learning_rate: 2.0e-5
+      pooler: pretrained
     reading:
       max_length: 512
       batch_size: 8

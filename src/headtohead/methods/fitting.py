@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import nn
 
+from headtohead.console import say
 from headtohead.encoders.base import Encoder
 from headtohead.encoders.tokens import Tokenized, Tokenizer
 from headtohead.encoders.words import WordEncoder
@@ -62,6 +63,18 @@ class Fitting:
         if not self.spec.sample_encoder:
             tokenizer.check_knows(self.spec.texts("train"))
         return encoder, tokenizer
+
+    def pooler(self, encoder: Encoder) -> nn.Linear | None:
+        """Return the encoder's pooler if the settings ask for it. With None, the head starts a new one.
+
+        The head shares the layer with the encoder, so it trains at the encoder's learning rate.
+        """
+        if self.settings.pooler == "new":
+            return None
+        pooler = encoder.pretrained_pooler()
+        if pooler is None and self.machine.is_main:
+            say(f"{self.spec.name}: its encoder has no pretrained pooler, so it starts a new one.")
+        return pooler
 
     def tokenize(self, tokenizer: Tokenizer) -> dict[str, Tokenized]:
         settings, spec = self.settings, self.spec

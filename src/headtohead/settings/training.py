@@ -35,6 +35,8 @@ class _AllButTheRate(Strict):
     warmup: float = Field(default=0.1, ge=0, lt=1)
     clip_norm: float | None = Field(default=1.0, gt=0)
     dropout: float | None = Field(default=None, ge=0, lt=1)
+    pooler: Literal["new", "pretrained"] = "new"
+    """For the `thre` decoder and the classifier: whether the layer over the summary is the encoder's own."""
     gradient_checkpointing: bool = False
     precision: Precision = "auto"
 

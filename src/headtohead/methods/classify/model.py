@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from headtohead.encoders.base import Encoder
 from headtohead.encoders.dropout import dropout
+from headtohead.encoders.saving import save_weights
 from headtohead.encoders.tokens import Packed
 from headtohead.metrics.tagging import BEGIN, OUTSIDE, TAGS
 
@@ -32,27 +33,33 @@ class Batch(NamedTuple):
 
 
 class Masking(NamedTuple):
+    """The settings of the third task, which hides stop phrases and restores them."""
+
     weight: float
     share: float
-    """Of the stop phrases."""
+    """The chance that a stop phrase is hidden."""
     mask_id: int
     vocabulary: Tensor
     """The tokens that stop phrases are made of, sorted. The head chooses among these alone."""
 
 
 def mean_per_text(losses: Tensor, counted: Tensor, tokens: Packed) -> Tensor:
-    """[tokens] to the sum over the texts of each one's mean."""
+    """Take each text's mean loss over its `counted` tokens, and return their sum. Both are [tokens]."""
     counts = (tokens.membership & counted).sum(dim=1).clamp(min=1)
     return (losses * counted / counts[tokens.owner]).sum()
 
 
 def masked_phrases(tags: Tensor, share: float) -> Tensor:
-    """[tokens]: whole phrases, each picked with this chance."""
-    phrase = (tags == BEGIN).cumsum(dim=0)
-    return (torch.rand(len(tags) + 1, device=tags.device) < share)[phrase] & (tags > OUTSIDE)
+    """Pick whole phrases, each with the chance `share`, and return whether each token is in one: [tokens]."""
+    phrase_numbers = (tags == BEGIN).cumsum(dim=0)
+    is_picked = torch.rand(len(tags) + 1, device=tags.device) < share
+    return is_picked[phrase_numbers] & (tags > OUTSIDE)
 
 
 class ClassifyModel(nn.Module):
+    class_weights: Tensor
+    masked_vocabulary: Tensor
+
     def __init__(
         self,
         encoder: Encoder,
@@ -60,42 +67,52 @@ class ClassifyModel(nn.Module):
         p: float | None = None,
         tag_weight: float = 0.0,
         masking: Masking | None = None,
+        pooler: nn.Linear | None = None,
     ) -> None:
+        """Put new heads on the encoder. If `pooler` is given, the class head uses it and no new one."""
         super().__init__()
-        self.encoder, self.class_weights, self.p = encoder, class_weights, HEAD_DROPOUT if p is None else p
-        self.tag_weight, self.masking, width = tag_weight, masking, encoder.width
-        self.heads = nn.ModuleDict(
-            {"pooler": nn.Linear(width, width), "classes": nn.Linear(width, len(class_weights))}
-        )
+        self.encoder, self.tag_weight, self.masking = encoder, tag_weight, masking
+        self.p = HEAD_DROPOUT if p is None else p
+        self.register_buffer("class_weights", class_weights, persistent=False)
+        width = encoder.width
+        # A new pooler is drawn either way, so that a seed gives the other heads the same start under both.
+        new_pooler = nn.Linear(width, width)
+        self.heads = nn.ModuleDict()
+        self.heads["pooler"] = new_pooler if pooler is None else pooler
+        self.heads["classes"] = nn.Linear(width, len(class_weights))
         if tag_weight:
             self.heads["tags"] = nn.Linear(width, len(TAGS))
         if masking:
             self.heads["masked"] = nn.Linear(width, len(masking.vocabulary))
+            self.register_buffer("masked_vocabulary", masking.vocabulary, persistent=False)
 
     def forward(self, batch: Batch) -> Tensor:
-        """The loss, summed over the texts."""
+        """Return the loss, summed over the texts."""
         tokens, classes, tags = batch
         read = tokens
         if self.masking and tags is not None:
             hidden = masked_phrases(tags, self.masking.share)
             read = Packed(tokens.ids.masked_fill(hidden, self.masking.mask_id), tokens.lengths)
         encoded = self.encoder(read, summary_only=not (self.tag_weight or self.masking))
-        weights = self.class_weights.to(classes.device)
-        loss = cross_entropy(self._classes(encoded.summary[0]), classes, weights, reduction="sum")
+        loss = cross_entropy(self._classes(encoded.summary[0]), classes, self.class_weights, reduction="sum")
         if self.tag_weight and tags is not None:
-            losses = cross_entropy(
-                self._head("tags", encoded.states[0]), tags, ignore_index=SPECIAL, reduction="none"
-            )
-            loss = loss + self.tag_weight * mean_per_text(losses, tags != SPECIAL, tokens)
+            loss = loss + self.tag_weight * self._tag_loss(encoded.states[0], tokens, tags)
         if self.masking and tags is not None:
-            wanted = torch.searchsorted(self.masking.vocabulary.to(tags.device), tokens.ids[hidden])
-            found = cross_entropy(self._head("masked", encoded.states[0][hidden]), wanted, reduction="none")
-            losses = found.new_zeros(len(hidden)).index_put((hidden,), found)
-            loss = loss + self.masking.weight * mean_per_text(losses, hidden, tokens)
+            loss = loss + self.masking.weight * self._mask_loss(encoded.states[0], tokens, hidden)
         return loss
 
+    def _tag_loss(self, states: Tensor, tokens: Packed, tags: Tensor) -> Tensor:
+        losses = cross_entropy(self._head("tags", states), tags, ignore_index=SPECIAL, reduction="none")
+        return mean_per_text(losses, tags != SPECIAL, tokens)
+
+    def _mask_loss(self, states: Tensor, tokens: Packed, hidden: Tensor) -> Tensor:
+        wanted = torch.searchsorted(self.masked_vocabulary, tokens.ids[hidden])
+        hidden_losses = cross_entropy(self._head("masked", states[hidden]), wanted, reduction="none")
+        losses = hidden_losses.new_zeros(len(hidden)).index_put((hidden,), hidden_losses)
+        return mean_per_text(losses, hidden, tokens)
+
     def predict(self, tokens: Packed, tags_up_to: int = 0) -> dict[str, Tensor]:
-        """`scores` [texts, classes], and if asked of a model that tags, `tags` [texts, tags_up_to]."""
+        """Return `scores` [texts, classes]. A model that tags adds `tags` [texts, tags_up_to] if asked."""
         tagging = bool(tags_up_to and self.tag_weight)
         encoded = self.encoder(tokens, summary_only=not tagging)
         outputs = {"scores": self._classes(encoded.summary[0]).softmax(dim=1)}
@@ -111,13 +128,9 @@ class ClassifyModel(nn.Module):
         return self.heads[name](dropout(x, self.p if self.training else 0.0)).float()
 
     def save_heads(self, folder: Path) -> None:
-        """Only what classifying needs."""
-        kept = {
-            name: one
-            for name, one in self.heads.state_dict().items()
-            if name.startswith(("pooler", "classes"))
-        }
-        save_file(kept, folder / "head.safetensors")
+        """Save the heads that classifying needs. The others only serve the training."""
+        kept = nn.ModuleDict({name: self.heads[name] for name in ("pooler", "classes")})
+        save_weights(kept, folder / "head.safetensors")
 
     @classmethod
     def load(cls, encoder: Encoder, folder: Path) -> Self:

@@ -17,9 +17,11 @@ from headtohead.training.weights import class_weights
 
 
 def weights_for(fitting: Fitting) -> torch.Tensor:
+    """Return each class's weight in the loss, as the recipe asks."""
     recipe = fitting.spec.plan.recipe
     assert isinstance(recipe, Weighted)
-    return class_weights(torch.from_numpy(fitting.spec.marks("train").mean(axis=0)), recipe.class_weights)
+    shares = torch.from_numpy(fitting.spec.marks("train").mean(axis=0))
+    return class_weights(shares, recipe.class_weights)
 
 
 def fit(
@@ -29,9 +31,10 @@ def fit(
     texts: Mapping[str, Tokenized],
     tags: Tokenized | None = None,
 ) -> Trained:
-    """`tags` are those of the training texts, laid out as their tokens are."""
+    """Train the model and predict. `tags` are those of the training texts, laid out as their tokens are."""
     spec, settings, machine = fitting.spec, fitting.settings, fitting.machine
-    classes, dev_marks = torch.from_numpy(spec.marks("train").argmax(axis=1)), spec.marks("dev")
+    classes = torch.from_numpy(spec.marks("train").argmax(axis=1))
+    dev_marks = spec.marks("dev")
 
     def batch(rows: Rows) -> Batch:
         tagged = None if tags is None else tags.pack(rows, machine.device).ids
@@ -51,7 +54,9 @@ def fit(
     def dev_score() -> float:
         return main_score(dev_marks, outputs("dev")["scores"])
 
-    record = fitting.fit(
-        Job(spec.name, model, batch, texts["train"].lengths, model.encoder.pads, dev_score), texts
-    )
-    return Trained.of(spec, record, lambda split: outputs(split, int(texts[split].lengths.max())), save)
+    def outputs_with_tags(split: str) -> Outputs:
+        return outputs(split, tags_up_to=int(texts[split].lengths.max()))
+
+    job = Job(spec.name, model, batch, texts["train"].lengths, model.encoder.pads, dev_score)
+    record = fitting.fit(job, texts)
+    return Trained.of(spec, record, outputs_with_tags, save)

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from headtohead.data.prepared import SPLITS
+from headtohead.encoders.base import Encoder
 from headtohead.encoders.tokens import Frame, Tokenized, Tokenizer
 from headtohead.errors import UserError
 from headtohead.experiment.trained import Trained, TrainingSpec
@@ -20,41 +21,63 @@ BySplit = dict[str, Tokenized]
 
 
 def train(spec: TrainingSpec) -> Trained | None:
+    """Train the run. Of several processes, only the first returns the result."""
     recipe, fitting = spec.plan.recipe, Fitting(spec)
     assert isinstance(recipe, Classifier)
-    settings, (encoder, tokenizer) = fitting.settings, fitting.encoder()
-    texts, tags = _tagged(fitting, tokenizer.frame) if recipe.phrases else (fitting.tokenize(tokenizer), {})
-    masking = _masking(recipe, tokenizer, texts["train"], tags["train"]) if recipe.mask_weight else None
-    seen = Tokenized.of([texts["train"].ids, [masking.mask_id] if masking else []])
-    encoder.prepare_training(seen, gradient_checkpointing=settings.gradient_checkpointing)
-    model = ClassifyModel(encoder, weights_for(fitting), settings.dropout, recipe.tag_weight, masking)
+    settings = fitting.settings
+    encoder, tokenizer = fitting.encoder()
+    if recipe.phrases:
+        texts, tags = _tagged(fitting, tokenizer.frame)
+    else:
+        texts, tags = fitting.tokenize(tokenizer), {}
+    masking, tokens_read = None, texts["train"]
+    if recipe.mask_weight:
+        masking = _masking(recipe, tokenizer, texts["train"], tags["train"])
+        tokens_read = Tokenized.of([texts["train"].ids, [masking.mask_id]])
+    encoder.prepare_training(tokens_read, gradient_checkpointing=settings.gradient_checkpointing)
+    model = ClassifyModel(
+        encoder, weights_for(fitting), settings.dropout, recipe.tag_weight, masking, fitting.pooler(encoder)
+    )
     trained = fit(fitting, model, tokenizer, texts, tags.get("train"))
+    if tags:
+        _add_phrase_outputs(trained, fitting, encoder, texts, tags)
+    return trained if fitting.machine.is_main else None
 
-    for split, outputs in trained.outputs.items() if tags else ():
+
+def _add_phrase_outputs(
+    trained: Trained, fitting: Fitting, encoder: Encoder, texts: BySplit, tags: BySplit
+) -> None:
+    """Add what the paper's figures need: the gold tags, and on test the attention that phrases receive."""
+    for split, outputs in trained.outputs.items():
         gold = _padded(tags[split])
         outputs["gold_tags"] = gold.clip(min=OUTSIDE)
         if "tags" in outputs:
             outputs["tags"][gold == SPECIAL] = OUTSIDE
         if split == "test":
-            outputs["attention"] = attention_on_phrases(
-                encoder, texts[split], gold > OUTSIDE, fitting.machine
-            )
-    return trained if fitting.machine.is_main else None
+            in_phrase = gold > OUTSIDE
+            outputs["attention"] = attention_on_phrases(encoder, texts[split], in_phrase, fitting.machine)
 
 
 def _tagged(fitting: Fitting, frame: Frame) -> tuple[BySplit, BySplit]:
-    """The phrases stage's tokens and tags, both cut in the same places."""
-    spec, settings, texts, tags = fitting.spec, fitting.settings, {}, {}
-    by_text: dict[str, tuple[NDArray[np.int32], ...]] = {}
+    """Return the tokens and the tags that the phrases stage made, both cut in the same places."""
+    spec, settings = fitting.spec, fitting.settings
+    # A refit trains on rows of every split, so each row is looked up by its text.
+    ids_of: dict[str, NDArray[np.int32]] = {}
+    tags_of: dict[str, NDArray[np.int32]] = {}
     for split in SPLITS if spec.refit else spec.splits:
         saved = load_file(spec.needs / f"{split}.safetensors")
-        columns = (np.split(saved[name], saved["offsets"][1:-1]) for name in ("ids", "tags"))
-        by_text |= zip(spec.data.texts(split), zip(*columns, strict=True), strict=True)
-    untagged = Frame([SPECIAL] * len(frame.before), [SPECIAL] * len(frame.after), SPECIAL)
+        borders = saved["offsets"][1:-1]
+        split_texts = list(spec.data.texts(split))
+        ids_of.update(zip(split_texts, np.split(saved["ids"], borders), strict=True))
+        tags_of.update(zip(split_texts, np.split(saved["tags"], borders), strict=True))
+
+    tag_frame = Frame([SPECIAL] * len(frame.before), [SPECIAL] * len(frame.after), SPECIAL)
+    texts, tags = {}, {}
     for split in spec.splits:
-        ids, marked = zip(*(by_text[text] for text in spec.texts(split)), strict=True)
-        texts[split] = Tokenized.of(ids).framed(frame, settings.max_length, settings.keep)
-        tags[split] = Tokenized.of(marked).framed(untagged, settings.max_length, settings.keep)
+        whole_texts = Tokenized.of(ids_of[text] for text in spec.texts(split))
+        whole_tags = Tokenized.of(tags_of[text] for text in spec.texts(split))
+        texts[split] = whole_texts.framed(frame, settings.max_length, settings.keep)
+        tags[split] = whole_tags.framed(tag_frame, settings.max_length, settings.keep)
     return texts, tags
 
 
@@ -66,6 +89,8 @@ def _masking(recipe: Classifier, tokenizer: Tokenizer, texts: Tokenized, tags: T
 
 
 def _padded(tags: Tokenized) -> NDArray[np.int8]:
+    """Return the tags as [texts, longest], with `SPECIAL` after each text's end."""
     padded = np.full((len(tags), int(tags.lengths.max())), SPECIAL, np.int8)
-    padded[np.arange(padded.shape[1]) < tags.lengths[:, None]] = tags.ids
+    is_real = np.arange(padded.shape[1]) < tags.lengths[:, None]
+    padded[is_real] = tags.ids
     return padded

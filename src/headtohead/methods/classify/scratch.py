@@ -12,6 +12,7 @@ from headtohead.settings.recipes import Scratch
 
 
 def train(spec: TrainingSpec) -> Trained | None:
+    """Train the run. Of several processes, only the first returns the result."""
     recipe, fitting, pieces = spec.plan.recipe, Fitting(spec), Pieces.load(spec.needs)
     assert isinstance(recipe, Scratch)
     settings = fitting.settings
@@ -28,5 +29,6 @@ def train(spec: TrainingSpec) -> Trained | None:
     encoder = transformer.on_its_path(BertModel(config), fitting.machine.device)
     texts = fitting.tokenize(pieces)
     encoder.prepare_training(texts["train"], gradient_checkpointing=settings.gradient_checkpointing)
-    trained = fit(fitting, ClassifyModel(encoder, weights_for(fitting), settings.dropout), pieces, texts)
+    model = ClassifyModel(encoder, weights_for(fitting), settings.dropout)
+    trained = fit(fitting, model, pieces, texts)
     return trained if fitting.machine.is_main else None

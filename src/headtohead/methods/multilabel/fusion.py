@@ -39,4 +39,6 @@ class ConcatFusion(nn.Module):
 def make_fusion(name: Fusion, width: int, inner: int) -> nn.Module:
     if name == "none":
         return LastLayer()
-    return AttentionFusion(width, inner) if name.endswith("attv") else ConcatFusion(width, fused_layers(name))
+    if name.endswith("attv"):
+        return AttentionFusion(width, inner)
+    return ConcatFusion(width, fused_layers(name))

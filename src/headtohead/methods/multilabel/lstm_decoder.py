@@ -19,6 +19,7 @@ from headtohead.encoders.dropout import dropout
 from headtohead.encoders.tokens import Packed
 
 UNSCORED = -100
+"""The target of the steps after a text's end symbol, which the loss leaves out."""
 
 
 class State(NamedTuple):
@@ -32,7 +33,9 @@ class State(NamedTuple):
 class LSTMDecoder(nn.Module):
     reads_tokens = True
     order: Tensor
+    """[labels]: the labels by falling training frequency."""
     weights: Tensor
+    """[labels + 1]: each symbol's weight in the loss."""
 
     def __init__(
         self, width: int, inner: int, label_shares: Tensor, weights: Tensor, p: float, loss: str = "sequence"
@@ -54,33 +57,45 @@ class LSTMDecoder(nn.Module):
         self.wo = nn.Linear(inner, self.end + 1, bias=False)
 
     def start(self, summary: Tensor) -> tuple[State, Tensor]:
-        """The state before the first step, from the summary [texts, width], and the start symbols."""
+        """Return the state before the first step, from the summary [texts, width], and the start symbols."""
         s = self.s0(summary).tanh().float()
         y = torch.full((len(s),), self.end, device=s.device)
         emitted = torch.zeros(len(s), self.end + 1, dtype=torch.bool, device=s.device)
         return State(s, torch.zeros_like(s), torch.zeros_like(summary), emitted), y
 
     def step(self, state: State, y: Tensor, h: Tensor, ua_h: Tensor, tokens: Packed) -> tuple[State, Tensor]:
-        """Read the last symbols `y` [texts]. Returns the new state and `o_t + I_t` [texts, labels + 1]."""
+        """Read the last symbols `y` [texts], and return the new state and `o_t + I_t` [texts, labels + 1].
+
+        `h` is [tokens, width]. `ua_h` is `Ua h`, which is the same at every step.
+        """
         s, cell = self.lstm(torch.cat([self.symbols(y), state.c], dim=1), (state.s, state.cell))
-        e = self.v((self.wa(s).index_select(0, tokens.owner) + ua_h).tanh()).T
-        a = torch.where(tokens.membership, e.float(), -torch.inf).softmax(dim=1)
+        wa_s = self.wa(s).index_select(0, tokens.owner)  # Each token gets that of its own text.
+        e = self.v((wa_s + ua_h).tanh()).T  # [1, tokens]
+        a = torch.where(tokens.membership, e.float(), -torch.inf).softmax(dim=1)  # [texts, tokens]
         c = a @ h
         o = self.wo(dropout((self.wd(s) + self.ud(c)).tanh(), self.p if self.training else 0.0))
-        emitted = state.emitted | (one_hot(y, self.end + 1).bool() & (y != self.end)[:, None])
+        is_label = y != self.end
+        just_emitted = one_hot(y, self.end + 1).bool() & is_label[:, None]
+        emitted = state.emitted | just_emitted
         return State(s, cell, c, emitted), o.float().masked_fill(emitted, -torch.inf)
 
     def sequences(self, marks: Tensor) -> Tensor:
-        """[texts, steps]: each text's labels by falling training frequency, the end symbol, then UNSCORED."""
+        """Return the targets [texts, steps] for the gold marks [texts, labels].
+
+        Each text has its labels by falling training frequency, then the end symbol, then `UNSCORED`.
+        """
         ordered = marks[:, self.order]
         counts = ordered.sum(dim=1, keepdim=True)
+        # A stable sort moves each text's own labels to the front, and keeps their order.
         labels = self.order[ordered.int().argsort(dim=1, descending=True, stable=True)]
         steps = torch.arange(int(counts.max()) + 1, device=marks.device)
+        # A text with every label has one step more than there are labels.
         labels = labels[:, steps.clamp(max=self.end - 1)]
-        return torch.where(steps < counts, labels, torch.where(steps == counts, self.end, UNSCORED))
+        after_labels = torch.where(steps == counts, self.end, UNSCORED)
+        return torch.where(steps < counts, labels, after_labels)
 
     def forward(self, summary: Tensor, states: Tensor, tokens: Packed, marks: Tensor) -> Tensor:
-        """The loss with teacher forcing, summed over the texts. By default, cross-entropy at each step."""
+        """Return the loss with teacher forcing, summed over the texts. By default it is cross-entropy."""
         targets = self.sequences(marks)
         state, y = self.start(summary)
         ua_h = self.ua(states)
@@ -96,21 +111,21 @@ class LSTMDecoder(nn.Module):
         )
 
     def _binary_loss(self, logits: Tensor, scored: Tensor, marks: Tensor) -> Tensor:
-        """The loss as the paper prints it, on each label's highest probability across the steps."""
+        """Return the loss as the paper prints it, on each label's highest probability across the steps."""
         log_y = logits.log_softmax(dim=2)[..., :-1].masked_fill(~scored[..., None], -torch.inf)
         log_p = log_y.amax(dim=1)
         log_not_p = torch.log1p(-(1 - 1e-6) * log_p.exp())
         return -torch.where(marks, self.weights[:-1] * log_p, log_not_p).sum()
 
     def generate(self, summary: Tensor, states: Tensor, tokens: Packed) -> tuple[Tensor, Tensor]:
-        """Greedy decoding: the symbols [texts, steps], and the probabilities [texts, steps, labels]."""
+        """Decode greedily. Return the symbols [texts, steps] and the probabilities [texts, steps, labels]."""
         state, y = self.start(summary)
         ua_h = self.ua(states)
         ended = torch.zeros_like(y, dtype=torch.bool)
         symbols, probabilities = [], []
         for _ in range(self.end):
             state, o = self.step(state, y, states, ua_h, tokens)
-            probabilities.append(o.softmax(dim=1)[:, :-1] * ~ended[:, None])
+            probabilities.append(o.softmax(dim=1)[:, :-1].masked_fill(ended[:, None], 0))
             y = o.argmax(dim=1).masked_fill(ended, self.end)
             symbols.append(y)
             ended = y == self.end
@@ -119,32 +134,39 @@ class LSTMDecoder(nn.Module):
         return torch.stack(symbols, dim=1), torch.stack(probabilities, dim=1)
 
     def search(self, summary: Tensor, states: Tensor, tokens: Packed, width: int) -> Tensor:
-        """[texts, labels]: the labels of the likeliest sequence that a beam of this width finds."""
-        ua_h, texts = self.ua(states), torch.arange(len(summary), device=summary.device)
+        """Return the marks [texts, labels] of the likeliest sequence that a beam of this width finds."""
+        ua_h = self.ua(states)
+        texts = torch.arange(len(summary), device=summary.device)
+        symbols = self.end + 1
+        # Each beam is a state and a last symbol for every text. They are ordered by `log_p` [beams, texts].
         beams = [self.start(summary)]
         log_p = torch.zeros(1, len(texts), device=summary.device)
         # A sequence that has ended goes on with the end symbol, at no cost.
-        stay = one_hot(texts.new_tensor(self.end)).log()
-        for t in range(self.end + 1):
-            stepped, choices = [], []
+        only_end = one_hot(texts.new_tensor(self.end)).log()
+        for t in range(symbols):
+            stepped, next_log_p = [], []
             for state, y in beams:
                 state, o = self.step(state, y, states, ua_h, tokens)
                 stepped.append(state)
-                choices.append(torch.where((y == self.end)[:, None] & (t > 0), stay, o.log_softmax(dim=1)))
-            totals = (log_p[..., None] + torch.stack(choices)).mT.flatten(0, 1)
+                # At the first step the same symbol stands for the start.
+                has_ended = (y == self.end) & (t > 0)
+                next_log_p.append(torch.where(has_ended[:, None], only_end, o.log_softmax(dim=1)))
+            # [beams · symbols, texts]: every way to go on from every beam.
+            totals = (log_p[..., None] + torch.stack(next_log_p)).mT.flatten(0, 1)
             log_p, picks = totals.topk(min(width, len(totals)), dim=0)
-            parts = [torch.stack(part) for part in zip(*stepped, strict=True)]
-            beams = [
-                (State(*(part[pick // (self.end + 1), texts] for part in parts)), pick % (self.end + 1))
-                for pick in picks
-            ]
-            # Going on can only lower a sequence's probability.
-            if (beams[0][1] == self.end).all():
+            fields = [torch.stack(field) for field in zip(*stepped, strict=True)]  # Each [beams, texts, ...]
+            beams = []
+            for pick in picks:
+                parent, y = pick // symbols, pick % symbols
+                beams.append((State(*(field[parent, texts] for field in fields)), y))
+            # Going on can only lower a sequence's probability, so a best one that has ended stays the best.
+            best_state, best_y = beams[0]
+            if (best_y == self.end).all():
                 break
-        return beams[0][0].emitted[:, :-1]
+        return best_state.emitted[:, :-1]
 
     def predict(self, summary: Tensor, states: Tensor, tokens: Packed) -> dict[str, Tensor]:
-        """Each [texts, labels]: a label's highest probability at any step, and whether it was emitted."""
+        """Return two tensors [texts, labels]: the highest probability at any step, and what was emitted."""
         symbols, probabilities = self.generate(summary, states, tokens)
         generated = one_hot(symbols, self.end + 1).any(dim=1)[:, :-1]
         return {"scores": probabilities.amax(dim=1), "generated": generated}

@@ -36,7 +36,7 @@ def job_for(name: str, model: MultilabelModel, texts: Tokenized, marks: Marks, m
 
 
 def train(spec: TrainingSpec) -> Trained | None:
-    """Returns nothing in all but the first of several processes."""
+    """Train the run. Of several processes, only the first returns the result."""
     recipe, fitting = spec.plan.recipe, Fitting(spec)
     assert isinstance(recipe, Neural)
     settings, machine = fitting.settings, fitting.machine
@@ -44,12 +44,15 @@ def train(spec: TrainingSpec) -> Trained | None:
     texts = fitting.tokenize(tokenizer)
     marks, dev_marks = spec.marks("train"), spec.marks("dev")
     encoder.prepare_training(texts["train"], gradient_checkpointing=settings.gradient_checkpointing)
-    model = MultilabelModel(encoder, recipe, torch.from_numpy(marks.mean(axis=0)), settings.dropout)
+    label_shares = torch.from_numpy(marks.mean(axis=0))
+    pooler = fitting.pooler(encoder) if recipe.decoder == "thre" else None
+    model = MultilabelModel(encoder, recipe, label_shares, settings.dropout, pooler)
 
     def dev_score() -> float:
-        # At 0.5 and not at searched thresholds, so that how a method decides has no bearing on its training.
+        # The threshold is 0.5 and isn't searched, so how a method decides has no bearing on its training.
         outputs = outputs_of(model, texts["dev"], settings, machine)
-        return score(dev_marks, outputs.get("generated", outputs["scores"] > 0.5))["average"]
+        predicted = outputs.get("generated", outputs["scores"] > 0.5)
+        return score(dev_marks, predicted)["average"]
 
     job = replace(job_for(spec.name, model, texts["train"], marks, machine), dev_score=dev_score)
     record = fitting.fit(job, texts)

@@ -26,10 +26,14 @@ class OwnDecoder(nn.Module):
 
     def predict(self, summary: Tensor, states: Tensor, tokens: Packed) -> dict[str, Tensor]:
         given = self.own.predict(summary, tokens.pad(states), tokens.mask)
-        given = given if isinstance(given, dict) else {"scores": given}
-        for key in {"scores"} | (given.keys() & {"generated"}):
-            check_shape(self.name, f"`{key}`", given.get(key), (len(summary), self.labels))
+        if not isinstance(given, dict):
+            given = {"scores": given}
+        shape = (len(summary), self.labels)
+        check_shape(self.name, "`scores`", given.get("scores"), shape)
         if ((given["scores"] < 0) | (given["scores"] > 1)).any():
             raise UserError(f"{self.name} should give `scores` from 0 to 1. Take the sigmoid of logits.")
-        generated = {"generated": given["generated"].bool()} if "generated" in given else {}
-        return {"scores": given["scores"].float(), **generated}
+        outputs = {"scores": given["scores"].float()}
+        if "generated" in given:
+            check_shape(self.name, "`generated`", given["generated"], shape)
+            outputs["generated"] = given["generated"].bool()
+        return outputs

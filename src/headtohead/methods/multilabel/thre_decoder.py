@@ -13,9 +13,13 @@ class ThreDecoder(nn.Module):
     reads_tokens = False
     weights: Tensor
 
-    def __init__(self, width: int, label_shares: Tensor, weights: Tensor, p: float) -> None:
+    def __init__(
+        self, width: int, label_shares: Tensor, weights: Tensor, p: float, pooler: nn.Linear | None = None
+    ) -> None:
         super().__init__()
-        self.pooler = nn.Linear(width, width)
+        # A new pooler is drawn either way, so that a seed gives `wp` the same start under both.
+        new_pooler = nn.Linear(width, width)
+        self.pooler = new_pooler if pooler is None else pooler
         self.wp = nn.Linear(width, len(label_shares))
         self.p = p
         self.register_buffer("weights", weights, persistent=False)
@@ -23,11 +27,12 @@ class ThreDecoder(nn.Module):
         self.wp.bias.data.copy_(label_shares.logit(eps=1e-4))
 
     def logits(self, summary: Tensor) -> Tensor:
-        """[texts, width] to [texts, labels]."""
-        return self.wp(dropout(self.pooler(summary).tanh(), self.p if self.training else 0.0)).float()
+        """Return the logits [texts, labels] for the summaries [texts, width]."""
+        pooled = self.pooler(summary).tanh()
+        return self.wp(dropout(pooled, self.p if self.training else 0.0)).float()
 
     def forward(self, summary: Tensor, states: Tensor | None, tokens: Packed, marks: Tensor) -> Tensor:
-        """The loss, summed over the texts."""
+        """Return the loss: each text's mean over the labels, summed over the texts."""
         losses = binary_cross_entropy_with_logits(
             self.logits(summary), marks.float(), pos_weight=self.weights, reduction="none"
         )

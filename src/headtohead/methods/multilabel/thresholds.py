@@ -12,11 +12,15 @@ from headtohead.metrics.task import Floats
 from headtohead.settings.methods import Decide, Fixed, Search
 
 UNSEARCHED = 0.5
-"""For a label with no dev example, whose curve is flat and would give the lowest threshold."""
+"""The threshold of a label with no dev example. Its curve is flat, and would give the lowest one."""
 
 
 def search_label(scores: NDArray[np.floating], gold: Marks, steps: int = 100, window: int = 10) -> float:
-    """One label's threshold, from its dev `scores` and `gold`, each [items]."""
+    """Return one label's threshold, from its dev `scores` and `gold`, each [items].
+
+    As in the paper, `f` is the F1 at each threshold `t`, `s` is its sum over each window of thresholds,
+    and `z` is the first window with the highest sum.
+    """
     if not gold.any():
         return UNSEARCHED
     t = np.arange(steps) / steps
@@ -32,13 +36,14 @@ def search_label(scores: NDArray[np.floating], gold: Marks, steps: int = 100, wi
 
 
 def search(scores: NDArray[np.floating], gold: Marks, steps: int = 100, window: int = 10) -> Floats:
-    """[labels], from [items, labels]."""
+    """Return each label's threshold, from `scores` and `gold`, each [items, labels]."""
     return np.array([search_label(p, y, steps, window) for p, y in zip(scores.T, gold.T, strict=True)])
 
 
 def decide(
     rule: Decide, dev_outputs: dict[str, NDArray[Any]], dev_gold: Marks, labels: list[str]
 ) -> Decision:
+    """Turn a method's rule into a decision, searching the thresholds on dev if the rule asks for that."""
     if isinstance(rule, Search):
         found = search(dev_outputs["scores"], dev_gold, rule.steps, rule.window)
         unsearched = [labels[column] for column in np.flatnonzero(~dev_gold.any(axis=0))]
