@@ -117,3 +117,22 @@ def test_the_text_may_also_be_the_group(table, read):
 def test_a_lone_column_is_known_by_the_name_it_had_in_training(save):
     stream = stream_texts(save("Nachricht\nHallo, du\n"), ReadOptions(), like=ReadOptions(text="Nachricht"))
     assert list(stream.records) == [{"id": "1", "text": "Hallo, du"}]
+
+
+def test_a_label_of_0_and_1_beside_a_flag_is_asked_about(save, read, refusal):
+    rows = [(CELLS["prose"](row), row % 2, int(row % 3 == 0)) for row in range(30)]
+    path = save([("review", "verified", "sentiment"), *rows])
+    for task in (None, "classify"):
+        assert "any of 'verified', 'sentiment'. Choose with --label." in refusal(path, task=task)
+    assert read(path, label="sentiment").options.task == "classify"
+    assert read(path, task="multilabel").options.label == ["verified", "sentiment"]
+
+
+def test_a_rare_third_class_beside_flags_is_no_mistake(save, read, refusal):
+    rows = [(CELLS["prose"](row), row % 2, 2 if row < 3 else row % 2) for row in range(30)]
+    reading = read(save([("post", "rude", "class"), *rows]))
+    assert {record["label"] for record in reading.records} == {"0", "1", "2"}
+    assert "any of 'rude', 'level'. Choose with --label." in refusal(save([("post", "rude", "level"), *rows]))
+    assert "or choose the labels' column with --label" in refusal(
+        save([("post", "rude", "level"), *rows[2:]])
+    )

@@ -1,6 +1,8 @@
+import bz2
 import gzip
 import json
 import re
+import tarfile
 import zipfile
 from datetime import date
 
@@ -10,7 +12,9 @@ from openpyxl import Workbook
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from pyarrow.parquet import write_table
 
+import headtohead
 from headtohead.data import limits
+from headtohead.intake import ReadOptions, read_dataset
 
 ROWS = [{"text": "one", "label": 1}, {"text": "two", "label": "1"}, {"text": "三", "label": "01"}]
 PAIRS = [("one", "1"), ("two", "1"), ("三", "01")]
@@ -156,12 +160,14 @@ def test_the_sheet_is_chosen_only_if_one_has_the_table(workbook, read, pairs, re
     ("content", "words"),
     [
         (gzip.compress(b"text,label"), "Unpack it"),
+        (bz2.compress(b"text,label"), "Unpack it"),
+        (tarfile.TarInfo("file.csv").tobuf(), "a tar archive"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old xls"),
         (b"PK\x03\x04 cut short", "is damaged"),
         (b"PAR1\x15 cut short", "is damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0", "a picture"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_other_files_are_named_for_what_they_are(save, refusal, content, words):
     assert words in refusal(save(content))
@@ -205,3 +211,71 @@ def test_answers_that_a_table_holds_as_printed_lists(save, read, answer, start):
     first, second = read(save([("context", "question", "answers", "answer_start"), *rows])).records
     assert first["answers"] == [{"text": "Ann", "start": 8}, {"text": "cats", "start": 16}]
     assert second["answers"] == [{"text": "['a']", "start": 9}]
+
+
+@pytest.mark.parametrize(
+    ("member", "words"),
+    [
+        ("tickets.csv", "is a zip archive, which holds 'tickets.csv'. Unpack it first."),
+        ("tickets.xlsx", "Unpack it first."),
+        ("content.xml", "is an OpenDocument file. Save its table as CSV or xlsx."),
+    ],
+)
+def test_a_zip_archive_is_no_damaged_workbook(tmp_path, refusal, member, words):
+    with zipfile.ZipFile(tmp_path / "file.zip", "w") as archive:
+        archive.writestr(member, "text,label")
+    assert words in refusal(tmp_path / "file.zip")
+
+
+def test_a_file_for_each_class_gets_a_way_forward(save, refusal):
+    path = save("The invoice is too high again this spring\nThe refund shows the wrong sum\n", "billing.txt")
+    for given in (path, path.parent):
+        assert "make one table of them" in refusal(given)
+
+
+@pytest.fixture
+def hub_file(tmp_path):
+    """`hub_file(labels, feature)` writes Parquet as Hugging Face's `datasets` does."""
+
+    def write(labels, feature):
+        table = pyarrow.table({"text": [f"text {row}" for row in range(len(labels))], "label": labels})
+        features = {"text": {"dtype": "string", "_type": "Value"}, "label": feature}
+        metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+        write_table(table.replace_schema_metadata(metadata), tmp_path / "file.parquet")
+        return tmp_path / "file.parquet"
+
+    return write
+
+
+CLASSES = {"names": ["neg", "pos"], "_type": "ClassLabel"}
+
+
+def test_hugging_faces_classes_keep_their_names_and_minus_one_is_no_label(hub_file, read, pairs, refusal):
+    reading = read(path := hub_file([1, -1, 0], CLASSES))
+    assert [(one["id"], one["label"]) for one in reading.records] == [("1", "pos"), ("3", "neg")]
+    assert reading.notes == ["Left out 1 row whose label is -1, which stands for no label: row 2."]
+    assert reading.label_type == "string"
+    assert [label for _, label in pairs(path, class_names=[])] == ["1", "-1", "0"]
+    assert "no row has a label" in refusal(hub_file([-1, -1], CLASSES))
+
+
+@pytest.mark.parametrize("feature", [[CLASSES], {"feature": CLASSES, "_type": "Sequence"}])
+def test_lists_of_hugging_faces_classes_keep_their_names(hub_file, pairs, feature):
+    assert [labels for _, labels in pairs(hub_file([[0, 1], [], [1]], feature))] == [
+        ["neg", "pos"],
+        [],
+        ["pos"],
+    ]
+
+
+def test_numbers_in_a_related_file_stand_for_the_same_classes(hub_file, save):
+    gold = hub_file([1, -1, 0], CLASSES)
+    for answers in ([1, 0, 0], ["pos", "neg", "neg"]):
+        assert headtohead.score(gold, answers, in_order=True)["accuracy"] == 100
+    dataset = read_dataset(gold, ReadOptions(), test=save("text,label\nnew,1\nnewer,0\n"))
+    assert [record["label"] for record in dataset.records("test")] == ["pos", "neg"]
+
+
+def test_class_names_that_are_numbers_are_not_renamed_twice(hub_file):
+    gold = hub_file([0, 1], {"names": ["1", "2"], "_type": "ClassLabel"})
+    assert headtohead.score(gold, ["1", "2"], in_order=True)["accuracy"] == 100

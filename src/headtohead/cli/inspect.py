@@ -39,7 +39,8 @@ def inspect(
         sys.stdout.reconfigure(encoding="utf-8" if rows else None, errors="backslashreplace")
 
     if rows:
-        source = (intake.stream_texts if options.label == NONE else intake.read_file)(file, options)
+        read = intake.stream_texts if options.label == NONE else intake.read_file
+        source = read(file, options)
         for record in source.records:
             sys.stdout.write(json_line({key: record[key] for key in _KEYS if key in record}))
         for note in source.notes:

@@ -60,31 +60,47 @@ Test = Annotated[Path | None, option("FILE", "A ready-made test file.")]
 
 
 _OPTIONS = {
-    **{"task": Task, "text": Text, "label": Label, "group": Group, "id_": Id, "question": Question},
-    **{"label_separator": LabelSeparator, "format_": Format, "encoding": Encoding, "delimiter": Delimiter},
-    **{"quotes": Quotes, "sheet": Sheet, "header": Header, "no_header": NoHeader},
+    "task": Task,
+    "text": Text,
+    "label": Label,
+    "group": Group,
+    "id_": Id,
+    "question": Question,
+    "label_separator": LabelSeparator,
+    "format_": Format,
+    "encoding": Encoding,
+    "delimiter": Delimiter,
+    "quotes": Quotes,
+    "sheet": Sheet,
+    "header": Header,
+    "no_header": NoHeader,
 }
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command all these options. It gets them as `**options`, with the keys of `ReadOptions`."""
+    """Give a command all these options, in the place of its last parameter, `**options`.
+
+    That parameter then gets their values, under the keys of `ReadOptions`.
+    """
     *own, _ = inspect.signature(command).parameters.values()
-    added = [
-        inspect.Parameter(name, own[0].kind, annotation=kind, default=False if kind is NoHeader else None)
-        for name, kind in _OPTIONS.items()
-    ]
+    added = []
+    for name, annotation in _OPTIONS.items():
+        default = False if annotation is NoHeader else None
+        added.append(inspect.Parameter(name, own[0].kind, annotation=annotation, default=default))
 
     @wraps(command)
     def wrapper(**given: Any) -> None:
-        command(**{one.name: given[one.name] for one in own}, **read_options(given).model_dump())
+        own_values = {parameter.name: given[parameter.name] for parameter in own}
+        command(**own_values, **read_options(given).model_dump())
 
+    # Typer reads a command's options from its signature.
     wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {one.name: one.annotation for one in (*own, *added)}
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
     return wrapper
 
 
 def read_options(given: dict[str, Any]) -> "ReadOptions":
-    """From a command's parameters, by their names."""
+    """Build the reading options from a command's parameters, which are given by their names."""
     from headtohead.intake import ReadOptions
     from headtohead.settings.base import validate
 

@@ -16,7 +16,10 @@ _PRINTED_OBJECT = re.compile(r"""\[?\{['"]""")
 
 
 def read_answers(cell: Cell, starts: Cell, context: str) -> tuple[list[dict[str, Any]], int]:
-    """The answers, and how many starts had to be moved. An answer not in its context has the start None."""
+    """Return a row's answers, and how many of their starts had to be moved.
+
+    An answer that isn't in its context has the start None.
+    """
     if isinstance(cell, str) and cell.strip() not in context:
         cell, starts = _unprinted(cell, starts)
     if isinstance(starts, str) and spellings.is_list(starts.strip()):
@@ -32,32 +35,41 @@ def read_answers(cell: Cell, starts: Cell, context: str) -> tuple[list[dict[str,
         if not text.strip():
             continue
         if start is None or start < 0 or not context.startswith(text, start):
-            text = text if text in context else text.strip()
+            if text not in context:
+                text = text.strip()
             found = locate(text, context, start)
-            moved += start is not None and found is not None
+            if start is not None and found is not None:
+                moved += 1
             start = found
         answers.append({"text": text, "start": start})
     return answers, moved
 
 
 def _unprinted(cell: str, starts: Cell) -> tuple[Cell, Cell]:
-    """The answers and starts, where a table holds them as Python, NumPy or JSON prints a list or a dict."""
+    """Parse a cell that holds a list or a dict as Python, NumPy or JSON prints it.
+
+    Return the answers and their starts. A cell that is no such thing is returned as it is.
+    """
     text = cell.strip()
     try:
         if not _PRINTED_OBJECT.match(text):
             is_list = text == "[]" or (text.startswith(("['", '["')) and spellings.is_list(text))
-            return spellings.list_items(text) if is_list else cell, starts
+            answers = spellings.list_items(text) if is_list else cell
+            return answers, starts
         with warnings.catch_warnings(action="ignore"):
-            value = to_cell(ast.literal_eval(_WithoutArrays().visit(ast.parse(text, mode="eval"))))
+            tree = _WithoutArrays().visit(ast.parse(text, mode="eval"))
+            value = to_cell(ast.literal_eval(tree))
     except (BadRecord, SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return cell, starts
     if isinstance(value, dict) and "text" in value:
         return value["text"], value.get("start") or value.get("answer_start") or starts
-    return value if isinstance(value, list) else cell, starts
+    if isinstance(value, list):
+        return value, starts
+    return cell, starts
 
 
 class _WithoutArrays(ast.NodeTransformer):
-    """`array([4], dtype=int32)` becomes `[4]`."""
+    """Turns NumPy's `array([4], dtype=int32)` into `[4]`."""
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         return node.args[0] if node.args else node

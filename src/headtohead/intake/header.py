@@ -10,32 +10,31 @@ from headtohead.data.text import shown
 from headtohead.errors import UserError
 from headtohead.intake import names
 from headtohead.intake.table import Table, numbered
-from headtohead.settings.reading import ReadOptions
+from headtohead.settings.reading import NONE, ReadOptions
 
 GridRow = tuple[int, list[str]]
+"""A row's number in the file, and its cells."""
+Grid = list[list[str]]
 
 TITLE_ROWS = 30
+"""How far down the header is sought."""
 _NAME_CHARACTERS = 40
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
-_PARTS = re.compile(r"""[,;|，；、\[\]'"]""")
+_BETWEEN_LABELS = re.compile(r"""[,;|，；、\[\]'"]""")
 
 
 def filled(cells: Sequence[str]) -> int:
+    """Count the cells that aren't blank."""
     return sum(1 for cell in cells if cell.strip())
 
 
 def wanted_names(options: ReadOptions) -> frozenset[str]:
-    """The names that show a row to be the header."""
+    """Return the names that show a row to be the header: the usual ones, and those that the user gave."""
+    texts = (options.text or "").split(",")
     labels = options.label if isinstance(options.label, list) else [options.label]
-    given = (
-        *(options.text or "").split(","),
-        options.text,
-        options.question,
-        options.id,
-        options.group,
-        *labels,
-    )
-    return names.KNOWN | {names.fold(name) for name in given if name and not name.isdecimal()} - {"none"}
+    given = (options.text, *texts, *labels, options.question, options.id, options.group)
+    given_names = {names.fold(name) for name in given if name and not name.isdecimal()} - {NONE}
+    return names.KNOWN | given_names
 
 
 def count_names(cells: Sequence[str], wanted: frozenset[str]) -> int:
@@ -43,21 +42,27 @@ def count_names(cells: Sequence[str], wanted: frozenset[str]) -> int:
 
 
 def header_line(lines: Sequence[str], options: ReadOptions) -> int | None:
-    """Which of a file's first lines has column names that we know, before its delimiter is known."""
+    """Return which of a file's first lines has column names that we know, before its delimiter is known."""
     wanted = wanted_names(options)
     for at, line in enumerate(lines[:TITLE_ROWS]):
         cells = re.split(r"[,;\t|]", line.replace('"', "").strip())
-        if count_names(cells, wanted) > (at > 0 or len(cells) > 1):
+        # One known name may be a label or a word of prose, unless it is all of the first line.
+        names_needed = 1 if at == 0 and len(cells) == 1 else 2
+        if count_names(cells, wanted) >= names_needed:
             return at
     return None
 
 
 def take_header(table: Table, head: list[GridRow], options: ReadOptions, width: int) -> list[str] | None:
-    """Name the table's columns, and remove the header and all above it from `head`. Gives the header."""
+    """Name the table's columns, and remove the header and all above it from `head`.
+
+    Return the header's cells. Where there is none, return None, and number the `width` columns from 1.
+    """
     if not head:
         raise UserError(f"{table.path} is empty. It needs a row for each text.")
-    if max(len(cells) for _, cells in head) > limits.COLUMNS:
-        raise table.error(max(head, key=lambda row: len(row[1]))[0], limits.TOO_WIDE)
+    widest_number, widest_cells = max(head, key=lambda row: len(row[1]))
+    if len(widest_cells) > limits.COLUMNS:
+        raise table.error(widest_number, limits.TOO_WIDE)
     if options.header is None:
         place = _find(table, head, wanted_names(options))
     elif options.header:
@@ -66,38 +71,41 @@ def take_header(table: Table, head: list[GridRow], options: ReadOptions, width: 
             raise table.error(options.header, "there are no column names here. Correct --header.")
     else:
         place = None
+
     if place is None:
         table.layout["header"] = 0
         table.columns = [str(column + 1) for column in range(width)]
-        _drop_title(table, head, _title_rows(head))
-        if options.header is None and _stands_out([cells for _, cells in head]):
+        _drop_title(table, head, _count_title_rows(head))
+        if options.header is None and _first_stands_out([cells for _, cells in head]):
             number, cells = head[0]
             table.notes.append(
                 f"{', '.join(map(shown, cells[:4]))} on {table.unit} {number} is read as data. "
                 f"If it names the columns, pass --header {number}."
             )
         return None
-    table.layout["header"], header = head[place]
     _drop_title(table, head, place)
+    number, header = head.pop(0)
+    table.layout["header"] = number
     table.columns = [names.tidy(name) or str(column + 1) for column, name in enumerate(header)]
-    del head[0]
     return header
 
 
-def _stands_out(grid: list[list[str]]) -> bool:
-    """Whether the first row is unlike the rest, with a class of its own or a word or two for its text."""
-    columns = [
-        (column, cell.strip(), values)
-        for column, cell in enumerate(grid[0])
-        if cell.strip() and len(values := [value for value in _below(grid, 0, column) if value]) >= 3
-    ]
-    for column, _, values in columns:
-        if len(set(values)) * 2 <= len(values) and not _recurs(grid, 0, column):
-            return True
-    if not columns:
+def _first_stands_out(grid: Grid) -> bool:
+    """Return whether the first row is unlike the rest, with a class of its own or a very short text."""
+    below = {column: values for column, values in _values_below(grid, 0).items() if len(values) >= 3}
+    if not below:
         return False
-    _, cell, values = max(columns, key=lambda one: median(map(len, one[2])))
-    return not _has_prose([cell]) and len(cell.split()) <= 3 and len(cell) * 2 < median(map(len, values))
+    for column, values in below.items():
+        holds_classes = len(set(values)) <= len(values) / 2
+        if holds_classes and not _recurs(grid, 0, column):
+            return True
+    texts = max(below, key=lambda column: _usual_length(below[column]))
+    cell = grid[0][texts].strip()
+    return (
+        not _has_prose([cell])
+        and _count_spaced_words(cell) <= 3
+        and len(cell) < _usual_length(below[texts]) / 2
+    )
 
 
 def _drop_title(table: Table, head: list[GridRow], rows: int) -> None:
@@ -107,111 +115,161 @@ def _drop_title(table: Table, head: list[GridRow], rows: int) -> None:
         del head[:rows]
 
 
-def _title_rows(head: list[GridRow]) -> int:
-    """With no header, a lone cell may be a text with no label. It is a title if the data has none like it."""
-    lone = [filled(cells) == 1 for _, cells in head]
-    rows = lone.index(False) if False in lone else 0
-    if not rows or rows > TITLE_ROWS or len(head) < rows + 3 or any(lone[rows:]):
+def _count_title_rows(head: list[GridRow]) -> int:
+    """Count the rows of the title in a file that has no header.
+
+    A row of one cell may also be a text with no label. So such rows are a title only if they are all at
+    the top, and either a blank line follows them or they have no delimiter.
+    """
+    is_lone = [filled(cells) == 1 for _, cells in head]
+    if all(is_lone):
+        return 0
+    rows = is_lone.index(False)
+    if not rows or rows > TITLE_ROWS or len(head) < rows + 3 or any(is_lone[rows:]):
         return 0
     number, cells = head[rows - 1]
-    is_apart = head[rows][0] > number + 1 + "".join(cells).count("\n")
-    return rows if is_apart or len(cells) == 1 else 0
+    last_title_line = number + "".join(cells).count("\n")
+    first_data_line, _ = head[rows]
+    is_set_apart = first_data_line > last_title_line + 1
+    return rows if is_set_apart or len(cells) == 1 else 0
 
 
 def below_header(table: Table, rows: Iterable[GridRow], header: list[str] | None) -> Iterator[GridRow]:
-    """Less the repeats of the header that joined exports have. In a lone column, a blank is a row too."""
-    repeats, due = [], table.layout["header"] + 1
-    for row in rows:
+    """Yield the rows of data, without the repeats of the header that joined exports have.
+
+    In a table of one column, a blank line is a row too, so that answers line up with the file's lines.
+    """
+    repeats = []
+    next_number = table.layout["header"] + 1
+    for number, cells in rows:
         if len(table.columns) == 1:
-            yield from ((blank, [""]) for blank in range(due, row[0]))
-            due = row[0] + 1 + (row[1][0].count("\n") if table.unit == "line" else 0)
-        if row[1] == header and len(header) > 1:
-            repeats.append(row[0])
+            for blank in range(next_number, number):
+                yield blank, [""]
+            line_breaks = cells[0].count("\n") if table.unit == "line" else 0
+            next_number = number + 1 + line_breaks
+        if cells == header and len(header) > 1:
+            repeats.append(number)
         else:
-            yield row
+            yield number, cells
     if repeats:
         table.notes.append(f"Left out as repeats of the header: {numbered(table.unit, repeats)}.")
 
 
 def _find(table: Table, head: list[GridRow], wanted: frozenset[str]) -> int | None:
+    """Return the header's position in `head`, or None if there is no header. Refuse if that is unclear."""
     grid = [cells for _, cells in head]
-    counts = Counter(map(filled, grid))
-    usual = max(counts, key=lambda count: (counts[count], count))
+    widths = Counter(map(filled, grid))
+    usual_width = max(widths, key=lambda width: (widths[width], width))
+    is_one_column = max(widths) == 1
     top = range(min(len(grid), TITLE_ROWS))
-    first = next((at for at in top if filled(grid[at]) >= max(usual, min(max(counts), 2))), 0)
-    # pandas and R leave the name of the first column, their index, blank.
-    if first and not (above := grid[first - 1])[0].strip() and filled(above) == usual - 1 > 1:
-        first -= 1
-    known = [count_names(grid[at], wanted) for at in top]
-    best = known.index(max(known))
-    # "question" and "review" are also labels, so one known name isn't enough.
-    if known[best] >= 2:
+
+    # The table starts at the first row that is as wide as most. A title is narrower.
+    table_width = max(usual_width, min(max(widths), 2))
+    first = next((at for at in top if filled(grid[at]) >= table_width), 0)
+    if first > 0:
+        # pandas and R leave the name of the first column, their index, blank.
+        above = grid[first - 1]
+        if not above[0].strip() and usual_width > 2 and filled(above) == usual_width - 1:
+            first -= 1
+
+    known_names = [count_names(grid[at], wanted) for at in top]
+    best = known_names.index(max(known_names))
+    if known_names[best] >= 2:
         return best
-    if known[best] and best <= first and filled(grid[best]) >= min(usual, 2):
+    # "question" and "review" are also labels, so one known name needs more evidence.
+    if known_names[best] and best <= first and filled(grid[best]) >= min(usual_width, 2):
         named = [column for column, cell in enumerate(grid[best]) if names.fold(cell) in wanted]
         if not any(_recurs(grid, best, column) for column in named) and not _has_prose(grid[best]):
             return best
-    if max(counts) == 1:
+    if is_one_column:
         return best if count_names(grid[best], names.TEXT) else None
     for at in range(first, len(top)):
         # A header has no gaps, which sets it apart from lines such as "Exported by:,Ann" above it.
-        if known[at] and filled(grid[at]) > max(map(filled, grid[:at]), default=0) and _is_header(grid, at):
+        is_widest_yet = filled(grid[at]) > max(map(filled, grid[:at]), default=0)
+        if known_names[at] and is_widest_yet and _is_header(grid, at):
             return at
-    verdict = _is_header(grid, first)
-    if verdict is None:
+
+    is_header = _is_header(grid, first)
+    if is_header is None:
         number, cells = head[first]
         raise table.error(
             number,
             f"{', '.join(map(shown, cells[:4]))} could be column names or a first row. "
             f"Pass --header {number} if they are names, or --no-header.",
         )
-    return first if verdict else None
+    return first if is_header else None
 
 
-def _is_header(grid: list[list[str]], at: int) -> bool | None:
+def _is_header(grid: Grid, at: int) -> bool | None:
+    """Judge by the rows below it whether a row names the columns. Return None if they don't show that."""
     cells = [cell.strip() for cell in grid[at]]
-    named = cells if cells[0] or len(cells) < 3 else cells[1:]
+    has_index = not cells[0] and len(cells) >= 3
+    named = cells[1:] if has_index else cells
     if named == [str(column) for column in range(len(named))]:
-        return True  # What pandas writes for columns with no names, after its index.
-    below = {
-        column: values
-        for column, cell in enumerate(cells)
-        if cell and (values := [value for value in _below(grid, at, column) if value])
-    }
-    numeric = [column for column, values in below.items() if all(map(_NUMBER.fullmatch, values))]
+        return True  # pandas writes 0, 1, 2 for columns that have no names.
+
+    below = _values_below(grid, at)
     if any(_recurs(grid, at, column) for column in below):
         return False
+    numeric = [column for column, values in below.items() if all(map(_NUMBER.fullmatch, values))]
     if numeric:
         return not any(_NUMBER.fullmatch(cells[column]) for column in numeric)
     if _has_prose(cells):
-        # A long column name, if it stands over classes that are all common.
-        return None if any(min(Counter(values).values()) >= 10 for values in below.values()) else False
-    longest = max(below, key=lambda column: median(map(len, below[column])), default=None)
-    if longest is None or len(cells[longest].split()) > 2:
+        # It may still be a long column name, if it stands over classes that are all common.
+        has_only_common_classes = any(min(Counter(values).values()) >= 10 for values in below.values())
+        return None if has_only_common_classes else False
+
+    # A name is a word or two, and shorter than nearly all the texts below it.
+    texts = max(below, key=lambda column: _usual_length(below[column]), default=None)
+    if texts is None or _count_spaced_words(cells[texts]) > 2 or len(below[texts]) < 3:
         return None
-    shorter = sum(len(value) <= len(cells[longest]) for value in below[longest])
-    return True if len(below[longest]) >= 3 and shorter <= len(below[longest]) / 50 else None
+    as_short = [text for text in below[texts] if len(text) <= len(cells[texts])]
+    return True if len(as_short) <= len(below[texts]) / 50 else None
 
 
-def _below(grid: list[list[str]], at: int, column: int) -> Iterator[str]:
-    return (row[column].strip() for row in grid[at + 1 :] if column < len(row) and row != grid[at])
+def _count_spaced_words(cell: str) -> int:
+    """Count the words that spaces set apart. `words` would make four of a Chinese name such as 评论内容."""
+    return len(cell.split())
 
 
-def _recurs(grid: list[list[str]], at: int, column: int) -> bool:
-    """Whether the cell, or each label that it lists, is also further down its column."""
+def _usual_length(values: Sequence[str]) -> float:
+    return median(map(len, values))
+
+
+def _values_below(grid: Grid, at: int) -> dict[int, list[str]]:
+    """Return the filled cells below each filled cell of a row, by their column."""
+    below = {}
+    for column, cell in enumerate(grid[at]):
+        values = _column_below(grid, at, column) if cell.strip() else []
+        if values:
+            below[column] = values
+    return below
+
+
+def _column_below(grid: Grid, at: int, column: int) -> list[str]:
+    """Return the filled cells of a column below a row. Repeats of that row don't count."""
+    cells = (row[column].strip() for row in grid[at + 1 :] if column < len(row) and row != grid[at])
+    return [cell for cell in cells if cell]
+
+
+def _recurs(grid: Grid, at: int, column: int) -> bool:
+    """Return whether the cell, or each label that it lists, is also further down its column."""
 
     def parts(cell: str) -> set[str]:
-        return {part.strip() for part in _PARTS.split(cell)} - {""}
+        return {part.strip() for part in _BETWEEN_LABELS.split(cell)} - {""}
 
     own = parts(grid[at][column])
-    return bool(own) and own <= {part for value in _below(grid, at, column) for part in parts(value)}
+    further_down = {part for value in _column_below(grid, at, column) for part in parts(value)}
+    return bool(own) and own <= further_down
 
 
 def _has_prose(cells: Sequence[str]) -> bool:
-    """A survey's header may be a question, so a question mark alone proves nothing."""
-    return any(
-        len(cell.encode(errors="replace")) > _NAME_CHARACTERS
-        or (cell.rstrip().endswith(("。", "！", "!", ".")) and len(cell) > 8)
-        for cell in cells
-        if not cell.rstrip().endswith(("?", "？"))
-    )
+    """Return whether a cell is long or is a sentence. A question may be a survey's column name."""
+    for cell in cells:
+        if cell.rstrip().endswith(("?", "？")):
+            continue
+        is_long = len(cell.encode(errors="replace")) > _NAME_CHARACTERS
+        is_sentence = cell.rstrip().endswith(("。", "！", "!", ".")) and len(cell) > 8
+        if is_long or is_sentence:
+            return True
+    return False

@@ -4,33 +4,33 @@ import re
 import unicodedata
 
 
-def _words(text: str) -> frozenset[str]:
+def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-TEXT = _words("text texts sentence 文本 句子 テキスト")
-LIKELY_TEXT = _words(
+TEXT = _names("text texts sentence 文本 句子 テキスト")
+LIKELY_TEXT = _names(
     "content body review comment message description tweet utterance document abstract input text_a "
     "review_body review_text comment_text texte texto 内容 內容 正文 评论 評論 描述 本文 文章"
 )
-LABEL = _words("label labels 标签 標籤 ラベル")
-LIKELY_LABEL = _words(
+LABEL = _names("label labels 标签 標籤 ラベル")
+LIKELY_LABEL = _names(
     "class classes category categories tag tags target targets sentiment intent topic topics stars rating "
     "polarity emotion kategorie catégorie categoría etiqueta 类别 類別 分类 分類 情感 カテゴリ"
 )
-MANY_LABELS = _words("labels tags categories classes topics targets")
-ID = _words("id _id uid uuid guid idx qid 编号 編號 序号 序號")
-GROUP = _words("group group_id")
-CONTEXT = _words("context passage paragraph 上下文 段落")
-QUESTION = _words("question 问题 問題 質問")
-ANSWER = _words("answer answers answer_text answers.text 答案 回答")
-START = _words("start answer_start answers.answer_start answers.start")
+MANY_LABELS = _names("labels tags categories classes topics targets")
+ID = _names("id _id uid uuid guid idx qid 编号 編號 序号 序號")
+GROUP = _names("group group_id")
+CONTEXT = _names("context passage paragraph 上下文 段落")
+QUESTION = _names("question 问题 問題 質問")
+ANSWER = _names("answer answers answer_text answers.text 答案 回答")
+START = _names("start answer_start answers.answer_start answers.start")
 
-PREDICTION = _words(
+PREDICTION = _names(
     "prediction predictions predicted pred preds y_pred predicted_label predicted_labels predicted_answer "
     "pred_label prediction_text"
 )
-_TOTAL = _words("total totals grand_total sum 合计 总计 合計 總計")
+_TOTAL = _names("total totals grand_total sum 合计 总计 合計 總計")
 
 KNOWN = TEXT | LIKELY_TEXT | LABEL | LIKELY_LABEL | ID | GROUP | CONTEXT | QUESTION | ANSWER | PREDICTION
 
@@ -38,12 +38,12 @@ _INVISIBLE = "\ufeff\u200b"
 
 
 def tidy(name: str) -> str:
-    """Names that look the same are the same, whatever surrounds them or how their accents are stored."""
+    """Trim a name and put it in Unicode form NFC, so that names which look the same are equal."""
     return unicodedata.normalize("NFC", name.strip().strip(_INVISIBLE).strip())
 
 
 def fold(name: str) -> str:
-    """What is left of a name without its case, width and spacing."""
+    """Return a form of the name that ignores its case, its spacing and the width of its characters."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", tidy(name)).casefold())
 
 
@@ -52,7 +52,10 @@ def is_total(cell: str) -> bool:
 
 
 def fold_label(label: str) -> str | float:
-    """The same for `Pos` and `pos.`, for `1` and `1.0`, and with the apostrophe of a spreadsheet."""
+    """Return a key that spellings of one label share, such as `Pos` and `pos.`, or `1` and `1.0`.
+
+    It also ignores the leading apostrophe with which a spreadsheet marks a cell as text.
+    """
     if re.fullmatch(r"[-+]?\d+([.,]\d*)?", label):
         return float(label.replace(",", "."))
     return fold(label).removeprefix("'").rstrip(".。")

@@ -1,5 +1,6 @@
 """Name what will spoil a result, before any time goes into training."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -8,20 +9,34 @@ from dataclasses import dataclass
 from headtohead.data.groups import near_copies
 from headtohead.data.records import SPLITS, labels_of
 from headtohead.data.text import shown, some
+from headtohead.data.words import words_and_signs
 from headtohead.errors import UserError
-from headtohead.intake import names
+from headtohead.intake import entities, names
+from headtohead.intake.giveaways import find_giveaways
 from headtohead.intake.reading import collector_paused
 from headtohead.intake.splitting import Dataset
-from headtohead.intake.table import counted
+from headtohead.intake.table import HEAD_ROWS, counted
 from headtohead.settings.reading import NONE
 
 MAX_LENGTH = 512
 RARE_BELOW = 5
 """With fewer test rows than this, one mistake moves a label's F1 by ten points or more."""
 
-_TOKEN = re.compile(r"[A-Za-zÀ-ԯ]{1,8}|\d{1,3}|\S")
-# UTF-8 that was once read as Windows-1252 or as GBK, and the mark that a decoder leaves for lost bytes.
-_GARBLED = re.compile("\ufffd|â€|[ÂÃ][\xa0-\xbf]|锟斤拷")
+_SMALL_SPLIT = 0.05
+_EUROPEAN_LETTER = re.compile("[a-zà-ԯ]")
+"""A Latin, Greek or Cyrillic letter."""
+_GARBLED = re.compile(
+    "|".join(
+        [
+            "\ufffd|锟斤拷",  # What a decoder leaves for lost bytes, and the same once read as GBK.
+            "â€|[ÂÃÅÐÑ][\xa0-\xbf]|à[¤-º]",  # UTF-8 read as Windows-1252.
+            "вЂ|[A-Za-z]Г[©Ё«®Ї±¶ј¤§]|(?:[РС][°±µ¶·ё»ѕЅїЂЃ‚ѓ‡€Џ]){2}",  # UTF-8 read as Windows-1251.
+            "‚Ä[ìîòôúù]|[A-Za-z]√[©®†º∂§±]",  # UTF-8 read as Mac Roman.
+            "[à-ÿ]{5}|[À-ÿ]{6}",  # Greek, Cyrillic, Hebrew or Arabic read as Windows-1252.
+            "[a-z][³¹¿¾][a-zà-ÿ]",  # Polish or Slovak read as Windows-1252.
+        ]
+    )
+)
 _LAST_CELL = re.compile(r"[,;\t|]([^,;\t|\n]+)\n")
 
 
@@ -42,36 +57,43 @@ class Pool:
         self.records = [record for part in self.parts for record in part.reading.records]
         self.splits = [split for part in self.parts for split in part.splits]
         self.keys = [key for part in self.parts for key in part.keys]
-        self.texts: list[str] = [record["text" if "text" in record else "context"] for record in self.records]
+        self.is_qa = dataset.options.task == "qa"
+        self.texts: list[str] = [record["context" if self.is_qa else "text"] for record in self.records]
 
     def place(self, at: int) -> str:
+        """Say where the user finds the row at this position, as in "test.csv line 4"."""
         for part in self.parts:
             if at < len(part.splits):
                 break
             at -= len(part.splits)
         reading = part.reading
         # A line of CAIL is a whole document, and a SQuAD file is often one line.
-        by_id = reading.kind in ("CAIL", "SQuAD")
-        place = f"id {shown(reading.records[at]['id'])}" if by_id else f"{reading.unit} {reading.numbers[at]}"
+        if reading.kind in ("CAIL", "SQuAD"):
+            place = f"id {shown(reading.records[at]['id'])}"
+        else:
+            place = f"{reading.unit} {reading.numbers[at]}"
         if len(self.parts) == 1:
             return place
-        is_clear = sum(other.reading.path.name == reading.path.name for other in self.parts) == 1
-        return f"{reading.path.name if is_clear else reading.path} {place}"
+        file_names = [other.reading.path.name for other in self.parts]
+        is_name_unique = file_names.count(reading.path.name) == 1
+        return f"{reading.path.name if is_name_unique else reading.path} {place}"
 
     def places(self, rows: Sequence[int]) -> str:
+        """Say where the first five rows are, and count the rest."""
         return some([*map(self.place, rows[:5]), *rows[5:]])
 
     def clashes(self, sets: Iterable[list[int]], value: Callable[[int], Hashable]) -> tuple[int, str]:
-        """How many of the sets of rows disagree on a value, and the first few as pairs of rows."""
+        """Count the sets of rows that disagree on a value, and say where the first few pairs are."""
         pairs = []
         for first, *others in sets:
-            if (other := next((at for at in others if value(at) != value(first)), None)) is not None:
-                pairs.append((first, other))
+            differing = next((at for at in others if value(at) != value(first)), None)
+            if differing is not None:
+                pairs.append((first, differing))
         return len(pairs), "; ".join(f"{self.place(one)} and {self.place(other)}" for one, other in pairs[:3])
 
 
 def sharing(keys: Sequence[Hashable]) -> list[list[int]]:
-    """The sets of two or more rows with the same key. None is no key."""
+    """Return the sets of two or more positions that have the same key. None counts as no key."""
     times = Counter(keys)
     sets: defaultdict[Hashable, list[int]] = defaultdict(list)
     for at, key in enumerate(keys):
@@ -81,30 +103,39 @@ def sharing(keys: Sequence[Hashable]) -> list[list[int]]:
 
 
 def estimate_tokens(text: str) -> int:
-    """Roughly as BERT counts: a token for each short word, sign and CJK character, and two more."""
-    return len(_TOKEN.findall(text)) + 2
+    """Estimate how many tokens BERT makes of a text, with the two that it adds.
+
+    A token holds up to eight letters of a Latin, Greek or Cyrillic word, and up to three characters of any
+    other word or of a number.
+    """
+    tokens = 2
+    for word in words_and_signs(text):
+        token_length = 8 if _EUROPEAN_LETTER.match(word) else 3
+        tokens += math.ceil(len(word) / token_length)
+    return tokens
 
 
 def refuse_unusable(dataset: Dataset) -> None:
-    """Problems only weaken a result. With these there is none to be had."""
+    """Refuse a data set that can give no result at all. A `Problem` only weakens one."""
     path, task = dataset.parts[0].reading.path, dataset.options.task
     if empty := [split for split in SPLITS if not dataset.usable(split)]:
         what = "question with an answer" if task == "qa" else "row"
-        raise UserError(f"{path}: no {what} falls in {' or '.join(empty)}. {_more_rows(dataset)}")
+        raise UserError(f"{path}: no {what} falls in {' or '.join(empty)}. {_how_to_fill_splits(dataset)}")
     labels = {name for record in dataset.records("train") for name in labels_of(record)}
-    if task != "qa" and len(labels) < (2 if task == "classify" else 1):
+    fewest_labels = 2 if task == "classify" else 1
+    if task != "qa" and len(labels) < fewest_labels:
         found = f"{shown(labels.pop())} is the only label" if labels else "no row has a label"
         raise UserError(f"{path}: {found} in training, so there is nothing to learn. Check --label.")
 
 
-def _more_rows(dataset: Dataset) -> str:
-    first = dataset.parts[0].reading.records[0]
-    grouped = "text" in first and dataset.options.group != NONE
-    return "Add rows, or check --group: whole groups go to a split." if grouped else "Add rows."
+def _how_to_fill_splits(dataset: Dataset) -> str:
+    if dataset.options.task != "qa" and dataset.options.group != NONE:
+        return "Add rows, or check --group: whole groups go to a split."
+    return "Add rows."
 
 
 def label_counts(dataset: Dataset) -> dict[str, Counter[str]]:
-    """For each split, the number of rows with each label."""
+    """Return, for each split, the number of rows with each label."""
     return {
         split: Counter(name for record in dataset.records(split) for name in labels_of(record))
         for split in SPLITS
@@ -119,43 +150,57 @@ def find_problems(
     *,
     in_folds: bool = False,
 ) -> list[Problem]:
-    rows, counts = Pool(dataset), label_counts(dataset)
-    if in_folds:  # Every row is learnt from, and tested.
-        counts = dict.fromkeys(SPLITS, sum(counts.values(), Counter[str]()))
-    found = [*(() if in_folds else _splits(rows, _more_rows(dataset))), *_repeats(rows), *_texts(rows)]
-    if dataset.options.task == "qa":
-        found += _answers(rows)
+    """Return the data set's problems. `in_folds` says that it will be cross-validated instead of split."""
+    rows = Pool(dataset)
+    counts = label_counts(dataset)
+    found: list[Problem] = []
+    if in_folds:
+        # Every row is both learnt from and tested.
+        totals = sum(counts.values(), Counter[str]())
+        counts = dict.fromkeys(SPLITS, totals)
     else:
-        found += [*_labels(counts), *_long_texts(rows, max_length, count_tokens)]
+        found += _split_problems(rows, _how_to_fill_splits(dataset))
+    found += _copy_problems(rows)
+    found += _text_problems(rows)
+    if rows.is_qa:
+        found += _answer_problems(rows)
+    else:
+        found += _giveaway_problems(rows)
+        found += _label_problems(rows, counts)
+        found += _length_problems(rows, max_length, count_tokens)
     return found
 
 
-def _splits(rows: Pool, cure: str) -> Iterator[Problem]:
+def _split_problems(rows: Pool, cure: str) -> Iterator[Problem]:
     sizes = Counter(rows.splits)
-    if empty := [split for split in SPLITS if not sizes[split]]:
+    is_drawn = len(rows.parts) == 1
+    empty = [split for split in SPLITS if not sizes[split]]
+    small = [split for split in SPLITS if sizes[split] < _SMALL_SPLIT * len(rows.splits)]
+    if empty:
         yield Problem("empty split", f"No row falls in {' or '.join(empty)}. {cure}")
-    elif len(rows.parts) == 1 and (
-        small := [split for split in SPLITS if sizes[split] < len(rows.splits) / 20]
-    ):
-        yield Problem("small split", f"Under 5% of the rows fall in {' and '.join(small)}. {cure}")
-    if len(rows.parts) > 1:
+    elif small and is_drawn:
+        yield Problem(
+            "small split", f"Under {_SMALL_SPLIT:.0%} of the rows fall in {' and '.join(small)}. {cure}"
+        )
+    if not is_drawn:
         groups = sharing([record.get("group") for record in rows.records])
-        count, where = rows.clashes(groups, rows.splits.__getitem__)
+        count, where = rows.clashes(groups, lambda at: rows.splits[at])
         if count:
-            what = counted(count, "group" if "text" in rows.records[0] else "passage")
+            what = counted(count, "passage" if rows.is_qa else "group")
             yield Problem(
                 "shared groups", f"{what} in more than one split, as at {where}. Keep each in one file."
             )
 
 
-def _repeats(rows: Pool) -> Iterator[Problem]:
-    sets = [same for same in sharing(rows.keys) if rows.texts[same[0]].strip()]
-    # Only ready-made splits and named groups can part near copies.
-    is_parted = "text" in rows.records[0] and (
-        len(rows.parts) > 1 or rows.parts[0].reading.options.group != NONE
-    )
-    copies = [same for same in near_copies(rows.texts) if rows.texts[same[0]].strip()] if is_parted else sets
-    count, where = rows.clashes(copies, rows.splits.__getitem__)
+def _copy_problems(rows: Pool) -> Iterator[Problem]:
+    def not_blank(sets: list[list[int]]) -> list[list[int]]:
+        return [same for same in sets if rows.texts[same[0]].strip()]
+
+    exact_copies = not_blank(sharing(rows.keys))
+    # Only ready-made splits and named groups can part near copies, so they are sought only then.
+    may_be_parted = len(rows.parts) > 1 or rows.parts[0].reading.options.group != NONE
+    copies = not_blank(near_copies(rows.texts)) if may_be_parted and not rows.is_qa else exact_copies
+    count, where = rows.clashes(copies, lambda at: rows.splits[at])
     if count:
         yield Problem(
             "same text across splits",
@@ -163,13 +208,13 @@ def _repeats(rows: Pool) -> Iterator[Problem]:
             "Duplicates flatter the scores. Keep one of each.",
         )
 
-    def answer(at: int) -> Hashable:
+    def gold(at: int) -> frozenset[str]:
         record = rows.records[at]
-        return frozenset(
-            [one["text"] for one in record["answers"]] if "answers" in record else labels_of(record)
-        )
+        if rows.is_qa:
+            return frozenset(answer["text"] for answer in record["answers"])
+        return frozenset(labels_of(record))
 
-    count, where = rows.clashes(sets, answer)
+    count, where = rows.clashes(exact_copies, gold)
     if count:
         yield Problem(
             "conflicting labels",
@@ -177,40 +222,71 @@ def _repeats(rows: Pool) -> Iterator[Problem]:
         )
 
 
-def _texts(rows: Pool) -> Iterator[Problem]:
-    pairs = enumerate(zip(rows.texts, rows.records, strict=True))
-    if empty := [
-        at for at, (text, record) in pairs if not text.strip() or not record.get("question", "?").strip()
-    ]:
+def _text_problems(rows: Pool) -> Iterator[Problem]:
+    empty, garbled = [], []
+    for at, (text, record) in enumerate(zip(rows.texts, rows.records, strict=True)):
+        parts = [text, record["question"]] if rows.is_qa else [text]
+        if not all(part.strip() for part in parts):
+            empty.append(at)
+        if any(not part.isascii() and _GARBLED.search(part) for part in (*parts, *labels_of(record))):
+            garbled.append(at)
+    if empty:
         yield Problem(
             "empty texts",
             f"{counted(len(empty), 'row')}: {rows.places(empty)}. Fill them in, or remove them.",
         )
-    if garbled := [at for at, text in enumerate(rows.texts) if not text.isascii() and _GARBLED.search(text)]:
+    if garbled:
         yield Problem(
             "garbled texts",
             f"{counted(len(garbled), 'row')} with signs of a wrong encoding: {rows.places(garbled)}. "
             "Check --encoding, or export them again.",
         )
-    if rows.parts[0].reading.options.quotes and (
-        broken := [at for at, text in enumerate(rows.texts) if "\n" in text]
-    ):
-        known = {name for record in rows.records for name in labels_of(record)}
-        if merged := [at for at in broken if known.intersection(_LAST_CELL.findall(rows.texts[at]))]:
-            yield Problem(
-                "merged rows",
-                f"A text seems to hold other rows, labels and all: {rows.places(merged)}. "
-                "Close the quote that opens there, or pass --no-quotes.",
-            )
+    if merged := _merged_rows(rows):
+        yield Problem(
+            "merged rows",
+            f"A text seems to hold other rows, labels and all: {rows.places(merged)}. "
+            "Close the quote that opens there, or pass --no-quotes.",
+        )
 
 
-def _long_texts(rows: Pool, max_length: int, count_tokens: Callable[[str], int]) -> Iterator[Problem]:
-    # A character is at most 4 bytes, and so at most 4 tokens. In the estimate it is at most one.
-    safe = (max_length - 2) // (1 if count_tokens is estimate_tokens else 4)
-    if cut := [
-        at for at, text in enumerate(rows.texts) if len(text) > safe and count_tokens(text) > max_length
-    ]:
-        about = "About " if count_tokens is estimate_tokens else ""
+def _merged_rows(rows: Pool) -> list[int]:
+    """Return the texts in which a line ends with a delimiter and a label, as after a stray quote."""
+    if not rows.parts[0].reading.options.quotes:
+        return []
+    labels = {name for record in rows.records for name in labels_of(record)}
+    return [
+        at for at, text in enumerate(rows.texts) if "\n" in text and labels & set(_LAST_CELL.findall(text))
+    ]
+
+
+def _giveaway_problems(rows: Pool) -> Iterator[Problem]:
+    giveaways = find_giveaways(rows.texts, [labels_of(record) for record in rows.records])
+    if giveaways:
+        examples = [
+            f"phrases such as {shown(one.phrase)} ({rows.place(one.row)}) mark {one.share:.0%} of the rows "
+            f"of {shown(one.label)}"
+            for one in giveaways
+        ]
+        yield Problem(
+            "label given away",
+            f"A signature or a tag gives the label away: {some(examples, 3)}. A model will read "
+            "those instead of the message. Remove them, unless new texts will have them too.",
+        )
+
+
+def _length_problems(rows: Pool, max_length: int, count_tokens: Callable[[str], int]) -> Iterator[Problem]:
+    is_estimate = count_tokens is estimate_tokens
+    # Short texts needn't be counted. A character is at most 4 bytes, and so at most 4 tokens of a real
+    # tokenizer. In the estimate it is one at most.
+    most_tokens_a_character = 1 if is_estimate else 4
+    safe_length = (max_length - 2) // most_tokens_a_character
+    cut = [
+        at
+        for at, text in enumerate(rows.texts)
+        if len(text) > safe_length and count_tokens(text) > max_length
+    ]
+    if cut:
+        about = "About " if is_estimate else ""
         yield Problem(
             "long texts",
             f"{about}{len(cut):,} of {len(rows.texts):,} will be cut at {max_length} "
@@ -218,12 +294,18 @@ def _long_texts(rows: Pool, max_length: int, count_tokens: Callable[[str], int])
         )
 
 
-def _labels(counts: dict[str, Counter[str]]) -> Iterator[Problem]:
+def _label_problems(rows: Pool, counts: dict[str, Counter[str]]) -> Iterator[Problem]:
     labels = sorted(set().union(*counts.values()))
     if not labels:
         yield Problem("no label", "No row has a label. Check --label.")
-    if len(labels) == 1:
+    # One label that some rows have and others lack is a task of yes or no.
+    if len(labels) == 1 and all(map(labels_of, rows.records)):
         yield Problem("one label", f"{shown(labels[0])} is the only label. Check --label.")
+    if entities.are_tags(" ".join(labels_of(record)) for record in rows.records[:HEAD_ROWS]):
+        yield Problem(
+            "entity tags",
+            f"The labels, such as {some(list(map(shown, labels)), 3)}, are tags. {entities.WAY_FORWARD}",
+        )
     if unseen := [shown(name) for name in labels if not counts["train"][name]]:
         yield Problem(
             "labels missing from training",
@@ -236,15 +318,14 @@ def _labels(counts: dict[str, Counter[str]]) -> Iterator[Problem]:
             f"{counted(len(rare), 'label')} with under {RARE_BELOW} test rows, too few to score: "
             f"{some([f'{shown(name)} ({count})' for count, name in rare])}. Add rows, or merge labels.",
         )
-    alike = sharing(list(map(names.fold_label, labels)))
-    if alike:
+    if alike := sharing([names.fold_label(label) for label in labels]):
         sets = some([" and ".join(shown(labels[at]) for at in same[:3]) for same in alike])
         yield Problem(
             "similar labels", f"These count as different labels: {sets}. If they are one, spell them alike."
         )
 
 
-def _answers(rows: Pool) -> Iterator[Problem]:
+def _answer_problems(rows: Pool) -> Iterator[Problem]:
     answers = [record["answers"] for record in rows.records]
     if lacking := [at for at, given in enumerate(answers) if not given]:
         yield Problem(

@@ -1,10 +1,11 @@
 """Turn a user's file into records. Every command reads through here."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, compress, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,11 @@ from headtohead.data.json_values import BadRecord
 from headtohead.data.records import Record
 from headtohead.data.text import shown, some
 from headtohead.errors import UserError
-from headtohead.intake import labels, names
+from headtohead.intake import entities, labels, names
 from headtohead.intake.answers import read_answers
 from headtohead.intake.columns import Chooser, Columns
 from headtohead.intake.formats import Source, Use, open_table
+from headtohead.intake.objects import named_classes
 from headtohead.intake.table import (
     HEAD_ROWS,
     MISSING,
@@ -24,6 +26,7 @@ from headtohead.intake.table import (
     Formula,
     Row,
     Table,
+    Unlabelled,
     cell_at,
     counted,
     numbered,
@@ -31,9 +34,14 @@ from headtohead.intake.table import (
 )
 from headtohead.settings.reading import NONE, ReadOptions
 
+_UNUSED_CELLS = 100
+"""How many cells are kept of each column that isn't read."""
+
 
 @dataclass(frozen=True)
 class Reading:
+    """A file's labelled records, and how they were read."""
+
     path: Path
     kind: str
     """The format, in words."""
@@ -49,6 +57,7 @@ class Reading:
     """Guesses made and rows passed over, which the user should be told of."""
     label_type: labels.LabelType = "string"
     """How the file stores its labels. The records always hold strings, such as "1" or "true"."""
+    is_encoding_guessed: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,7 @@ class Stream:
     pairs: Iterator[tuple[Row, Record]]
     """Each row, with its record."""
     rivals: list[str]
-    """If the texts' column is a guess, the others that hold prose too."""
+    """If the texts' column is a guess, the other columns that hold prose too."""
 
     @property
     def records(self) -> Iterator[Record]:
@@ -74,7 +83,7 @@ class Stream:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Rows hold no cycles, and searching millions of them for some would double the time."""
+    """Pause the garbage collector. Rows hold no cycles, and searching them would double the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -92,85 +101,97 @@ def read_file(
     use: Use = "training",
     slices: Sequence[str] = (),
 ) -> Reading:
-    """A file's labelled records. `like` is how a sister file was read, and settles what it can.
+    """Read a file's labelled records.
 
-    Gold and predictions need no texts, and keep every row: where one has no answer, that is None.
+    `like` is how a related file was read, such as the training file beside a test file. It settles the
+    options that are left open. Gold and predictions need no texts, and keep every row: where a row has no
+    answer, its answer is None.
     """
     table = _open(source, options, like, use)
-    rows = [row for row in table.rows if use != "training" or any(row[1])]
+    is_training = use == "training"
+    rows = [(number, cells) for number, cells in table.rows if any(cells) or not is_training]
     if options.label == NONE:
         raise UserError(
             f"{table.path}: labels are needed here, so --label can't be {NONE}. Name their column."
         )
-    answers = _answer_names(options, like, use)
-    options = _following(table, options, like.updated(label=None) if like and use == "predictions" else like)
-    chooser, columns = _choose_without_totals(table, rows, options, answers)
-    records = [record for _, record in _items(table, rows, columns, strict=use == "training")]
-    numbers = [number for number, _ in rows]
+    answer_names = _answer_names(options, like, use)
+    if like and use == "predictions":
+        like = like.updated(label=None)  # A column with the gold's name is likely a copy of the gold.
+    options = _following(table, options, like)
+    chooser, columns = _choose_columns(table, rows, options, answer_names)
+
+    records = [record for _, record in _records(table, rows, columns, strict=is_training)]
     if columns.id is not None:
-        _check_ids(table, records, numbers)
-    for column in (chooser.find(name, "slice") for name in slices):
-        for (_, cells), record in zip(rows, records, strict=True):
-            cell = cell_at(cells, column)
-            value = ", ".join(map(str, cell)) if isinstance(cell, list) else names.tidy(cell)
-            record.setdefault("slices", {})[table.columns[column]] = value.encode(errors="replace").decode()
+        _check_ids(table, rows, records)
+    for name in slices:
+        _add_slice(table, rows, records, chooser.find(name, "slice"))
     settled = {**table.layout, **columns.as_options(table)}
+    label_type: labels.LabelType = "string"
     if columns.is_qa:
         settled["task"] = "qa"
         _add_answers(table, rows, columns, records, use)
     else:
-        settled.update(_add_labels(table, rows, columns, records, options, use))
-    if use == "training":
-        if not any(record["context" if columns.is_qa else "text"].strip() for record in records):
+        if isinstance(columns.label, int):
+            settled["class_names"] = _name_classes(table, rows, columns.label, options)
+            label_type = labels.stored_type(rows, columns.label)
+        settled |= _add_labels(table, rows, columns, records, options, use)
+
+    unused = _unused_columns(table, rows, columns)
+    if is_training:
+        if not any(_text_of(record).strip() for record in records):
             raise UserError(f"{table.path}: no row has a text. Fill them in, or choose a column with --text.")
         if not options.text and (rivals := chooser.rivals(columns.text[0])):
             others = some([shown(table.columns[column]) for column in rivals])
             table.notes.append(f"There is text in {others} too, which is not read. --text A,B reads several.")
-        kept = [record.get("label", "") is not None for record in records]
-        if lacking := [number for number, keep in zip(numbers, kept, strict=True) if not keep]:
-            table.notes.append(f"Left out for having no label: {numbered(table.unit, lacking)}.")
-            records, numbers = list(compress(records, kept)), list(compress(numbers, kept))
-    used = columns.used
-    unused = {
-        name: first
-        for column, name in enumerate(table.columns)
-        if column not in used and any(first := [cell_at(row[1], column) for row in rows[:100]])
-    }
-    options = options.updated(**settled)
-    label_type: labels.LabelType = "string"
-    if isinstance(columns.label, int) and not columns.is_qa:
-        label_type = labels.stored_type(rows, columns.label)
+        if not columns.is_qa:
+            rows, records = _without_unlabelled(table, rows, columns, records)
     return Reading(
-        table.path, table.kind, options, records, numbers, table.unit, unused, table.notes, label_type
+        path=table.path,
+        kind=table.kind,
+        options=options.updated(**settled),
+        records=records,
+        numbers=[number for number, _ in rows],
+        unit=table.unit,
+        unused=unused,
+        notes=table.notes,
+        label_type=label_type,
+        is_encoding_guessed=table.is_encoding_guessed,
     )
 
 
 def stream_texts(source: Source, options: ReadOptions, like: ReadOptions | None = None) -> Stream:
-    """A record for every row, whether or not the file has labels, in order and one at a time.
+    """Read a record for every row, whether or not the file has labels, in order and one at a time.
 
-    Their ids are those of `read_file`, but are not checked for repeats. Only a JSON file that is one value
+    The ids are those of `read_file`, but are not checked for repeats. Only a JSON file that is one value
     is held in memory whole. `like` is how the model's own data was read.
     """
     table = _open(source, options, like, "texts")
     head = list(islice(table.rows, HEAD_ROWS))
     options = _following(table, options.updated(label=NONE), like)
-    if table.may_be_prose and not options.text and not names.KNOWN & set(map(names.fold, table.columns)):
+    has_known_column = any(names.fold(name) in names.KNOWN for name in table.columns)
+    if table.may_be_prose and not options.text and not has_known_column:
         raise UserError(
             f"{table.path}: each line may be one text, or several cells. "
             f"Pass --delimiter {NONE} or --delimiter {table.layout['delimiter']}."
         )
-    columns = (chooser := _chooser(table, head, options)).choose()
+    chooser = _chooser(table, head, options)
+    columns = chooser.choose()
     rivals = [] if options.text else [table.columns[column] for column in chooser.rivals(columns.text[0])]
     task = "qa" if columns.is_qa else options.task
     resolved = options.updated(**table.layout, **columns.as_options(table), task=task)
-    pairs = _items(table, chain(head, table.rows), columns, strict=True)
+    pairs = _records(table, chain(head, table.rows), columns, strict=True)
     return Stream(table, resolved, _noting_empty(table, pairs), rivals)
 
 
+def _text_of(record: Record) -> str:
+    return record["context"] if "context" in record else record["text"]
+
+
 def _noting_empty(table: Table, pairs: Iterable[tuple[Row, Record]]) -> Iterator[tuple[Row, Record]]:
+    """Pass the pairs on, and at their end note the rows that have no text."""
     empty = []
     for row, record in pairs:
-        if not record["context" if "context" in record else "text"].strip():
+        if not _text_of(record).strip():
             empty.append(row[0])
         yield row, record
     if empty:
@@ -178,31 +199,44 @@ def _noting_empty(table: Table, pairs: Iterable[tuple[Row, Record]]) -> Iterator
 
 
 def _open(source: Source, options: ReadOptions, like: ReadOptions | None, use: Use) -> Table:
-    """A sister file's name for its texts helps to tell the header."""
-    return open_table(source, options.updated(text=options.text or (like and like.text)), use)
+    """Open the table. The name that a related file has for its texts helps to recognise the header."""
+    if like and not options.text:
+        options = options.updated(text=like.text)
+    return open_table(source, options, use)
 
 
-def _answer_names(options: ReadOptions, like: ReadOptions | None, use: Use) -> Sequence[Collection[str]]:
-    """Predictions often stand beside a copy of the gold, so the gold's own name comes last."""
-    task = options.task or (like and like.task)
-    own = {"classify": "label", "multilabel": "labels"}.get(task or "")
-    usual = [names.ANSWER] if task == "qa" else [{own or ""}, names.LABEL, *[names.ANSWER] * (not task)]
-    if use == "predictions":
-        return [names.PREDICTION, *usual, {names.fold(str(like and like.label))}]
-    return usual if use == "gold" else []
+def _answer_names(options: ReadOptions, like: ReadOptions | None, use: Use) -> list[Collection[str]]:
+    """Return the sets of names that a scored file's answers may have, the likeliest first."""
+    if use not in ("gold", "predictions"):
+        return []
+    task = options.task or (like.task if like else None)
+    usual: list[Collection[str]]
+    if task == "qa":
+        usual = [names.ANSWER]
+    elif task is None:
+        usual = [names.LABEL, names.ANSWER]
+    else:
+        usual = [{"label" if task == "classify" else "labels"}, names.LABEL]
+    if use == "gold":
+        return usual
+    # Predictions often stand beside a copy of the gold, so the gold's own name comes last.
+    golds_name = {names.fold(str(like.label))} if like else set()
+    return [names.PREDICTION, *usual, golds_name]
 
 
 def _following(table: Table, options: ReadOptions, like: ReadOptions | None) -> ReadOptions:
-    taken = dict(table.roles)
+    """Fill in the options that are left open, from the table's format and from a related file."""
+    implied = dict(table.roles)
     if like:
+        for key in ("task", "label_separator", "class_names"):
+            implied.setdefault(key, getattr(like, key))
         present = {names.fold(name) for name in table.columns if not name.isdecimal()}
-        taken = {"task": like.task, "label_separator": like.label_separator} | taken
         for role in ("text", "label", "question", "id", "group"):
             given = getattr(like, role) or ""
             listed = given if isinstance(given, list) else given.split(",")
             if names.fold(str(given)) in present or present.issuperset(map(names.fold, listed)):
-                taken[role] = given
-    return options.updated(**{key: value for key, value in taken.items() if getattr(options, key) is None})
+                implied[role] = given
+    return options.updated(**{key: value for key, value in implied.items() if getattr(options, key) is None})
 
 
 def _chooser(table: Table, rows: Sequence[Row], options: ReadOptions) -> Chooser:
@@ -211,39 +245,78 @@ def _chooser(table: Table, rows: Sequence[Row], options: ReadOptions) -> Chooser
     return Chooser(table, rows, options)
 
 
-def _choose_without_totals(
-    table: Table, rows: list[Row], options: ReadOptions, answers: Sequence[Collection[str]]
+def _choose_columns(
+    table: Table, rows: list[Row], options: ReadOptions, answer_names: Sequence[Collection[str]]
 ) -> tuple[Chooser, Columns]:
-    """Drops a first row of units, and a last one of "Total" and sums.
+    """Choose the columns, and remove from `rows` a first row of units and a last row of totals."""
+    is_training = not answer_names
+    if is_training and len(rows) > 1 and all(cell in ("", "-") for cell in rows[0][1]):
+        number, _ = rows.pop(0)
+        table.notes.append(f"Left out as a row of units: {table.unit} {number}.")
 
-    One sum alone is that word's label, if the word is a text and other rows have that label.
-    """
-    if not answers and len(rows) > 1 and all(cell in ("", "-") for cell in rows[0][1]):
-        table.notes.append(f"Left out as a row of units: {table.unit} {rows.pop(0)[0]}.")
-    sums = _sums(rows[-1]) if rows and len(table.columns) > 1 else None
-    sure = sums not in (None, 1) or (sums == 1 and len(rows) > 20 and _is_unlike_the_rest(rows))
-    columns = (chooser := _chooser(table, rows[:-1] if sure else rows, options)).choose(answers)
-    if sure or (sums == 1 and not any(cell_at(rows[-1][1], column) for column in columns.text)):
-        table.notes.append(f"Left out as a row of totals: {table.unit} {rows.pop()[0]}.")
+    # "Total" with a single number may also be a text with its label. It is a sum if no other row has
+    # that number, or if "Total" isn't in the column of texts.
+    sums = _count_sums(rows[-1]) if rows and len(table.columns) > 1 else None
+    is_total = sums is not None
+    if sums == 1:
+        is_total = len(rows) > 20 and _last_is_unlike_the_rest(rows)
+
+    chooser = _chooser(table, rows[:-1] if is_total else rows, options)
+    try:
+        columns = chooser.choose(answer_names)
+    except UserError:
+        if is_training and options.task != "qa" and not options.text:
+            _refuse_any_entities(table, rows, options)
+        raise
+    if is_training and not columns.is_qa and isinstance(columns.label, int):
+        if entities.holds_spans(rows, columns.label):
+            raise entities.refusal(table, columns.label)
+        if options.task is None and entities.holds_tags(table, rows, columns.label):
+            raise entities.refusal(table, columns.label, may_be_classes=True)
+
+    if sums == 1 and not any(cell_at(rows[-1][1], column) for column in columns.text):
+        is_total = True
+    if is_total:
+        number, _ = rows.pop()
+        table.notes.append(f"Left out as a row of totals: {table.unit} {number}.")
     return chooser, columns
 
 
-def _is_unlike_the_rest(rows: list[Row]) -> bool:
+def _refuse_any_entities(table: Table, rows: Sequence[Row], options: ReadOptions) -> None:
+    """Name entity tags as the cause where no text or label is found, unless the user chose another label."""
+    for column, name in enumerate(table.columns):
+        may_be_label = options.label is None or names.fold(str(options.label)) == names.fold(name)
+        if may_be_label and (entities.holds_spans(rows, column) or entities.holds_tags(table, rows, column)):
+            raise entities.refusal(table, column) from None
+
+
+def _last_is_unlike_the_rest(rows: list[Row]) -> bool:
+    """Return whether none of the last row's cells is also further up its column."""
     *others, (_, last) = rows
-    return not any(cell and cell == cell_at(cells, at) for at, cell in enumerate(last) for _, cells in others)
+    for column, cell in enumerate(last):
+        if cell and any(cell == cell_at(cells, column) for _, cells in others):
+            return False
+    return True
 
 
-def _sums(row: Row) -> int | None:
-    """How many numbers follow the word "Total", if the row holds nothing else."""
-    word, *sums = [cell.strip() for cell in row[1] if isinstance(cell, str) and cell.strip()] or [""]
-    is_sum = names.is_total(word) and all(cell.replace(".", "").replace(",", "").isdecimal() for cell in sums)
-    return len(sums) if is_sum else None
+def _count_sums(row: Row) -> int | None:
+    """Return how many numbers follow the word "Total", or None if the row holds anything else."""
+    _, cells = row
+    filled = [cell.strip() for cell in cells if isinstance(cell, str) and cell.strip()]
+    if not filled or not names.is_total(filled[0]):
+        return None
+    sums = filled[1:]
+    are_numbers = all(cell.replace(".", "").replace(",", "").isdecimal() for cell in sums)
+    return len(sums) if are_numbers else None
 
 
-def _items(
+def _records(
     table: Table, rows: Iterable[Row], columns: Columns, *, strict: bool
 ) -> Iterator[tuple[Row, Record]]:
-    """The id, texts and group of each row. If not `strict`, what is no text counts as an empty one."""
+    """Yield each row with a record of its id, texts and group.
+
+    Unless `strict` is set, a cell that is no text counts as an empty one.
+    """
 
     def text(cell: Cell, what: str) -> str:
         if isinstance(cell, Formula):
@@ -256,13 +329,12 @@ def _items(
     for position, row in enumerate(rows, start=1):
         number, cells = row
         try:
-            record = {
-                "id": str(position)
-                if columns.id is None
-                else string(cell_at(cells, columns.id), "the id").strip()
-            }
-            if not record["id"]:
+            id_ = (
+                str(position) if columns.id is None else string(cell_at(cells, columns.id), "the id").strip()
+            )
+            if not id_:
                 raise BadRecord(f"the id is blank. Fill it in, or pass --id {NONE} to number the rows.")
+            record = {"id": id_}
             if columns.text:
                 record[key] = "\n".join([text(cell_at(cells, at), f"the {key}") for at in columns.text])
             if columns.question is not None:
@@ -270,23 +342,44 @@ def _items(
             group = "" if columns.group is None else string(cell_at(cells, columns.group), "the group")
         except BadRecord as error:
             raise table.error(number, error) from None
-        if not group and "context" in record and (strict or record["context"]):
+        if group:
+            group = names.tidy(group)
+        elif "context" in record and (strict or record["context"]):
             group = passage_group(record["context"])
-        if group and (group := names.tidy(group)):
+        if group:
             record["group"] = group
         yield row, record
 
 
-def _check_ids(table: Table, records: list[Record], numbers: list[int]) -> None:
-    first: dict[str, int] = {}
-    for record, number in zip(records, numbers, strict=True):
-        if (id_ := record["id"]) in first:
+def _check_ids(table: Table, rows: list[Row], records: list[Record]) -> None:
+    first_rows: dict[str, int] = {}
+    for (number, _), record in zip(rows, records, strict=True):
+        id_ = record["id"]
+        if id_ in first_rows:
             raise table.error(
                 number,
-                f"the id {shown(id_)} is also on {table.unit} {first[id_]}. "
+                f"the id {shown(id_)} is also on {table.unit} {first_rows[id_]}. "
                 f"Give each row its own, or pass --id {NONE} to number the rows.",
             )
-        first[id_] = number
+        first_rows[id_] = number
+
+
+def _add_slice(table: Table, rows: list[Row], records: list[Record], column: int) -> None:
+    for (_, cells), record in zip(rows, records, strict=True):
+        cell = cell_at(cells, column)
+        value = ", ".join(map(str, cell)) if isinstance(cell, list) else names.tidy(cell)
+        writable = value.encode(errors="replace").decode()
+        record.setdefault("slices", {})[table.columns[column]] = writable
+
+
+def _unused_columns(table: Table, rows: list[Row], columns: Columns) -> dict[str, list[Cell]]:
+    used = columns.used
+    unused = {}
+    for column, name in enumerate(table.columns):
+        first_cells = [cell_at(cells, column) for _, cells in rows[:_UNUSED_CELLS]]
+        if column not in used and any(first_cells):
+            unused[name] = first_cells
+    return unused
 
 
 def _add_answers(table: Table, rows: list[Row], columns: Columns, records: list[Record], use: Use) -> None:
@@ -294,10 +387,8 @@ def _add_answers(table: Table, rows: list[Row], columns: Columns, records: list[
         raise UserError(f"{table.path}: for qa, --label is the one column of answers.")
     moved = 0
     for (number, cells), record in zip(rows, records, strict=True):
-        cell, starts = (
-            cell_at(cells, columns.label),
-            "" if columns.start is None else cell_at(cells, columns.start),
-        )
+        cell = cell_at(cells, columns.label)
+        starts = "" if columns.start is None else cell_at(cells, columns.start)
         with table.at(number):
             if use == "predictions":
                 record["answer"] = None if cell is MISSING else string(cell, "the answer")
@@ -308,25 +399,88 @@ def _add_answers(table: Table, rows: list[Row], columns: Columns, records: list[
         table.notes.append(f"Moved the start of {counted(moved, 'answer')} to where the text is.")
 
 
+def _name_classes(table: Table, rows: list[Row], column: int, options: ReadOptions) -> list[str] | None:
+    """Return the names for which the labels' numbers stand, and see that `rows` hold those names.
+
+    A file without names of its own, such as a model's predictions, takes them from the options.
+    """
+    own_names = table.class_names.get(table.columns[column])
+    if own_names or not options.class_names:
+        return own_names or options.class_names
+    found: set[str] = set()
+    for _, cells in rows:
+        cell = cell_at(cells, column)
+        found.update(map(str, cell) if isinstance(cell, list) else [cell])
+    # Names may be numbers themselves, as those of star ratings are.
+    are_named_already = found <= {"", *options.class_names}
+    if not are_named_already:
+        for at, (number, cells) in enumerate(rows):
+            if column < len(cells):
+                named = list(cells)
+                named[column] = named_classes(cells[column], options.class_names)
+                rows[at] = number, named
+    return options.class_names
+
+
+def _why_unlabelled(row: Row, label_columns: list[int]) -> str | None:
+    """Return the reason if the file says that the row's label is unknown."""
+    _, cells = row
+    for column in label_columns:
+        cell = cell_at(cells, column)
+        if isinstance(cell, Unlabelled):
+            return cell.why
+    return None
+
+
 def _add_labels(
     table: Table, rows: list[Row], columns: Columns, records: list[Record], options: ReadOptions, use: Use
 ) -> dict[str, Any]:
-    """Gives the options that this settles."""
+    """Give each record its `label` or `labels`, or None if unknown. Return the options that this settles."""
     assert columns.label is not None
+    label_columns = columns.label_columns
+    reasons = [_why_unlabelled(row, label_columns) for row in rows]
+    labelled_rows = [row for row, why in zip(rows, reasons, strict=True) if not why]
+    if not labelled_rows:
+        raise UserError(f"{table.path}: no row has a label. It holds only rows {reasons[0]}.")
     if isinstance(columns.label, list):
-        found = labels.from_marks(table, rows, columns.label, options)
+        found = labels.from_marks(table, labelled_rows, columns.label, options)
     else:
-        found = labels.from_column(table, rows, columns.label, options)
+        found = labels.from_column(table, labelled_rows, columns.label, options)
     if use == "training" and not any(found.of_rows):
         raise UserError(f"{table.path}: no row has a label. Fill them in, or choose a column with --label.")
-    abstaining = set(found.lacking if use == "predictions" else ())
+
+    abstaining = set(found.lacking) if use == "predictions" else set()
     if found.lacking and found.task == "multilabel" and not abstaining:
         table.notes.append(
             f"Read as having no label, as it is null or absent: {numbered(table.unit, found.lacking)}."
         )
-    for (number, _), record, own in zip(rows, records, found.of_rows, strict=True):
+    label_sets = iter(found.of_rows)
+    for (number, _), record, why_unlabelled in zip(rows, records, reasons, strict=True):
+        own = () if why_unlabelled else next(label_sets)
         if found.task == "classify":
             record["label"] = own[0] if own else None
+        elif why_unlabelled or number in abstaining:
+            record["labels"] = None
         else:
-            record["labels"] = None if number in abstaining else list(own)
+            record["labels"] = list(own)
     return {"task": found.task, "label_separator": found.separator}
+
+
+def _without_unlabelled(
+    table: Table, rows: list[Row], columns: Columns, records: list[Record]
+) -> tuple[list[Row], list[Record]]:
+    """Return the rows and records whose label is known, and note why the others are left out."""
+    kept_rows, kept_records = [], []
+    left_out = defaultdict[str | None, list[int]](list)
+    for row, record in zip(rows, records, strict=True):
+        if record.get("label", record.get("labels")) is None:
+            left_out[_why_unlabelled(row, columns.label_columns)].append(row[0])
+        else:
+            kept_rows.append(row)
+            kept_records.append(record)
+    for why, numbers in left_out.items():
+        if why:
+            table.note_left_out(why, numbers)
+        else:
+            table.notes.append(f"Left out for having no label: {numbered(table.unit, numbers)}.")
+    return kept_rows, kept_records

@@ -1,7 +1,7 @@
 """Say what was chosen for a user's file, and what it holds."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from rich.cells import cell_len
 
@@ -17,66 +17,36 @@ _LISTED_LABELS = 30
 
 
 def describe(dataset: Dataset, problems: list[Problem], *, in_folds: bool = False) -> str:
-    """Plain text, in which all that came from the file is quoted and escaped."""
-    sections = [
-        _aligned(list(_choices(one := part.reading, one.options, len(part.splits), one.unused)))
-        for part in dataset.parts
-    ]
-    sections += [] if in_folds else [_counts(dataset)]
-    named = [f"- {problem}" for problem in problems]
-    sections.append([f"{counted(len(problems), 'problem')}:", *named] if problems else ["No problems found."])
+    """Describe the data set in plain text, in which all that came from its files is quoted and escaped."""
+    sections = []
+    for part in dataset.parts:
+        reading = part.reading
+        sections.append(_aligned(_choices(reading, reading.options, len(reading.records), reading.unused)))
+    if not in_folds:
+        sections.append(_count_table(dataset))
+    if problems:
+        sections.append([f"{counted(len(problems), 'problem')}:", *(f"- {problem}" for problem in problems)])
+    elif any(part.reading.is_encoding_guessed for part in dataset.parts):
+        # One letter in the place of another can't be detected, but the user sees it at a glance.
+        sections.append(["The encoding is a guess, so check the words in its note. Nothing else was found."])
+    else:
+        sections.append(["No problems found."])
     return "\n\n".join("\n".join(lines) for lines in sections)
 
 
 def describe_texts(stream: Stream) -> str:
-    """The same for a file without labels. This uses up the stream."""
-    return "\n".join(
-        _aligned(list(_choices(stream.table, stream.options, sum(1 for _ in stream.records), ())))
-    )
-
-
-def _columns(options: ReadOptions, kind: str) -> Iterator[tuple[str, str]]:
-    def column(name: str) -> str:
-        return f"column {name if name.isdecimal() else shown(name)}"
-
-    is_qa = options.task == "qa"
-    yield "context" if is_qa else "text", column(options.text or "")
-    if options.question:
-        yield "question", column(options.question)
-    if isinstance(options.label, list):
-        yield "labels", f"a 0/1 column each: {some([shown(name) for name in options.label])}"
-    elif options.label and options.label != NONE:
-        separator = options.label_separator
-        how = f", divided at {separator!r}" if separator not in (None, NONE) else ""
-        yield "answers" if is_qa else "label", column(options.label) + how
-    if kind == "CAIL" and options.id == "id":
-        yield "id", "the document's position, then the sentence's"
-    else:
-        yield "id", "each row's position" if options.id in (None, NONE) else column(options.id or "")
-    if options.group in (None, NONE) or kind == "SQuAD":
-        yield "group", "each context" if is_qa else "none, so copies of a text stay together"
-    else:
-        yield (
-            "group",
-            "each document" if (kind, options.group) == ("CAIL", "group") else column(options.group or ""),
-        )
+    """Describe a file without labels in the same way. This uses up the stream."""
+    rows = sum(1 for _ in stream.records)
+    return "\n".join(_aligned(_choices(stream.table, stream.options, rows, unused=())))
 
 
 def _choices(
     reading: Reading | Table, options: ReadOptions, rows: int, unused: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    header = f"header on {reading.unit} {options.header}" if options.header else "no header"
-    layout = (
-        reading.kind,
-        options.encoding,
-        options.sheet and f"sheet {shown(options.sheet)}",
-        options.delimiter and f"delimiter {options.delimiter}",
-        options.quotes is False and "quotes are text",
-        options.header is not None and header,
-    )
+    """Yield a heading and a text for each thing that was chosen or noted."""
     path = str(reading.path)
     yield "file", path if path.isprintable() else repr(path)
-    yield "format", ", ".join(part for part in layout if part)
+    yield "format", ", ".join(_layout(reading, options))
     yield "rows", f"{rows:,}"
     if options.task:
         yield "task", options.task
@@ -87,12 +57,62 @@ def _choices(
         yield "note", note
 
 
-def _aligned(pairs: list[tuple[str, str]]) -> list[str]:
-    width = max(len(key) for key, _ in pairs)
-    return [f"{key:<{width}}  {value}" for key, value in pairs]
+def _layout(reading: Reading | Table, options: ReadOptions) -> Iterator[str]:
+    yield reading.kind
+    if options.encoding:
+        yield options.encoding
+    if options.sheet:
+        yield f"sheet {shown(options.sheet)}"
+    if options.delimiter:
+        yield f"delimiter {options.delimiter}"
+    if options.quotes is False:
+        yield "quotes are text"
+    if options.header is not None:
+        yield f"header on {reading.unit} {options.header}" if options.header else "no header"
 
 
-def _counts(dataset: Dataset) -> list[str]:
+def _columns(options: ReadOptions, kind: str) -> Iterator[tuple[str, str]]:
+    def column(name: str) -> str:
+        return f"column {name if name.isdecimal() else shown(name)}"
+
+    is_qa = options.task == "qa"
+    yield "context" if is_qa else "text", column(options.text or "")
+    if options.question:
+        yield "question", column(options.question)
+
+    if isinstance(options.label, list):
+        yield "labels", f"a 0/1 column each: {some([shown(name) for name in options.label])}"
+    elif options.label and options.label != NONE:
+        described = column(options.label)
+        if options.label_separator not in (None, NONE):
+            described += f", divided at {options.label_separator!r}"
+        if options.class_names:
+            described += ", with its numbers read as the classes' names"
+        yield "answers" if is_qa else "label", described
+
+    if kind == "CAIL" and options.id == "id":
+        yield "id", "the document's position, then the sentence's"
+    elif options.id is None or options.id == NONE:
+        yield "id", "each row's position"
+    else:
+        yield "id", column(options.id)
+
+    if options.group is None or options.group == NONE or kind == "SQuAD":
+        yield "group", "each context" if is_qa else "none, so copies of a text stay together"
+    elif kind == "CAIL" and options.group == "group":
+        yield "group", "each document"
+    else:
+        yield "group", column(options.group)
+
+
+def _aligned(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    pairs = list(pairs)
+    width = max(len(heading) for heading, _ in pairs)
+    return [f"{heading:<{width}}  {text}" for heading, text in pairs]
+
+
+def _count_table(dataset: Dataset) -> list[str]:
+    """Return the lines of a table of how many rows each split has, in all and with each label."""
     sizes = Counter(split for part in dataset.parts for split in part.splits)
     counts = label_counts(dataset)
     totals = sum(counts.values(), Counter[str]())
@@ -100,13 +120,16 @@ def _counts(dataset: Dataset) -> list[str]:
     for name, _ in totals.most_common(_LISTED_LABELS):
         rows.append((shown(name), *(f"{counts[split][name]:,}" for split in SPLITS)))
     if dataset.options.task == "multilabel":
-        bare = [sum(not record["labels"] for record in dataset.records(split)) for split in SPLITS]
-        rows += [("no label", *(f"{count:,}" for count in bare))] if any(bare) else []
-    width = max(cell_len(row[0]) for row in rows)
-    lines = [
-        name + " " * (width - cell_len(name)) + "".join(f"{cell:>10}" for cell in cells)
-        for name, *cells in rows
-    ]
+        unlabelled = Counter(
+            split for split in SPLITS for record in dataset.records(split) if not record["labels"]
+        )
+        if unlabelled:
+            rows.append(("no label", *(f"{unlabelled[split]:,}" for split in SPLITS)))
+    width = max(cell_len(name) for name, *_ in rows)
+    lines = []
+    for name, *cells in rows:
+        padding = " " * (width - cell_len(name))  # A Chinese character is two columns wide.
+        lines.append(name + padding + "".join(f"{cell:>10}" for cell in cells))
     if len(totals) > _LISTED_LABELS:
         lines.append(f"and {counted(len(totals) - _LISTED_LABELS, 'rarer label')}")
     return lines

@@ -15,20 +15,36 @@ from headtohead.errors import UserError
 
 Cell = str | list[Any]
 Row = tuple[int, Sequence[Cell]]
-"""The number by which the user can find a row, and its cells. It may have fewer than there are columns."""
+"""The number by which the user can find a row, and its cells, which may be fewer than the columns."""
 
 HEAD_ROWS = 1000
 """How many rows are looked at to work out a layout."""
 
 
 class Unusable(str):
-    """A cell that has no value, and holds the reason. It is an error only in a column that is used."""
+    """A cell that has no value. Its text is the reason, which is an error only if the column is used."""
 
 
 class Formula(str):
-    """A formula that no spreadsheet program has computed. Scripts store a text that starts with "=" so."""
+    """A formula that no spreadsheet program has computed.
+
+    A script that writes a workbook stores any text that starts with "=" in this way.
+    """
 
     written: str
+
+
+class Unlabelled(str):
+    """An empty cell which says that the row's label is unknown, and not that no label applies."""
+
+    why: str
+    """The end of the sentence "Left out 2 rows …"."""
+
+
+def unlabelled(why: str) -> Unlabelled:
+    cell = Unlabelled()
+    cell.why = why
+    return cell
 
 
 class _Missing(str):
@@ -67,12 +83,19 @@ class Table:
     """Guesses made and rows passed over, which the user should know of."""
     roles: dict[str, Any] = field(default_factory=dict)
     """The options that a labelling tool's format implies, unless the user gives others."""
+    is_encoding_guessed: bool = False
     may_be_prose: bool = False
     """Whether the delimiter, which was guessed, could be punctuation in one text a line."""
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    """For each column whose classes the file stores as numbers, their names. The cells hold the names."""
+    has_imported_columns: bool = False
+    """Whether a labelling tool has put what was imported beside what the annotators chose."""
+    may_be_unannotated: bool = False
+    """Whether a row without labels may be one that nobody has annotated yet."""
 
     @contextmanager
     def at(self, number: int) -> Iterator[None]:
-        """Says where a bad cell is."""
+        """Turn a `BadRecord` into an error that names the file and the row."""
         try:
             yield
         except BadRecord as error:
@@ -81,13 +104,19 @@ class Table:
     def error(self, number: int, message: object) -> UserError:
         return UserError(f"{self.path}, {self.unit} {number}: {message}")
 
+    def note_left_out(self, why: str, numbers: Sequence[int]) -> None:
+        if numbers:
+            self.notes.append(
+                f"Left out {counted(len(numbers), 'row')} {why}: {numbered(self.unit, numbers)}."
+            )
+
 
 def cell_at(cells: Sequence[Cell], column: int) -> Cell:
     return cells[column] if column < len(cells) else MISSING
 
 
 def to_cell(value: object, depth: int = 1) -> Any:
-    """A typed value as a CSV file would spell it, so that 1, 1.0 and "1" are one. Lists stay lists."""
+    """Spell a value as a CSV file would, so that 1, 1.0 and "1" are the same. Lists and dicts stay such."""
     if isinstance(value, str):
         return value
     if hasattr(value, "tolist"):  # NumPy's
@@ -97,7 +126,9 @@ def to_cell(value: object, depth: int = 1) -> Any:
     if isinstance(value, bool):
         return typed(str(value).lower(), value)
     if isinstance(value, float):
-        return "" if math.isnan(value) else typed(str(int(value) if value.is_integer() else value), value)
+        if math.isnan(value):
+            return ""
+        return typed(str(int(value) if value.is_integer() else value), value)
     if isinstance(value, list | tuple | set | dict):
         if depth >= limits.NESTING:
             raise BadRecord(limits.TOO_DEEP)
@@ -115,7 +146,7 @@ def to_cell(value: object, depth: int = 1) -> Any:
 
 
 def string(cell: object, what: str) -> str:
-    """The cell as one string that can be written out again."""
+    """Return the cell as a string that can be written out again, or refuse it, calling it `what`."""
     if isinstance(cell, Unusable):
         raise BadRecord(f"{what} {cell}")
     if not isinstance(cell, str):
@@ -130,9 +161,10 @@ def string(cell: object, what: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a phrase such as "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def numbered(unit: str, numbers: Sequence[object]) -> str:
-    """Such as "line 4" or "lines 4, 9"."""
+    """Return a phrase such as "line 4" or "lines 4, 9"."""
     return f"{unit}{'' if len(numbers) == 1 else 's'} {some(numbers)}"

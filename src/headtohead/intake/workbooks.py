@@ -4,12 +4,12 @@ import re
 import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.reader.excel import ExcelReader
@@ -28,8 +28,21 @@ _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
 _NO_VALUE = "is a formula with no value. Save the file in a spreadsheet program, or store it as text."
 
 
+_Merges = dict[int, dict[int, int]]
+"""The cells that are merged downwards, as `{first row: {column: last row}}`."""
+
+
 class _Uncomputed(Formula, Unusable):
-    pass
+    """A formula with no stored value. It can be read as a text, but as nothing else."""
+
+
+class _Rank(NamedTuple):
+    """How likely a sheet is to hold the data. Earlier fields count for more."""
+
+    has_content: bool
+    is_visible: bool
+    has_table: bool
+    names_texts: bool
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
@@ -49,10 +62,12 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
 
 @contextmanager
 def _opened(path: Path, *, values: bool = True) -> Iterator[Any]:
+    """Open openpyxl's reader, which gives each formula's stored value, or without `values` its text."""
     try:
         # Given a path, openpyxl would go by its extension.
         with path.open("rb") as file:
-            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limits.FILE_BYTES:
+            unpacked_bytes = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
+            if unpacked_bytes > limits.FILE_BYTES:
                 raise UserError(f"{path}, unpacked, {limits.TOO_LARGE}")
             with warnings.catch_warnings(action="ignore"):
                 reader = ExcelReader(file, read_only=True, data_only=values, keep_links=False)
@@ -68,12 +83,12 @@ def _opened(path: Path, *, values: bool = True) -> Iterator[Any]:
 
 def _rows(table: Table, name: str | None) -> Iterator[GridRow]:
     with _opened(table.path) as reader:
-        sheet = _sheet(table, reader.wb.worksheets, name)
+        sheet = _choose_sheet(table, reader.wb.worksheets, name)
         table.layout["sheet"] = sheet.title
         yield from _sheet_rows(sheet, _formulas(table.path, sheet.title), _merges(reader, sheet.title))
 
 
-def _sheet(table: Table, sheets: list[Any], name: str | None) -> Any:
+def _choose_sheet(table: Table, sheets: list[Any], name: str | None) -> Any:
     def listed(among: list[Any]) -> str:
         return some([shown(sheet.title) for sheet in among], 20)
 
@@ -87,35 +102,42 @@ def _sheet(table: Table, sheets: list[Any], name: str | None) -> Any:
         return sheets[0]
     ranks = [_rank(sheet) for sheet in sheets]
     best = [sheet for sheet, rank in zip(sheets, ranks, strict=True) if rank == max(ranks)]
-    if len(best) > 1 and max(ranks)[0]:
+    if len(best) > 1 and max(ranks).has_content:
         raise UserError(f"{table.path} has a table on the sheets {listed(best)}. Choose one with --sheet.")
-    if others := [
-        sheet for sheet, rank in zip(sheets, ranks, strict=True) if rank[0] and sheet is not best[0]
-    ]:
+    filled_sheets = [sheet for sheet, rank in zip(sheets, ranks, strict=True) if rank.has_content]
+    if others := [sheet for sheet in filled_sheets if sheet is not best[0]]:
         table.notes.append(f"Sheets not read: {listed(others)}. --sheet chooses another.")
     return best[0]
 
 
-def _rank(sheet: Any) -> tuple[bool, ...]:
-    """Whether a sheet has content, is visible, holds a table, and names a column of texts."""
+def _rank(sheet: Any) -> _Rank:
     rows = [cells for _, cells in islice(_sheet_rows(sheet, None, {}), TITLE_ROWS)]
     wide = [row for row in rows if filled(row) > 1]
-    named = any(count_names(row, names.TEXT | names.CONTEXT) for row in wide)
-    return bool(rows), sheet.sheet_state == "visible", len(wide) > 1, named
+    return _Rank(
+        has_content=bool(rows),
+        is_visible=sheet.sheet_state == "visible",
+        has_table=len(wide) > 1,
+        names_texts=any(count_names(row, names.TEXT | names.CONTEXT) for row in wide),
+    )
 
 
-def _sheet_rows(sheet: Any, formulas: Any, merges: dict[int, dict[int, int]]) -> Iterator[GridRow]:
-    """The rows that aren't blank, less their last empty cells. A cell merged downwards is in each row."""
-    merged: dict[int, tuple[int, str]] = {}
+def _sheet_rows(sheet: Any, formulas: Callable[[int], Any] | None, merges: _Merges) -> Iterator[GridRow]:
+    """Yield the rows that aren't blank, without their last empty cells.
+
+    A cell that is merged downwards is repeated in each row that it covers.
+    """
+    merged: dict[int, tuple[int, str]] = {}  # For each column, the last row and the text of its latest merge.
     sheet.reset_dimensions()  # Some programs store wrong ones.
     for number, row in enumerate(sheet.rows, start=1):
         cells = [_text(cell) for cell in row]
-        for column, cell in enumerate(row if formulas else ()):
-            # For want of a formula's value, openpyxl stores none and XlsxWriter stores 0.
-            if cell is not EMPTY_CELL and cell.data_type == "n" and not cell.value:
-                cells[column] = _formula(formulas(number)[column], cells[column])
+        if formulas:
+            for column, cell in enumerate(row):
+                # For want of a formula's value, openpyxl stores none and XlsxWriter stores 0.
+                if cell is not EMPTY_CELL and cell.data_type == "n" and not cell.value:
+                    cells[column] = _formula(formulas(number)[column], cells[column])
         for column, last in merges.get(number, {}).items():
-            merged[column] = last, cells[column] if column < len(cells) else ""
+            text = cells[column] if column < len(cells) else ""
+            merged[column] = (last, text)
         if any(map(str.strip, cells)):
             for column, (last, text) in merged.items():
                 if text and number <= last:
@@ -127,6 +149,7 @@ def _sheet_rows(sheet: Any, formulas: Any, merges: dict[int, dict[int, int]]) ->
 
 
 def _text(cell: Any) -> str:
+    """Return the cell as a spreadsheet shows it."""
     value = cell.value
     if value is None:
         return ""
@@ -138,12 +161,15 @@ def _text(cell: Any) -> str:
         return value.replace("\r\n", "\n").replace("\r", "\n")
     if isinstance(value, bool):
         return typed(str(value).upper(), value)
-    if isinstance(value, int) and value >= 0 and set(digits := cell.number_format or "") == {"0"}:
-        return str(value).zfill(len(digits))  # 1 shown as 01 is 01.
+    if isinstance(value, int) and value >= 0:
+        number_format = cell.number_format or ""
+        if set(number_format) == {"0"}:  # The format "00" shows 1 as 01.
+            return str(value).zfill(len(number_format))
     return to_cell(value)
 
 
 def _formula(cell: Any, stored: str) -> str:
+    """Return the `stored` value, as a `Formula` if the cell was written as one."""
     if cell.data_type != "f":
         return stored
     formula = Formula(stored) if stored else _Uncomputed(_NO_VALUE)
@@ -151,8 +177,11 @@ def _formula(cell: Any, stored: str) -> str:
     return formula
 
 
-def _formulas(path: Path, title: str) -> Any:
-    """Gives a row's cells as they were written, for rising row numbers. Most sheets never ask."""
+def _formulas(path: Path, title: str) -> Callable[[int], Any]:
+    """Return a function that gives a row's cells as they were written. Row numbers must not fall.
+
+    That takes a second pass over the sheet, which starts only at the first call. Most sheets need none.
+    """
 
     def rows() -> Iterator[tuple[int, Any]]:
         with _opened(path, values=False) as reader:
@@ -160,17 +189,22 @@ def _formulas(path: Path, title: str) -> Any:
             yield from enumerate(reader.wb[title].rows, start=1)
 
     stream = rows()
-    return lru_cache(1)(lambda wanted: next(row for number, row in stream if number == wanted))
+
+    @lru_cache(maxsize=1)
+    def written_row(wanted: int) -> Any:
+        return next(row for number, row in stream if number == wanted)
+
+    return written_row
 
 
-def _merges(reader: Any, title: str) -> dict[int, dict[int, int]]:
-    """`first row: {column: last row}`. They are stored after the rows, and openpyxl's stream omits them."""
+def _merges(reader: Any, title: str) -> _Merges:
+    """Find the merged cells in the sheet's XML. They come after the rows, so openpyxl's stream omits them."""
     merges: defaultdict[int, dict[int, int]] = defaultdict(dict)
     part = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
     with reader.archive.open(part) as source:
         text = b""
         while chunk := source.read(2**20):
-            text = text[-100:] + chunk
+            text = text[-100:] + chunk  # The overlap keeps an element whole that two chunks share.
             for letters, first, last in _MERGE.findall(text):
                 merges[int(first)][column_index_from_string(letters.decode()) - 1] = int(last)
     return merges

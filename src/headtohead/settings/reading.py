@@ -16,11 +16,11 @@ Format = Literal["csv", "xlsx", "json", "parquet", "fasttext"]
 
 
 class ReadOptions(Strict):
-    """A column is given by its name, in any case, or by its number from 1."""
+    """How a file is read. A column is given by its name, in any case, or by its number from 1."""
 
     task: TaskName | None = None
     text: str | None = None
-    """Or several, as in `a,b`, which are joined by line breaks. For `qa`, the context."""
+    """The texts' column, or several, as in `a,b`, which are joined by line breaks. For `qa`, the context."""
     label: str | list[str] | None = None
     """One column of labels, or a list of 0/1 columns. For `qa`, the answers."""
     question: str | None = None
@@ -28,6 +28,8 @@ class ReadOptions(Strict):
     group: str | None = None
     label_separator: str | None = Field(default=None, min_length=1)
     """The signs between the labels of a cell, each of which separates. Or `space`, or `none`."""
+    class_names: list[str] | None = None
+    """The names for which the labels 0, 1, 2 and so on stand. An empty list keeps the numbers."""
 
     format: Format | None = None
     """`csv` is any delimited text. `json` includes JSON Lines, SQuAD and CAIL."""
@@ -42,8 +44,10 @@ class ReadOptions(Strict):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
         try:
-            io.TextIOWrapper(io.BytesIO(), "utf-8" if name is None else name, "replace").read()
+            io.TextIOWrapper(io.BytesIO(), name, "replace").read()
         except (LookupError, ValueError):
             raise ValueError(
                 f"{name!r} is no text encoding. Try utf-8, utf-16, gb18030, big5, shift-jis or windows-1252."
@@ -57,7 +61,9 @@ class ReadOptions(Strict):
             return given
         sign = "\t" if given == r"\t" else given
         if len(sign) != 1 or sign in '"\r\n':
-            raise ValueError(f"{given!r} can't be one. Give one sign, or {', '.join(DELIMITERS)} or {NONE}.")
+            raise ValueError(
+                f"{given!r} can't be a delimiter. Give one sign, or {', '.join(DELIMITERS)} or {NONE}."
+            )
         return next((name for name, known in DELIMITERS.items() if known == sign), sign)
 
     def updated(self, **values: Any) -> "ReadOptions":
