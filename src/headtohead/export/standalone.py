@@ -12,7 +12,7 @@ import os
 import runpy
 import signal
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import compress, count, islice, repeat
@@ -24,10 +24,13 @@ import numpy as np
 FORMAT = 1
 BATCH_TOKENS = 256
 """Few enough for an encoder's batch to stay in a core's cache."""
-BATCH_TERMS = 4096
+BATCH_TEXTS = 32
 """For a model with no encoder."""
+ENCODER_INPUTS = ("input_ids", "sentence_ids")
 
 Record = dict[str, Any]
+Inputs = dict[str, list[int]]
+"""One row of each of the graph's inputs, by name."""
 
 
 class Subwords:
@@ -158,14 +161,9 @@ class Predictor:
                 inputs["attention_mask"] = [1] * len(inputs["input_ids"])
                 yield inputs | {"passages": [lead, lead + len(part)]}, places[start : start + room]
 
-    def _run(self, rows: list[dict[str, list[int]]]) -> list[Any]:
-        """Each row's outputs. Rows of like length go together, padded with zeros on the right."""
-        lengths = [len(next(iter(row.values()))) for row in rows]
-        waiting, batches = sorted(range(len(rows)), key=lengths.__getitem__), []
-        room = BATCH_TOKENS if self.tokenizer or self.sentences else BATCH_TERMS
-        while waiting:
-            size = min(len(waiting), max(1, room // lengths[waiting[-1]]))
-            batches.append([waiting.pop() for _ in range(size)])
+    def _run(self, rows: list[Inputs]) -> list[Any]:
+        """Return the graph's outputs for each row of inputs."""
+        batches = self._batches(rows)
 
         def run(session: Any, batch: list[int]) -> dict[int, Any]:
             inputs = {name: _padded([rows[row][name] for row in batch]) for name in rows[0]}
@@ -179,6 +177,22 @@ class Predictor:
             parts = [run(self.on_all_threads, batch) for batch in batches]
         outputs = {row: own for part in parts for row, own in part.items()}
         return [outputs[row] for row in range(len(rows))]
+
+    def _batches(self, rows: list[Inputs]) -> list[list[int]]:
+        """Put the rows' numbers in batches, in each of which the encoders' inputs are equally long.
+
+        Padding would change the last bit of some sums. An int8 encoder may then round to another level,
+        which makes the difference large enough to turn a close call.
+        """
+        alike = defaultdict(list)
+        for number, row in enumerate(rows):
+            lengths = tuple(len(row[name]) for name in ENCODER_INPUTS if name in row)
+            alike[lengths].append(number)
+        batches = []
+        for lengths, numbers in sorted(alike.items(), reverse=True):
+            size = max(1, BATCH_TOKENS // max(lengths)) if lengths else BATCH_TEXTS
+            batches += [numbers[start : start + size] for start in range(0, len(numbers), size)]
+        return batches
 
 
 def _cores() -> int:
