@@ -159,7 +159,7 @@ def load_encoder(
             ignore_mismatched_sizes=True,
             trust_remote_code=False,
         )
-    # Many checkpoints have no pooler. Ours are in the heads, so an encoder's own goes unused.
+    # Many checkpoints have no pooler. A head that would start from it then starts afresh, and is trained.
     missing = sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler."))
     if loaded["mismatched_keys"] or len(missing) > len(model.state_dict()) / 2:
         raise UserError(

@@ -16,7 +16,7 @@ from headtohead.models.model import Predictor
 from headtohead.tasks import get_task
 
 TOLERANCE = 1e-3
-"""On a score. Rounding gives about a hundredth of it, and a wrong graph far more."""
+"""The most that a score may differ. Rounding gives about a hundredth of it, and a wrong graph far more."""
 CLOSE_CALLS = 1
 """Answers that may differ while their scores agree, as when a score lies on its threshold."""
 TIMINGS = 3
@@ -30,7 +30,7 @@ class Agreement:
 
 
 def made_up_texts(tokenizer: Subwords | Pieces | Words, lengths: Iterable[int]) -> list[str]:
-    """Of about these many tokens, drawn from the vocabulary."""
+    """Return a text of about each length in tokens, drawn from the vocabulary."""
     random = np.random.default_rng(0)
     if isinstance(tokenizer, Words):
         terms = tokenizer.vocabularies["terms"]
@@ -42,22 +42,24 @@ def made_up_texts(tokenizer: Subwords | Pieces | Words, lengths: Iterable[int]) 
 
 
 def probes(tokenizer: Subwords | Pieces | Words, card: Card) -> list[list[Record]]:
-    """Batches of several shapes: one empty text, one short one, very unequal ones, and many short ones."""
+    """Return batches of several shapes: an empty text, a short one, very unequal ones, many short ones."""
     limit = card.max_length
     shapes = ([0], [5], [1, limit // 2, limit + 9], [2 + row % 23 for row in range(32)])
     texts = made_up_texts(tokenizer, [length for shape in shapes for length in shape])
-    records = iter(
-        dict(zip(get_task(card.task).fields, (text, other), strict=False))
-        for text, other in zip(texts, reversed(texts), strict=True)
-    )
+    if get_task(card.task).has_labels:
+        records = ({"text": text} for text in texts)
+    else:
+        pairs = zip(texts, reversed(texts), strict=True)
+        records = ({"context": context, "question": question} for context, question in pairs)
     return [[next(records) for _ in shape] for shape in shapes]
 
 
 def agreement(original: Predictor, exported: Predictor, batches: list[list[Record]]) -> Agreement:
     pairs = [pair for batch in batches for pair in zip(original(batch), exported(batch), strict=True)]
-    same = sum(_answer(one) == _answer(other) for one, other in pairs)
+    same = len([one for one, other in pairs if _answer(one) == _answer(other)])
     difference = float(np.abs([_scores(one) - _scores(other) for one, other in pairs]).max())
-    if not difference <= TOLERANCE or len(pairs) - same > CLOSE_CALLS:
+    is_close = difference <= TOLERANCE  # False for NaN too.
+    if not is_close or len(pairs) - same > CLOSE_CALLS:
         raise HeadToHeadError(
             f"The ONNX model doesn't match PyTorch: {len(pairs) - same} of {len(pairs)} answers differ, and "
             f"scores by up to {difference:.2g}. Nothing was written. Use `headtohead predict` for this model."
@@ -66,7 +68,7 @@ def agreement(original: Predictor, exported: Predictor, batches: list[list[Recor
 
 
 def speeds(predictors: dict[str, Predictor], records: list[Record]) -> dict[str, float]:
-    """Items a second, tokenizing included. They take turns, so that a busy moment slows each alike."""
+    """Return each one's items a second, tokenizing included. They take turns, to share any busy moment."""
     times: dict[str, list[float]] = {name: [] for name in predictors}
     for _ in range(TIMINGS):
         for name, predictor in predictors.items():

@@ -14,20 +14,20 @@ from headtohead.errors import UserError
 from headtohead.export.graphs import Graph
 
 OPSET = 20
-"""The first with GELU as one operator."""
+"""The first version with GELU as one operator."""
+EXAMPLE_TEXTS, EXAMPLE_TOKENS = 3, 7
 LENGTHS = {"sentence": "sentence_tokens", "term": "terms"}
-"""By how an input's name starts, the name of its second dimension."""
+"""The name of an input's second dimension, by how the input's name starts."""
 
 
 def convert(graph: Graph, path: Path) -> None:
-    """The numbers of texts and of tokens stay open. Weights past 2 GB go into a second file."""
-    example = graph.example(3, 7)
-    shapes = {
-        name: {0: "texts", 1: LENGTHS.get(name.partition("_")[0], "tokens")}
-        if one.shape[1] == 7
-        else {0: "texts"}
-        for name, one in example.items()
-    }
+    """Write the graph for any number of texts and of tokens. Weights past 2 GB go into a second file."""
+    example = graph.example(EXAMPLE_TEXTS, EXAMPLE_TOKENS)
+    shapes = {}
+    for name, tensor in example.items():
+        shapes[name] = {0: "texts"}
+        if tensor.shape[1] == EXAMPLE_TOKENS:
+            shapes[name][1] = LENGTHS.get(name.partition("_")[0], "tokens")
     try:
         with quiet(), torch.no_grad():
             program = torch.onnx.export(
@@ -53,7 +53,7 @@ def convert(graph: Graph, path: Path) -> None:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """The exporter's notes are on its own workings, and the check afterwards tells whether it did well."""
+    """Silence the exporter. Its notes are about its own workings, and our check tells if it did well."""
     before = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:

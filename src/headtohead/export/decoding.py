@@ -28,7 +28,7 @@ class Decoding:
         self.symbols = torch.arange(self.end + 1)
 
     def greedy(self) -> tuple[Tensor, Tensor]:
-        """Each [texts, labels]: a label's highest probability at any step, and whether it was emitted."""
+        """Return each label's highest probability at any step, and if it was emitted: [texts, labels]."""
 
         def advance(t: Tensor, scores: Tensor, *parts: Tensor) -> tuple[Tensor, ...]:
             ended = self._ended(t, parts[-1])
@@ -43,7 +43,7 @@ class Decoding:
         return scores[:, 0, :-1], State(*parts).emitted[:, 0, :-1]
 
     def search(self, beams: int) -> Tensor:
-        """[texts, labels]: the labels of the likeliest sequence that the beams find."""
+        """Return the labels of the likeliest sequence that the beams find: [texts, labels]."""
         stay = torch.where(self.symbols == self.end, 0.0, -torch.inf)
 
         def advance(t: Tensor, log_p: Tensor, *parts: Tensor) -> tuple[Tensor, ...]:
@@ -67,11 +67,11 @@ class Decoding:
         return State(s, torch.zeros_like(s), torch.zeros_like(summary), emitted, y)
 
     def _ended(self, t: Tensor, y: Tensor) -> Tensor:
-        """At first the end symbol stands for the start."""
+        """Tell which sequences have ended. At step 0, the end symbol stands for the start."""
         return (y == self.end) & (t > 0)
 
     def _goes_on(self, t: Tensor, *carried: Tensor) -> Tensor:
-        """Until each text's first beam has ended, as it must once every label is emitted."""
+        """Tell whether some text's first beam has yet to end, as it must once every label is emitted."""
         return (t <= self.end) & (~self._ended(t, carried[-1][:, 0])).any()
 
     def _step(self, state: State) -> tuple[State, Tensor]:

@@ -12,15 +12,13 @@ from headtohead.methods.classify.model import ClassifyModel
 from headtohead.methods.linear.model import SUREST, LinearModel
 from headtohead.models.labelling import Labeller
 
-NETWORK, SENTENCES, TERMS = (
-    ("input_ids", "attention_mask"),
-    ("sentence_ids", "sentence_mask"),
-    ("term_ids", "term_counts"),
-)
+NETWORK = ("input_ids", "attention_mask")
+SENTENCES = ("sentence_ids", "sentence_mask")
+TERMS = ("term_ids", "term_counts")
 
 
 class Graph(nn.Module):
-    """The arguments of `forward` name the graph's inputs."""
+    """A module that can be exported. The arguments of its `forward` name the graph's inputs."""
 
     inputs: tuple[tuple[str, str], ...] = (NETWORK,)
     """Each pair has a length of its own."""
@@ -50,7 +48,9 @@ class TermsGraph(nn.Module):
 
     def forward(self, ids: Tensor, counts: Tensor) -> Tensor:
         """From [texts, terms], where a count of 0 is padding, to [texts, labels]."""
-        values = (1 + counts.clamp(min=1).float().log()) * (counts > 0) * self.idf[ids]
+        frequencies = torch.where(counts > 0, 1 + counts.clamp(min=1).float().log(), 0.0)
+        values = frequencies * self.idf[ids]
+        # Words and runs of characters are each normalised on their own. `kinds` has a column for each.
         values = normalize(values[..., None] * self.kinds[ids], dim=1).sum(dim=2)
         return (values[:, None] @ self.weights[ids])[:, 0]
 
@@ -103,8 +103,10 @@ class LabelGraph(Graph):
             sides.append(scores)
         if model := original.linear:
             logits = torch.tensor(model.biases)
-            logits = logits + self.sentences(sentence_ids, sentence_mask) if self.sentences else logits
-            logits = logits + self.terms(term_ids, term_counts) if self.terms else logits
+            if self.sentences:
+                logits = logits + self.sentences(sentence_ids, sentence_mask)
+            if self.terms:
+                logits = logits + self.terms(term_ids, term_counts)
             sides.append(logits.softmax(dim=1) if model.exclusive else logits.sigmoid())
         scores = self._weighed(sides, original.weights) if len(sides) > 1 else sides[0]
         if self.one_label:
@@ -116,17 +118,17 @@ class LabelGraph(Graph):
         return scores, chosen
 
     def _weighed(self, sides: list[Tensor], weights: list[float]) -> Tensor:
-        """A logistic regression on log odds. The last weight is the bias."""
+        """Combine scores by a logistic regression on their log odds. The last weight is the bias."""
         logits = torch.tensor(weights[-1])
         for scores, weight in zip(sides, weights, strict=False):
-            odds = scores.clamp(SUREST, 1 - SUREST) / (
-                1 if self.one_label else (1 - scores).clamp(min=SUREST)
-            )
+            odds = scores.clamp(SUREST, 1 - SUREST)
+            if not self.one_label:
+                odds = odds / (1 - scores).clamp(min=SUREST)
             logits = logits + weight * odds.log()
         return logits.softmax(dim=1) if self.one_label else logits.sigmoid()
 
     def _network(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
-        """The scores, and the labels that were generated if it decides by those."""
+        """Return the network's scores, and the labels that it generated if it decides by those."""
         model, decision = self.network, self.original.decision
         assert model
         if isinstance(model, ClassifyModel):

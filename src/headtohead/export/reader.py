@@ -35,13 +35,13 @@ class ReaderGraph(Graph):
             shared = position <= end
             clauses = encode(reader.clause_encoder, input_ids, shared)
             summary, states = summary + clauses.summary[0], states + clauses.states[0] * shared[..., None]
-        scores = reader.head(states).masked_fill(
-            ((position < first) | (position >= end))[..., None], IMPOSSIBLE
-        )
+        outside = (position < first) | (position >= end)
+        scores = reader.head(states).masked_fill(outside[..., None], IMPOSSIBLE)
         pointers = torch.cat([reader.head(summary)[:, None], scores], dim=1).log_softmax(dim=1)[:, 1:]
 
         longest = reader.longest_answer
         ends = pad(pointers[..., 1], (0, longest - 1), value=-torch.inf)
         totals = pointers[..., :1] + ends[:, position[:, None] + torch.arange(longest)]
         score, best = totals.flatten(1).max(dim=1)
-        return torch.stack([best // longest, best // longest + best % longest], dim=1), score
+        first_token, more_tokens = best // longest, best % longest
+        return torch.stack([first_token, first_token + more_tokens], dim=1), score

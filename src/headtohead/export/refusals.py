@@ -19,7 +19,7 @@ def check_possible(model: Path, card: Card, target: Path, *, int8: bool = False)
             f"{model} {what}, which can't be exported. "
             "Export another run's folder from models/, or use this one with `headtohead predict`."
         )
-    if int8 and not (any(model.glob("*/config.json"))):
+    if int8 and not any(model.glob("*/config.json")):
         raise UserError(f"{model} has no encoder, which is all that --int8 shrinks. Leave it out.")
     if missing := [name for name in LIBRARIES if find_spec(name) is None]:
         raise UserError(
@@ -34,6 +34,7 @@ def check_possible(model: Path, card: Card, target: Path, *, int8: bool = False)
 
 
 def _unfit(model: Path, card: Card) -> str | None:
+    """Say what about the model can't be exported, if anything."""
     if not get_task(card.task).has_labels and card.recipe.get("model") == "linear":
         return "is the word-overlap baseline"
     network = read_json(model / "blend.json")["recipe"] if (model / "blend.json").exists() else card.recipe

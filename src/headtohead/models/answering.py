@@ -26,18 +26,18 @@ class Answerer:
             self.tokenizer = load_subwords(folder)
             with self.place.computing():
                 self.reader = Reader.load(folder, self.place.device, recipe.longest_answer)
+            # Damaged weights are then found now, and not at the first real question.
             next(self([{"context": "a", "question": "a"}]))
 
     def __call__(self, records: list[Record]) -> Iterator[Record]:
-        """A batch is computed when the first of its windows is due, so results begin at once."""
+        """Yield answers in order. A batch is computed when its first window is due, and not before."""
         windows = self._windows(records)
-        spans, scores = (
-            np.zeros((len(windows.owners), 2), np.int64),
-            np.full(len(windows.owners), np.nan, np.float32),
-        )
+        spans = np.zeros((len(windows.owners), 2), np.int64)
+        scores = np.full(len(windows.owners), np.nan, np.float32)  # NaN until a window is computed.
         batches = iter(self.place.batches(windows.tokens.lengths, self.card))
         edges = np.searchsorted(windows.owners, np.arange(len(records) + 1))
-        for record, own in zip(records, map(slice, edges, edges[1:]), strict=True):
+        for number, record in enumerate(records):
+            own = slice(edges[number], edges[number + 1])
             while np.isnan(scores[own]).any():
                 rows = next(batches)
                 with self.place.computing():

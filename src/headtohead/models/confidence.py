@@ -19,13 +19,16 @@ SUREST = 1e-6
 
 
 def log_odds(scores: NDArray[Any], exclusive: bool) -> NDArray[np.float64]:
-    """Or, with one label a text, log probabilities."""
+    """Return the scores' log odds or, where labels exclude each other, their log probabilities."""
     clipped = scores.astype(np.float64).clip(SUREST, 1 - SUREST)
     return np.log(clipped if exclusive else clipped / (1 - clipped))
 
 
 class Calibration(BaseModel):
-    """Temperature scaling, or with several labels a text Platt's. Answers come from the scores before it."""
+    """Temperature scaling where a text has one label, and Platt scaling where it may have several.
+
+    It changes no answer, as answers come from the scores before it.
+    """
 
     slope: float
     bias: float
@@ -39,7 +42,7 @@ class Calibration(BaseModel):
 
 
 def confidence_of(prediction: Mapping[str, Any]) -> float:
-    """That the whole answer is right."""
+    """Return the model's probability that its whole answer is right."""
     if "scores" not in prediction:
         return prediction["score"]
     if "label" in prediction:
@@ -49,10 +52,12 @@ def confidence_of(prediction: Mapping[str, Any]) -> float:
 
 
 def abstaining(prediction: Mapping[str, Any], cut: float) -> dict[str, Any]:
-    """With its confidence, and with no answer if that is under the cut."""
-    sure = confidence_of(prediction)
-    withheld = dict.fromkeys(prediction.keys() - {"scores", "score"} if sure < cut else ())
-    return {**prediction, **withheld, "confidence": float(f"{sure:.6g}")}
+    """Return the prediction with its confidence added, and with no answer if that is under the cut."""
+    confidence, result = confidence_of(prediction), dict(prediction)
+    if confidence < cut:
+        for key in prediction.keys() - {"scores", "score"}:
+            result[key] = None
+    return result | {"confidence": float(f"{confidence:.6g}")}
 
 
 class Point(NamedTuple):
@@ -66,7 +71,7 @@ class Curve(BaseModel):
     """Accuracy against the number of held-out rows answered."""
 
     points: list[Point]
-    """The last has every row."""
+    """From the highest cut down. The last point has every row."""
 
     @classmethod
     def of(cls, confidences: Sequence[float], right: Sequence[bool]) -> Self:
@@ -77,7 +82,7 @@ class Curve(BaseModel):
         return cls(points=[Point(cut, int(rows.sum()), int(hits[rows].sum())) for cut, rows in kept])
 
     def cut_for(self, accuracy: float) -> Point:
-        """Of those that reach this accuracy in percent, the one that answers most rows. Perhaps none."""
+        """Return the cut that answers most rows at this accuracy in percent. It may answer none."""
         from scipy.special import betaincinv
 
         for point in reversed(self.points):

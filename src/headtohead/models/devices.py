@@ -34,8 +34,11 @@ class Place:
                 f"PyTorch finds no {device} device here. Choose cpu, or leave it at auto."
             ) from None
         if precision == "auto":
-            native, precision = pick_precision("auto", kind), pick_precision(scored_in, kind)
-            if precision not in ("fp32", native) and (precision, kind) != ("fp16", "cuda"):
+            precision = pick_precision(scored_in, kind)
+            native = {"fp32", pick_precision("auto", kind)}
+            if kind == "cuda":
+                native.add("fp16")
+            if precision not in native:
                 warn(
                     f"The model was scored in {precision}, which this {kind} would only emulate. "
                     "It runs in fp32, so a close call may fall the other way."
@@ -44,7 +47,7 @@ class Place:
         return cls(torch.device(kind), precision)
 
     def batches(self, lengths: Rows, card: Card) -> list[Rows]:
-        """Those that training makes of rows of these lengths, in the order of each one's earliest row."""
+        """Batch rows of these lengths as training does, in the order of each batch's earliest row."""
         room = card.batch_size * card.max_length
         plan = for_prediction(lengths, min(room, CPU_TOKENS) if self.device.type == "cpu" else room)
         return sorted(plan, key=lambda rows: int(rows.min()))

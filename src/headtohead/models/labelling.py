@@ -58,7 +58,7 @@ class Labeller:
                 raise damaged(folder, "its weights don't match its labels")
 
     def __call__(self, records: list[Record]) -> Iterator[Record]:
-        """A batch is computed when the first of its texts is due, so results begin at once."""
+        """Yield predictions in order. A batch is computed when its first text is due, and not before."""
         ready: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
         batches = self._batches([record["text"] for record in records])
         for row in range(len(records)):
@@ -69,13 +69,13 @@ class Labeller:
             yield self._prediction(*ready.pop(row))
 
     def outputs(self, texts: list[str]) -> Outputs:
-        """`scores` [texts, labels], and what else the decision reads."""
+        """Return `scores` [texts, labels], and what else the decision reads."""
         batches, parts = zip(*self._batches(texts), strict=True)
         order = np.argsort(np.concatenate(batches))
         return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
     def _batches(self, texts: list[str]) -> Iterator[tuple[list[int], Outputs]]:
-        """Rows with their outputs, in the order of each batch's earliest row."""
+        """Yield batches of rows with their outputs, in the order of each batch's earliest row."""
         for rows, outputs in self.network.batches(texts) if self.network else _in_turn(len(texts)):
             if self.linear:
                 some = [texts[row] for row in rows]
@@ -92,9 +92,11 @@ class Labeller:
         scores = self.card.calibration.apply(scores) if self.card.calibration else scores
         answer: Record = get_task(self.card.task).prediction(labels)
         # By way of text, which gives the fewest digits that still tell the 32-bit number.
-        return answer | {"scores": dict(zip(self.card.labels, map(float, map(str, scores)), strict=True))}
+        short_scores = [float(str(score)) for score in scores]
+        return answer | {"scores": dict(zip(self.card.labels, short_scores, strict=True))}
 
 
 def _in_turn(count: int) -> Iterator[tuple[list[int], Outputs]]:
+    """Yield batches of consecutive rows with no outputs yet, for a model that has no network."""
     for start in range(0, count, LINEAR_TEXTS):
         yield list(range(start, min(start + LINEAR_TEXTS, count))), {}

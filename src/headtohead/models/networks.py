@@ -37,7 +37,7 @@ class Network:
             self.model = multilabel.load(folder, encoder, Neural.model_validate(recipe), card.label_shares)
         if recipe.get("tag_weight"):
             # It was scored while tagging, with the last layer computed in full, which rounds differently.
-            encoder.register_forward_pre_hook(lambda _, given, __: (given, {}), with_kwargs=True)
+            encoder.register_forward_pre_hook(_without_options, with_kwargs=True)
         with self.place.computing():
             self.model.to(self.place.device)
 
@@ -49,16 +49,22 @@ class Network:
     def _outputs(self, tokens: Packed) -> dict[str, NDArray[Any]]:
         with self.place.computing():
             model = self.model
-            given = (
-                model.predict(tokens)
-                if isinstance(model, ClassifyModel)
-                else model.predict(tokens, self.beams)
-            )
+            if isinstance(model, ClassifyModel):
+                given = model.predict(tokens)
+            else:
+                given = model.predict(tokens, self.beams)
             return {name: tensor.cpu().numpy() for name, tensor in given.items()}
 
 
+def _without_options(
+    encoder: Encoder, arguments: tuple[Any, ...], options: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Drop the keyword arguments of a call to an encoder, `summary_only` among them."""
+    return arguments, {}
+
+
 def _encoder(folder: Path, recipe: dict[str, Any], device: torch.device) -> tuple[Encoder, Tokenizer]:
-    """Each kind's library takes seconds to import, so only one is."""
+    """Load a model's encoder and tokenizer. Only its kind's library is imported, as each takes seconds."""
     place = folder / "encoder"
     if (place / words.NETWORK).exists() or (place / words.WORDS).exists():
         require_files(folder, *(f"encoder/{name}" for name in (words.NETWORK, words.WORDS, words.WEIGHTS)))
