@@ -54,6 +54,19 @@ def test_no_text_is_a_formula_and_values_keep_their_types(tmp_path):
     assert cells[0].data_type == "s"
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
+def test_the_guard_is_noted_where_it_changes_a_cell(tmp_path, capsys, suffix):
+    write_table(tmp_path / f"plain{suffix}", ["text"], [["Hello"], ["-2"]])
+    assert not capsys.readouterr().err
+    write_table(tmp_path / f"mentions{suffix}", ["text"], [["@desk hello"], ["Hello"], ["=1"]])
+    note = capsys.readouterr().err
+    if suffix == ".csv":
+        assert "An apostrophe was put before 2 cells" in note
+        assert ".xlsx, .parquet or .jsonl" in note
+    else:
+        assert not note
+
+
 def test_the_input_is_never_written_over(save):
     path = save("text\nOne\n")
     for target, words in ((path, "the file being read"), (path.with_suffix(".xls"), "End it in")):

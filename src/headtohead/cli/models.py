@@ -63,11 +63,13 @@ def predict(
     """Print a model's prediction for each row of a file, as JSON Lines."""
     from headtohead.intake.writing import check_writable, write_answers
     from headtohead.models.card import SAMPLE, read_card
+    from headtohead.models.overwriting import check_nothing_is_lost
 
     # The card and the file come first, as a mistake there shouldn't wait for the weights.
     card = read_card(model)
     if out:
         check_writable(out, file)
+        check_nothing_is_lost(out, model)
     unasked = {"task": card.task, "label": None, "label_separator": None, "group": "none"}
     stream = _texts_for(model, file, reading.read_options(context.params | unasked))
     if card.sample:

@@ -8,13 +8,16 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from headtohead.console import warn
 from headtohead.data.records import Record
 from headtohead.errors import UserError
 from headtohead.files import replacing
 from headtohead.intake import names
+from headtohead.intake.formats import open_table
 from headtohead.intake.objects import read_objects
 from headtohead.intake.reading import Stream
-from headtohead.intake.table import MISSING, Formula, Typed, Unusable, cell_at
+from headtohead.intake.table import MISSING, Cell, Formula, Typed, Unusable, cell_at, counted
+from headtohead.settings.reading import ReadOptions
 
 Rows = Sequence[Sequence[Any]]
 
@@ -24,6 +27,7 @@ SHEET_ROWS, CELL_CHARACTERS = 1_048_576, 32_767
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NO_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _FORMULA = re.compile(r"(?![-+]?\d+([.,]\d+)?\Z)(\s*[-=+@＝＋－＠]|[\t\r])")
+_ADDED = re.compile(r"(predicted_)?(label|labels|answer)(_\d+)? (predicted_)?confidence(_\d+)?")
 _encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
@@ -32,38 +36,36 @@ def json_line(record: Mapping[str, Any]) -> str:
 
 
 def inert(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a CSV cell as a formula."""
+    """Put an apostrophe before a CSV cell that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def check_writable(path: Path, source: Path | None = None) -> None:
-    """For before any work is done."""
+    """Refuse a path that no table can be written to, or that is the file being read."""
     if path.suffix.lower() not in _WRITERS:
         raise UserError(f"{path}: its ending chooses the format. End it in {', '.join(_WRITERS)}.")
-    if path.is_dir() or (source and path.exists() and source.exists() and path.samefile(source)):
-        raise UserError(
-            f"{path} is {'a folder' if path.is_dir() else 'the file being read'}. Name a new file."
-        )
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a new file.")
+    if source and path.exists() and source.exists() and path.samefile(source):
+        raise UserError(f"{path} is the file being read. Name a new file.")
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Rows) -> None:
-    """In the format that the path's ending names, whole or not at all."""
+    """Write a table in the format that the path's ending names, whole or not at all."""
     check_writable(path)
     with replacing(path) as partial:
         _WRITERS[path.suffix.lower()](partial, columns, rows)
 
 
 def save_data(source: tuple[str, object], path: Path) -> None:
-    """Python's data, such as a DataFrame, as a file that reads the same."""
+    """Save Python's data, such as a DataFrame, as a file that reads the same."""
     table = read_objects(*source)
     rows = [cells for _, cells in table.rows]
-    write_table(
-        path, table.columns, [[cell_at(cells, at) for at in range(len(table.columns))] for cells in rows]
-    )
+    write_table(path, table.columns, [_filled(cells, len(table.columns)) for cells in rows])
 
 
 def write_answers(path: Path, stream: Stream, answer: Callable[[Iterable[Record]], Iterable[Record]]) -> int:
-    """The stream's own columns, then those that `answer` gives for its records. Gives the number of rows.
+    """Write the stream's own columns, then those that `answer` gives. Return the number of rows.
 
     Where the file has its own labels, or a column of the same name, ours starts with `predicted_`.
     A blank row stays blank.
@@ -71,28 +73,43 @@ def write_answers(path: Path, stream: Stream, answer: Callable[[Iterable[Record]
     check_writable(path, stream.table.path)
     pairs = list(stream.pairs)
     answers = list(answer(record for _, record in pairs))
-    columns = list(stream.table.columns)
-    if names.PREDICTION & (taken := set(map(names.fold, columns))):
-        columns = [f"earlier_{name}" if names.fold(name) in names.PREDICTION else name for name in columns]
-    taken |= {word for same in (names.LABEL, names.ANSWER) if same & taken for word in same}
-    added = {key: f"predicted_{key}" if key in taken else key for key in answers[0]}
-    rows = [
-        [
-            *(cell_at(cells, column) for column in range(len(columns))),
-            *(given.get(key) if any(cells) else None for key in added),
-        ]
-        for ((_, cells), _), given in zip(pairs, answers, strict=True)
-    ]
-    write_table(path, _distinct([*columns, *added.values()]), rows)
+    own = stream.table.columns
+    taken = set(map(names.fold, own))
+    for synonyms in (names.LABEL, names.ANSWER):
+        if synonyms & taken:
+            taken |= synonyms
+    kept = [f"earlier_{name}" if names.fold(name) in names.PREDICTION else name for name in own]
+    added = [f"predicted_{key}" if key in taken else key for key in answers[0]]
+    rows = []
+    for ((_, cells), _), given in zip(pairs, answers, strict=True):
+        answered = [value if any(cells) else None for value in given.values()]
+        rows.append([*_filled(cells, len(own)), *answered])
+    write_table(path, _distinct([*kept, *added]), rows)
     return len(rows)
 
 
+def holds_answers(path: Path) -> bool:
+    """Tell whether a file's last two columns are an answer and a confidence, as `predict` writes them."""
+    try:
+        table = open_table(path, ReadOptions(header=1), "predictions")
+        next(table.rows, None)  # JSON and Parquet name their columns as their rows are read.
+    except UserError:
+        return False
+    return bool(_ADDED.fullmatch(" ".join(table.columns[-2:])))
+
+
+def _filled(cells: Sequence[Cell], width: int) -> list[Cell]:
+    """Return a row with a cell for each column, as a short row lacks its last ones."""
+    return [cell_at(cells, column) for column in range(width)]
+
+
 def _distinct(columns: Sequence[str]) -> list[str]:
+    """Return the names, with its column's number added to each that repeats an earlier one."""
     return [name if name not in columns[:at] else f"{name}_{at + 1}" for at, name in enumerate(columns)]
 
 
 def _value(cell: object) -> Any:
-    """A cell as its file had it."""
+    """Return a cell's value as its file had it."""
     if isinstance(cell, list):
         return list(map(_value, cell))
     if isinstance(cell, dict):
@@ -105,7 +122,7 @@ def _value(cell: object) -> Any:
 
 
 def _text(value: object) -> str:
-    """Labels are joined by commas, unless that would run them together."""
+    """Spell a value as one cell. Labels are joined by commas or, if that is ambiguous, written as JSON."""
     if not isinstance(value, list | dict):
         return "" if value is None else str(value)
     is_plain = isinstance(value, list) and all(re.fullmatch(r"[^\W\d][\w ./-]*", str(one)) for one in value)
@@ -113,9 +130,19 @@ def _text(value: object) -> str:
 
 
 def _write_csv(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    guarded = 0
     # Excel needs the byte-order mark to know UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows([inert(_text(_value(cell))) for cell in row] for row in (columns, *rows))
+        writer = csv.writer(file)
+        for row in (columns, *rows):
+            texts = [_text(_value(cell)) for cell in row]
+            guarded += len([text for text in texts if _FORMULA.match(text)])
+            writer.writerow(map(inert, texts))
+    if guarded:
+        warn(
+            f"An apostrophe was put before {counted(guarded, 'cell')} that a spreadsheet would run as a "
+            "formula. To keep them as they are, write .xlsx, .parquet or .jsonl, which need none."
+        )
 
 
 def _write_lines(path: Path, columns: Sequence[str], rows: Rows) -> None:
@@ -158,7 +185,8 @@ def _write_workbook(path: Path, columns: Sequence[str], rows: Rows) -> None:
         raise UserError(
             f"A sheet holds {SHEET_ROWS:,} rows, and a cell {CELL_CHARACTERS:,} characters. Write CSV."
         )
-    sheet = (book := Workbook(write_only=True)).create_sheet("Sheet1")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
     for row in (columns, *rows):
         sheet.append(list(map(stored, row)))
     book.save(path)
