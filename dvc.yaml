@@ -187,7 +187,7 @@ stages:
       - reports/index.html: {cache: false}
       - reports/scores.csv: {cache: false}
       - reports/verdicts.csv: {cache: false}
-      - reports/review.csv: {cache: false}
+      - reports/review.csv: {cache: false, persist: true}  # It may hold your notes.
       - reports/tables: {cache: false, persist: true}
       - reports/studies: {cache: false, persist: true}
       - reports/plots: {cache: false, persist: true}

@@ -51,6 +51,7 @@ def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Wor
 
 
 def check() -> None:
+    from headtohead.orchestration.earlier_work import note_earlier_work
     from headtohead.orchestration.rescue import rescue_own_files
     from headtohead.pipeline.planning import check
     from headtohead.plugins.consent import note_run_here
@@ -59,6 +60,7 @@ def check() -> None:
         rescue_own_files(workspace)
         note_run_here(workspace.root)
         check(workspace)
+        note_earlier_work(workspace)
 
 
 def download(dataset: str) -> None:
@@ -87,10 +89,12 @@ def encoders() -> None:
 
 def plan() -> None:
     from headtohead.pipeline.planning import write_plans
+    from headtohead.pipeline.tying import tie_answers
     from headtohead.pipeline.upgrade import upgrade
 
     with _here() as workspace:
         write_plans(workspace)
+        tie_answers(workspace)
         upgrade(workspace)
 
 

@@ -4,6 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from headtohead.files import digest
+
 if TYPE_CHECKING:
     from headtohead.data.prepared import Prepared
     from headtohead.settings.experiment import Experiment
@@ -32,6 +34,10 @@ class Workspace:
 
     def folds(self, dataset: str) -> Path:
         return self.root / "folds" / f"{dataset}.json"
+
+    def ties(self, dataset: str, path: str, column: str | None) -> Path:
+        """Where the texts are noted that a file of outside answers was for."""
+        return self.root / "ties" / f"{dataset}-{digest([path, column])}.json"
 
     def data(self, run: str) -> "Prepared":
         """The run's data set. With folds, its own fold."""

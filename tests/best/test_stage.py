@@ -119,6 +119,8 @@ def test_questions_have_a_best_model_too_and_those_with_no_answer_are_left_out(t
     header = ("context", "question", "answer")
     folder = workspace_for(file := save(tmp_path / "a.csv", questions(40), header))
     best_of(folder)
+    noted = (folder / "models/history/v1/held-out").glob("*.jsonl")
+    assert not any(word in path.read_text() for path in noted for word in ("Ann", "lives", "number"))
     save(file, [*questions(60), *([text, "Why?", ""] for text, _, _ in questions(60))], header)
     best = best_of(folder, "report")
     test = list(read_jsonl(folder / "data/prepared/a/test.jsonl"))
@@ -145,7 +147,7 @@ def test_a_failure_leaves_the_old_model_and_a_damaged_one_is_replaced(file, monk
 
     first = best_of(folder := workspace_for(file))
     before = contents(folder / "models/best")
-    save(file, tickets(200))
+    save(file, tickets(200, noise=0.8))
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(stage, "ship", fill_the_disk)
         best_of(folder)
@@ -211,7 +213,7 @@ def test_a_worse_model_is_held_back_until_it_is_installed_by_hand(tmp_path, edit
 
 @pytest.mark.parametrize(
     ("rows", "shift", "signs"),
-    [(90, 1, "has fallen"), (90, 0, "90 rows, under half"), (300, 1, "fallen")],
+    [(90, 1, "has fallen"), (90, 0, "only 90 rows, where it had 300"), (300, 1, "fallen")],
 )
 def test_a_model_from_a_spoilt_file_is_held_back(tmp_path, rows, shift, signs):
     whole = tickets(301)
@@ -223,6 +225,48 @@ def test_a_model_from_a_spoilt_file_is_held_back(tmp_path, rows, shift, signs):
         require_released(Workspace(folder))
     save(file, whole)
     assert best_of(folder)["name"] == installed(folder) == "v3"
+
+
+@pytest.mark.parametrize("noted", ["at once", "at the next run", "never"])
+def test_the_gate_compares_the_file_with_the_one_that_the_model_learnt(tmp_path, noted):
+    """An earlier release noted no labels. They can be noted later only while its rows are still prepared."""
+    whole = sorted(tickets(150), key=lambda row: row[1])
+    best_of(folder := workspace_for(file := save(tmp_path / "tickets.csv", whole)))
+    gold = folder / "models/history/v1/held-out/gold.jsonl"
+    assert "Please" not in gold.read_text()
+    if noted != "at once":
+        gold.unlink()
+    if noted == "never":
+        shutil.rmtree(folder / "data/prepared")
+    all_swapped = [
+        [text, {"billing": "login", "login": "shipping"}.get(label, "billing")] for text, label in whole
+    ]
+    for rows, signs in [
+        ([row for row in whole if row[1] != "shipping"], r"lost 1 of its 3 labels \('shipping'\)"),
+        (all_swapped, "as if they were swapped" if noted == "never" else "150 of the 150 rows"),
+    ]:
+        save(file, rows)
+        best_of(folder)
+        assert installed(folder) == "v1"
+        with pytest.raises(UserError, match=signs):
+            require_released(Workspace(folder))
+
+
+def test_prune_trims_the_history_but_keeps_the_model_in_place_and_the_latest_pick(file):
+    def names():
+        return sorted(path.name for path in (folder / "models/history").iterdir())
+
+    folder = workspace_for(file)
+    for count in (150, 160, 170, 180):
+        save(file, tickets(count, noise=0.8))
+        best_of(folder)
+    command("install", "v1", folder)
+    command("prune", folder)
+    assert "Would remove models/history/v3" in command("prune", folder, "--keep-models", 1, "--dry-run")
+    assert names() == ["v1", "v2", "v3", "v4"]
+    command("prune", folder, "--keep-models", 1)
+    assert names() == ["v1", "v4"]
+    assert best_of(folder)["name"] == "v1"
 
 
 def test_a_model_of_the_first_release_joins_the_history_and_a_users_file_stays(file, edit):
@@ -250,10 +294,15 @@ def test_dvc_deletes_none_of_the_users_files(file, run):
     name = "tickets-linear-s1"
     staying = ["models/best", f"models/{name}", f"results/{name}", "reports/tables", "reports/plots"]
     moving = [f"trained/{name}/model", "data/prepared/tickets"]
+    with (folder / "reports/review.csv").open("a", encoding="utf-8") as review:
+        review.write("checked up to here\n")
     for place in staying + moving:
         (folder / place / "mine.json").write_text(place)
     save(file, tickets(150, noise=0.8) + tickets(300, start=150))
     assert "now in rescued/data/prepared/tickets" in run(folder, "dvc", "repro", "report")
     assert installed(folder) == "v2"
+    assert (folder / "reports/review.csv").read_text("utf-8").endswith("checked up to here\n")
+    assert 'href="review-2.csv"' in (folder / "reports/index.html").read_text("utf-8")
+    run(folder, "git", "check-ignore", "reports/review-2.csv")
     for place in staying + [f"rescued/{place}" for place in moving]:
         assert (folder / place / "mine.json").read_text() == place.removeprefix("rescued/")

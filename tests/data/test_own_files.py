@@ -64,7 +64,9 @@ def test_renaming_a_column_or_asking_for_a_slice_retrains_nothing(project, edit,
     assert (folder / "trained/tickets-linear-s1/training.json").read_bytes() == before
 
 
-def test_a_workspace_survives_being_moved_with_its_file_without_it_or_far_from_it(project, capsys):
+def test_a_workspace_survives_being_moved_with_its_file_or_without_it_but_fails_once_the_file_is_gone(
+    project, capsys, edit
+):
     prepared(project / "exp")
     together = project.rename(project.with_name("moved"))
     save(together / "tickets.csv", tickets(70))
@@ -77,8 +79,27 @@ def test_a_workspace_survives_being_moved_with_its_file_without_it_or_far_from_i
     assert "where it last was" in capsys.readouterr().err
 
     shutil.rmtree(together)
+    assert "../tickets.csv is gone" in refusal(alone, capsys)
+    edit(alone / "params.yaml", "../tickets.csv", "data/raw/tickets/main.csv")
     assert rows(prepared(alone)) == 80
-    assert "the workspace's last copy of it is used" in capsys.readouterr().err
+
+
+def test_the_users_files_in_the_raw_folder_stay(project, edit):
+    raw = project / "exp/data/raw/tickets"
+    prepared(project / "exp")
+    mine = [save(raw / name, tickets(5)) for name in ("last-month.csv", "test.csv", "exports/a.csv")]
+    edited_copy = save(raw / "main.csv", tickets(61)).read_bytes()
+    assert rows(prepared(project / "exp")) == 60
+    assert (project / "exp/rescued/data/raw/tickets/main.csv").read_bytes() == edited_copy
+
+    # The file itself may lie there too, even under the name of a copy.
+    for before, name in [("../tickets.csv", "main.txt"), ("data/raw/tickets/main.txt", "mine.tsv")]:
+        mine.append(save(raw / name, tickets(70)))
+        edit(project / "exp/params.yaml", before, f"data/raw/tickets/{name}")
+        with chdir(project / "exp"):
+            stages.download("tickets")
+    assert all(path.exists() for path in mine)
+    assert not (raw / "main.csv").exists()
 
 
 def test_a_wrong_path_is_refused_though_there_is_an_older_copy(project, edit, capsys):

@@ -1,4 +1,5 @@
 import re
+import shutil
 import socket
 import subprocess
 from base64 import b64encode
@@ -9,6 +10,7 @@ import requests
 from inprocess import reproduce
 from prefect_api import until
 from served import Served
+from watched import kill_tree
 
 from headtohead.orchestration.servers import free_port
 from headtohead.orchestration.slots import cores
@@ -40,8 +42,11 @@ def test_a_busy_port_is_explained(empty, busy, free):
 @pytest.fixture(scope="module")
 def served(folded, tmp_path_factory, edit):
     """One `headtohead ui` for the tests below, since it is slow to start. The last one stops it."""
-    folder = folded(tmp_path_factory.mktemp("ui") / "我的 work? 100%20")
-    reproduce(folder, "report")  # It syncs as it starts.
+    original = folded(tmp_path_factory.mktemp("ui") / "original")
+    reproduce(original, "track")
+    # A copy, as from a backup: the runs in its MLflow store were logged by another workspace.
+    folder = shutil.copytree(original, original.with_name("我的 work? 100%20"))
+    shutil.rmtree(original)
     late = "  late: {dataset: sample-cases, method: linear, seed: 5, needs: data/prepared/sample-cases}\n"
     edit(folder / "params.yaml", "\nruns:\n", f"\nruns:\n{late}")
     with Served(free_port(), folder, free_port()) as served:
@@ -64,6 +69,23 @@ def test_it_listens_on_loopback_only_with_telemetry_off(served):
 
 def test_a_second_one_points_at_the_first(served):
     assert address(served.port) in refusal(served.folder)
+
+
+def test_in_a_copy_the_links_still_work_once_mlflow_has_been_opened(served):
+    search = f"{address(served.mlflow)}/api/2.0/mlflow/experiments/search"
+    assert requests.post(
+        search, json={"max_results": 1}, headers={"Authorization": f"Bearer {served.password}"}
+    ).ok
+    assert "/runs/" in requests.get(served.link("Linear beside Plain")).url
+
+
+def test_in_a_browser_a_stale_report_is_marked(served, page, edit):
+    page.goto(served.link("Report"))
+    assert page.get_by_role("alert").count() == 0
+    edit(served.folder / "params.yaml", "split_seed: 0", "split_seed: 1")
+    page.reload()
+    edit(served.folder / "params.yaml", "split_seed: 1", "split_seed: 0")
+    assert "out of date. params.yaml has changed" in page.get_by_role("alert").inner_text()
 
 
 def test_only_the_owner_gets_in(served):
@@ -209,6 +231,18 @@ def test_cancelling_lets_the_stage_save_and_ends_it(served, slow_stage, alive):
     until(lambda: not alive(children))
     assert (served.folder / "saved").exists()
     until(lambda: served.api(f"/flow_runs/{flow}")["state_type"] == "CANCELLED")
+
+
+def test_a_run_that_was_killed_with_the_servers_has_crashed_after_a_restart(served, slow_stage):
+    started = slow_stage(served.folder)
+    flow = served.start_flow()
+    started()
+    until(lambda: [one for one in served.task_runs(flow) if one["state_type"] == "RUNNING"])
+    kill_tree(served.process.pid)
+    served.process.communicate()
+    served.start()
+    assert served.api(f"/flow_runs/{flow}")["state_type"] == "CRASHED"
+    assert {one["state_type"] for one in served.task_runs(flow)} == {"CRASHED"}
 
 
 def test_sigterm_ends_the_servers_and_a_running_stage(served, slow_stage, alive):

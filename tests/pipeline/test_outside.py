@@ -1,5 +1,6 @@
 """Outside answers, a user's estimator and slices, from the settings to the report."""
 
+import shutil
 from contextlib import chdir
 
 import pytest
@@ -16,6 +17,8 @@ from headtohead.files import read_jsonl
 from headtohead.intake import ReadOptions, read_file
 from headtohead.methods.outside.answers import matched
 from headtohead.methods.outside.recipes import recipe_for
+from headtohead.methods.outside.ties import Ties
+from headtohead.pipeline.unprepared import require_answers
 from headtohead.scaffold.create import add
 from headtohead.scaffold.grids import Request
 from headtohead.workspace import Workspace
@@ -43,11 +46,11 @@ def by_method(outcomes):
     return {one.run.method: one for one in reversed(outcomes.values())}
 
 
-def test_answers_and_estimators_stand_in_the_same_table(tmp_path, edit):
+def test_answers_and_estimators_stand_in_the_same_table(tmp_path, edit, run):
     rows = tickets(150, noise=0.3)
     file = save(
         tmp_path / "tickets.csv",
-        [[*row, "ab"[at % 2]] for at, row in enumerate(rows)],
+        [[*row, ("finance", "legal")[at % 2]] for at, row in enumerate(rows)],
         ("body", "topic", "desk"),
     )
     # In capitals and in another order. Of 100 rows, 10 are null and 9 have a label that the data lacks.
@@ -73,12 +76,17 @@ def test_answers_and_estimators_stand_in_the_same_table(tmp_path, edit):
     page = (workspace.reports / "index.html").read_text(encoding="utf-8")
     assert "answers 90 of 150 rows" in page
     assert read_best(workspace.reports).summary.startswith("Linear is the best of our models")
-    assert [row["slices"] for row in data.records("all")][:2] == [{"desk": "a"}, {"desk": "b"}]
+    assert [row["slices"] for row in data.records("all")][:2] == [{"desk": "finance"}, {"desk": "legal"}]
     assert "Accuracy by desk" in page
+    assert "finance" in page
+    # Git finds a word in every file that it would commit.
+    assert run(folder, "git", "grep", "--untracked", "-l", "-e", "finance", ok=False) == ""
 
     (tmp_path / "llm.csv").unlink()
     after = by_method(reproduce(folder, "plan"))
     assert (after["llm"].status, after["mine"].status) == ("not run", "done")
+    with pytest.raises(UserError, match=r"llm has no result: .*llm\.csv doesn't exist"):
+        require_answers(Workspace(folder), after.values())
 
 
 def test_a_bare_classifier_learns_several_labels(tmp_path):
@@ -99,6 +107,7 @@ def test_a_column_of_the_file_itself_answers_questions(tmp_path):
     [
         (("id", "label"), [[0, "login"], [1, "login"]], "its ids start at 0"),
         (("id", "label"), [["x", "login"]], "answers none of your rows"),
+        (("id", "label"), [[1, "login"], [31, "login"]], "answers row 31, and .* has only 30"),
         (("label",), [["login"]], "no ids, and no texts"),
         (("id", "label"), [[1, "LABEL_0"]], "none of its labels"),
     ],
@@ -106,7 +115,14 @@ def test_a_column_of_the_file_itself_answers_questions(tmp_path):
 def test_answers_that_cannot_be_matched_are_refused(tmp_path, header, rows, words):
     reading = read_file(save(tmp_path / "tickets.csv", tickets(30)), ReadOptions())
     with pytest.raises(UserError, match=words):
-        matched(save(tmp_path / "answers.csv", rows, header), None, reading.records, reading.options)
+        matched(
+            save(tmp_path / "answers.csv", rows, header),
+            None,
+            reading.records,
+            reading.options,
+            Ties(),
+            reading.path,
+        )
 
 
 @pytest.mark.parametrize(
@@ -115,3 +131,73 @@ def test_answers_that_cannot_be_matched_are_refused(tmp_path, header, rows, word
 def test_a_mistaken_name_is_refused_at_once(tmp_path, value, words):
     with pytest.raises(UserError, match=words):
         recipe_for(value, tmp_path)
+
+
+def numbered(rows):
+    return [[number, *row] for number, row in enumerate(rows, 1)]
+
+
+def right_answers(rows):
+    return numbered([label] for _, label in rows)
+
+
+@pytest.mark.parametrize("with_ids", [False, True], ids=["row numbers", "ids that an export renumbers"])
+@pytest.mark.parametrize("has_ties", [True, False], ids=["this release", "an earlier release"])
+def test_answers_stay_with_their_texts_when_rows_move(tmp_path, with_ids, has_ties):
+    def export(rows):
+        if with_ids:
+            return save(tmp_path / "tickets.csv", numbered(rows), ("id", "body", "topic"))
+        return save(tmp_path / "tickets.csv", rows)
+
+    rows = tickets(60)
+    save(tmp_path / "prod.csv", right_answers(rows), ("id", "prediction"))
+    folder = workspace_for(export(rows))
+    against(folder, prod="prod.csv")
+    assert by_method(reproduce(folder))["prod"].result.scores["accuracy"] == 100
+    (ties,) = (folder / "ties").iterdir()
+    assert "Please" not in ties.read_text()
+    if not has_ties:
+        shutil.rmtree(folder / "ties")
+
+    export([*tickets(20, start=100), *rows[:1], *rows[2:]])
+    prod = by_method(reproduce(folder))["prod"]
+    assert prod.result.scores["accuracy"] == 100
+    workspace = Workspace(folder)
+    given = read_jsonl(workspace.results(prod.name) / "predictions.jsonl")
+    answered = [one["label"] is not None for one in given]
+    assert answered == [
+        [row["text"], row["label"]] in rows for row in workspace.data(prod.name).records("test")
+    ]
+
+
+def test_changed_answers_are_taken_only_while_the_rows_have_not_moved(tmp_path):
+    def match(rows, answered, ties):
+        reading = read_file(save(tmp_path / "tickets.csv", rows), ReadOptions())
+        answers = save(tmp_path / "prod.csv", right_answers(answered), ("id", "prediction"))
+        return matched(answers, None, reading.records, reading.options, ties)
+
+    rows = tickets(40)
+    ties = match(rows[:30], rows[:30], Ties()).ties
+    assert [one["label"] for one in match(rows, rows, ties).predictions] == [label for _, label in rows]
+    edited = [["Another text", "login"], *rows[1:30]]
+    assert match(edited, rows[:30], ties).predictions[0]["label"] is None
+    with pytest.raises(UserError, match="unclear which rows it answers"):
+        match(rows[1:], rows, ties)
+
+
+def test_the_ids_of_a_ready_made_split_are_those_of_its_test_file(tmp_path):
+    tested = tickets(20, start=100)
+    save(tmp_path / "prod.csv", right_answers(tested), ("id", "prediction"))
+    folder = workspace_for(save(tmp_path / "a.csv", tickets(60)), test=save(tmp_path / "test.csv", tested))
+    against(folder, prod="prod.csv")
+    reproduce(folder)
+    save(tmp_path / "test.csv", tested[1:])
+    assert by_method(reproduce(folder))["prod"].result.scores["accuracy"] == 100
+
+
+def test_a_few_renumbered_rows_are_refused_where_the_answers_have_texts(tmp_path):
+    rows, header = tickets(100), ("id", "text", "label")
+    reading = read_file(save(tmp_path / "a.csv", numbered(rows[:92] + rows[93:]), header), ReadOptions())
+    answers = save(tmp_path / "prod.csv", numbered(rows), header)
+    with pytest.raises(UserError, match="texts of other gold rows"):
+        matched(answers, None, reading.records, reading.options, Ties())

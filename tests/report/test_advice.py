@@ -6,7 +6,7 @@ import pytest
 
 from headtohead.experiment.best import Best
 from headtohead.files import read_jsonl, write_json, write_jsonl
-from headtohead.report.advice import advise
+from headtohead.report.advice import advise, warnings
 from headtohead.report.labels import confusions_table
 from headtohead.report.slices import slice_tables
 from headtohead.report.summary import summarise
@@ -123,3 +123,24 @@ def test_a_higher_score_on_one_fold_does_not_make_the_model_to_use(staged):
     assert advise(summary, "mine", None).use is linear
     (logged, *_) = entries(summary)
     assert [run.name for run in logged.runs] == ["Linear", "BERT-thre, 1 of 3 folds"]
+
+
+def test_a_column_of_many_numbers_is_sliced_into_ranges(staged):
+    summary = summarise(staged.add(seeds={"linear": 1}).finish().save())
+    records = read_jsonl(staged.root / "data" / "prepared" / "mine" / "test.jsonl")
+    ages = [str(20 + number % 40) for number in range(80)] + ["unknown", ""] * 20
+    sliced = [one | {"slices": {"age": age}} for one, age in zip(records, ages, strict=True)]
+    _, by_age = slice_tables(summary, sliced, summary.ranked("mine")[0], None)
+    ranges = {"20 to 29": 20, "30 to 39": 20, "40 to 49": 20, "50 to 59": 20, "(no number)": 40}
+    assert {row[0].text: row[1].value for row in by_age.rows} == ranges
+
+
+def test_a_model_that_gives_no_label_is_not_recommended(staged):
+    path = predictions(staged.add(seeds={"linear": 1}).finish(), "mine-linear-s1")
+    assert warnings(summarise(staged.save()), None) == []
+    write_jsonl(path, [row | {"labels": []} for row in read_jsonl(path)])
+    (warning,) = warnings(summarise(staged.save()), None)
+    assert "Linear is no better than always giving no label" in warning
+    html = staged.report()
+    assert "Use Linear" not in html and "Use it" not in html
+    assert html.index("always giving no label") < html.index("How good")

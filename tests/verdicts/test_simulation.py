@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from headtohead.tasks import get_task
 from headtohead.verdicts import DatasetCounts, RunCounts
 from headtohead.verdicts.intervals import compare_across
-from headtohead.verdicts.looks import look_after, plan_looks
+from headtohead.verdicts.looks import look_number, plan_looks
 from headtohead.verdicts.resampling import resample_counts
 
 ROWS, RESAMPLES, SKILL = 400, 300, 0.65
@@ -93,9 +93,14 @@ def world(design, random):
     )
 
 
-def simulate(design, worlds):
-    """Percentages: false verdicts on ties at the first look and at any, and false `equivalent`."""
+def simulate(design, worlds, *, every_round=False):
+    """Percentages: false verdicts on ties at the first look and at any, and false `equivalent`.
+
+    The looks are those of the longest plan or, with `every_round`, those of a user who adds one at a time.
+    """
     random, looks = np.random.default_rng(0), plan_looks(design.first, design.most)
+    if every_round:
+        looks = list(range(design.first, design.most + 1))
     metric = "average" if design.rare_labels else "accuracy"
     tied = [pair for pair in combinations(range(METHODS), 2) if sum(pair) % 2 or not design.deterministic]
     apart = list(product(range(3), range(METHODS, METHODS * 3 // 2)))
@@ -112,7 +117,9 @@ def simulate(design, worlds):
         for pairs, results in ((tied, ties), (apart, gains)):
             for (old, new), rounds in product(pairs, looks):
                 sides = [(one[old, rounds], one[new, rounds]) for one in scored]
-                found = compare_across(sides, metric, design.comparisons, 100, look_after(rounds, looks))
+                found = compare_across(
+                    sides, metric, design.comparisons, 100, look_number(looks.index(rounds))
+                )
                 results.append((found.low, found.difference, found.high))
 
     low, _, high = np.reshape(ties, (-1, design.comparisons, len(looks), 3)).T
@@ -133,6 +140,19 @@ def test_false_verdicts_stay_within_the_error_rate(name):
     )
     assert planned <= 5
     assert equivalent <= 5
+
+
+@pytest.mark.trial
+@pytest.mark.parametrize("name", ["5 folds, noisy seeds", "3 seeds, against a deterministic method"])
+def test_a_look_after_every_round_keeps_the_error_rate(name):
+    _, false, equivalent = simulate(DESIGNS[name], worlds=120, every_round=True)
+    print(f"\n{name}: false with a look after every round {false:.1f}%", flush=True)
+    assert false <= 5
+    assert equivalent <= 5
+
+
+def test_all_looks_together_spend_no_more_than_the_error_rate():
+    assert 0.999 < sum(look_number(number).runs for number in range(1000)) <= 1
 
 
 def test_noisy_seeds_give_few_false_verdicts():

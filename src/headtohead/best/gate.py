@@ -16,6 +16,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
+from headtohead.best.file_changes import file_changes, learnt_file
 from headtohead.best.picking import Entrant
 from headtohead.console import warn
 from headtohead.data.groups import drawn_number, group_key, text_key
@@ -23,13 +24,14 @@ from headtohead.data.prepared import Record
 from headtohead.errors import HeadToHeadError
 from headtohead.experiment.best import Best, Previous
 from headtohead.files import FORMAT, read_jsonl, write_jsonl
-from headtohead.models.card import read_card
+from headtohead.models.card import Card, read_card
 from headtohead.models.model import load
 from headtohead.verdicts import Method, compare, estimate, resample
 
 SEEN = "seen.safetensors"
 HELD_OUT = "held-out"
 """What only the gate needs of a model. It stays in models/history."""
+GOLD = f"{HELD_OUT}/gold.jsonl"
 ANSWERS = f"{HELD_OUT}/answers.jsonl"
 STAND_IN = f"{HELD_OUT}/model"
 
@@ -50,9 +52,18 @@ def unlearnt(records: Iterable[Record], folder: Path) -> list[Record]:
 
 
 def note_answers(winner: Entrant, folder: Path) -> None:
-    answer = winner.task.key
-    rows = ({"key": text_key(gold).hex(), answer: given[answer]} for gold, given in _held_out(winner))
+    """Keep the held-out answers. A reader's are kept as places in the passage, and not as its words."""
+    rows = []
+    for gold, given in _held_out(winner):
+        fields = [winner.task.key] if winner.task.has_labels else ["start", "end"]
+        rows.append({"key": text_key(gold).hex(), **{field: given[field] for field in fields}})
     write_jsonl(folder / ANSWERS, rows)
+
+
+def _as_prediction(noted: Record, gold: Record) -> Record:
+    if "start" in noted and "answer" not in noted:
+        return {"id": gold["id"], "answer": gold["context"][noted["start"] : noted["end"]]}
+    return noted | {"id": gold["id"]}
 
 
 def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
@@ -62,49 +73,58 @@ def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
         new.not_compared = f"it was for {old.dataset}"
         return
     new.gate_used_test_rows = True
+    card = None
     try:
-        if (task := read_card(folder).task) != winner.task.name:
+        card = read_card(folder)
+        if card.task != winner.task.name:
             new.not_compared = "it was for another task"
-            new.held = f"the file now asks for {winner.task.name}, and {old.name} is a {task} model"
+            new.held = f"the file now asks for {winner.task.name}, and {old.name} is a {card.task} model"
             return
         model = folder / STAND_IN if (folder / STAND_IN).exists() else folder
         seen = set(load_file(model / SEEN)["rows"].tolist())
         # Release 0.1 didn't note the rows. It has one digest a row, or two, for four fifths of them.
         old = old.model_copy(update={"rows": old.rows or len(seen)})
         new.previous = _compared(winner, old, folder, model, seen)
+        if not new.previous:
+            new.not_compared = "it had learnt from all of today's test rows"
+            new.held = f"{old.name} has learnt from all of today's test rows, so the two can't be compared"
     except (HeadToHeadError, OSError, SafetensorError) as error:
         warn(f"The previous best model can't be loaded. {error}")
         new.not_compared = "it can't be loaded"
-        new.held = _changed_file(new, winner, old)
-        return
-    if not (found := new.previous):
-        new.not_compared = "it had learnt from all of today's test rows"
-        new.held = f"{old.name} has learnt from all of today's test rows, so the two can't be compared"
-    elif found.verdict == "worse":
+    # A verdict on today's labels says little where they have gone wrong, so the file's changes come first.
+    signs = file_changes(learnt_file(folder / GOLD, old, card), winner.folds[0].data)
+    signs += _score_changes(new, winner, old, card)
+    if signs:
+        new.held = f"the file has changed too much since {old.name} learnt it: {'; '.join(signs)}"
+    elif (found := new.previous) and found.verdict == "worse":
         new.held = f"it is worse than {old.name} on {found.rows:,} test rows: {difference(found)}"
-    else:
-        new.held = _changed_file(new, winner, old)
 
 
 def difference(found: Previous) -> str:
     return f"{found.difference:+.2f} points (95% interval {found.low:+.2f} to {found.high:+.2f})"
 
 
-def _changed_file(new: Best, winner: Entrant, old: Best) -> str | None:
-    """Where labels have gone wrong, both models score badly on them, and the verdict alone is `unclear`."""
-    assert new.rows and new.test_score is not None and old.test_score is not None
+def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None) -> list[str]:
+    """Return the signs of wrong labels that show even if the two files have no text in common."""
+    assert new.test_score is not None and old.test_score is not None
+    found, labels = new.previous, winner.folds[0].data.labels
+    if found and found.verdict == "worse":
+        return []  # That verdict is the plainer reason.
     signs = []
-    if new.rows < (old.rows or 0) / 2 and not (new.previous and new.previous.verdict == "better"):
-        signs.append(f"it has {new.rows:,} rows, under half of what {old.name} had")
+    # Where labels are garbled, both models score badly on them, and the verdict alone is `unclear`.
     gold, given = map(list, zip(*_held_out(winner), strict=True))
-    sides = {"new": Method([given], deterministic=True)}
-    score = estimate(resample(winner.task, gold, sides, winner.folds[0].data.labels)["new"])
+    score = estimate(resample(winner.task, gold, {"new": Method([given], deterministic=True)}, labels)["new"])
     # The old score was about as uncertain as the new one.
     if old.test_score - new.test_score > max(LARGEST_FALL, math.sqrt(2) * (score.high - score.mean)):
         signs.append(f"{new.metric} has fallen from {old.test_score:.2f} to {new.test_score:.2f}")
-    if not signs:
-        return None
-    return f"the file has changed too much for a comparison to mean much: {', and '.join(signs)}"
+    # Where they are swapped, the new model learns them as well as ever, and is `better` by far.
+    knows_the_labels = card is not None and bool(labels) and set(labels) <= set(card.labels)
+    if found and found.verdict == "better" and knows_the_labels and found.previous_score < old.test_score / 2:
+        signs.append(
+            f"{old.name} scored {old.test_score:.2f} in its day and {found.previous_score:.2f} on today's "
+            "labels, as if they were swapped"
+        )
+    return signs
 
 
 def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[int]) -> Previous | None:
@@ -116,7 +136,7 @@ def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[i
     if fresh := {key: gold for key, gold in unknown.items() if seen.isdisjoint(_keys(gold))}:
         known |= zip(fresh, load(model, trust_code=True).predict(fresh.values()), strict=True)
     rows = [
-        (gold, known[key] | {"id": gold["id"]}, given)
+        (gold, _as_prediction(known[key], gold), given)
         for gold, given in tested
         if (key := text_key(gold).hex()) in known
     ]

@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
 
-from headtohead.best.gate import HELD_OUT
+from headtohead.best.file_changes import note_gold
+from headtohead.best.gate import GOLD, HELD_OUT
+from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError, suggest
 from headtohead.experiment.best import REPORT, Best, PassedOver, readable_best
+from headtohead.experiment.outcomes import Result
 from headtohead.files import (
     WRITTEN,
     files_written,
     link_file,
     link_tree,
+    read_json,
     recover_folder,
     replacing_folder,
     updating_folder,
@@ -51,6 +55,15 @@ class History:
     def _names(self) -> list[str]:
         names = (path.name for path in self.folder("").glob("v*") if re.fullmatch(r"v\d+", path.name))
         return sorted(names, key=lambda name: int(name[1:]))
+
+    def older_than(self, newest: int) -> list[Path]:
+        """Return the folders of all but the newest models, the one in place and the latest pick."""
+        kept = set(self._names()[-newest:])
+        for card in filter(None, (self.installed, readable_best(self.workspace.reports))):
+            kept.add(str(card.name))
+            if card.passed_over:
+                kept.add(card.passed_over.name)
+        return [self.folder(name) for name in self._names() if name not in kept]
 
     def note(self, version: Best) -> None:
         write_json(self.folder(version.name) / REPORT, version.model_dump())
@@ -94,6 +107,21 @@ def opened(workspace: Workspace) -> Iterator[History]:
         recover_folder((history := History(workspace)).best)
         history.adopt()
         yield history
+
+
+def note_installed_gold(workspace: Workspace) -> None:
+    """Note the labels that the model in place learnt, if an earlier release made it and left no such note.
+
+    That can be done only while the prepared rows are still those behind its result.
+    """
+    old = History(workspace).installed
+    if not (old and old.run and old.dataset) or (History(workspace).folder(old.name) / GOLD).exists():
+        return
+    with suppress(UserError), opened(workspace) as history:  # Its result or its rows may be gone.
+        result = Result.model_validate(read_json(workspace.results(old.run) / "result.json"))
+        data, adopted = Prepared(workspace.prepared(old.dataset)), history.installed
+        if adopted and (result.fingerprint, result.trained.plan.data) == (old.fingerprint, data.card.digest):
+            note_gold(data, history.folder(adopted.name) / GOLD)
 
 
 def install_by_hand(workspace: Workspace, name: str) -> tuple[Best, Best | None]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from headtohead.best import gate
+from headtohead.best.file_changes import note_gold
 from headtohead.best.picking import Entrant
 from headtohead.console import say
 from headtohead.data.prepared import Record, SplitCounts
@@ -38,6 +39,7 @@ def ship(workspace: Workspace, winner: Entrant, folder: Path) -> int | None:
     write_json(folder / CARD, card | _from_dev(winner, refitted=bool(records)))
     gate.note_learnt(records or learnt, folder)
     gate.note_answers(winner, folder)
+    note_gold(first.data, folder / gate.GOLD)
     write_curve(winner, folder)
     return len(records) or None
 

@@ -10,6 +10,8 @@ from headtohead.experiment.best import REPORT, Best, PassedOver
 from headtohead.experiment.outcomes import Outcome, outcomes
 from headtohead.files import digest, replacing_folder, write_json, write_text
 from headtohead.models.confidence import CURVE
+from headtohead.report.blind import no_better_than_blind
+from headtohead.report.counting import counts_of
 from headtohead.settings.experiment import Experiment
 from headtohead.workspace import Workspace
 
@@ -70,6 +72,8 @@ def _release(history: History, runs: list[Outcome], rivals: list[Entrant]) -> Be
     if old and replaces and not declined:
         gate.judge(new, winner, old, history.folder(old.name))
     new.summary = _summary(new, workspace.experiment, runs, winner.folds[0].result.sample)
+    if warning := _warning(workspace, runs, winner):
+        new.summary = f"{warning} {new.summary}"
     history.note(new)
     if not (old and replaces and (declined or new.held)):
         history.install(new)
@@ -126,6 +130,15 @@ def _version(history: History, new: Best, winner: Entrant) -> Best:
     return new
 
 
+def _warning(workspace: Workspace, runs: list[Outcome], winner: Entrant) -> str:
+    """Return a sentence if the winner doesn't beat answers that ignore the text."""
+    counts = counts_of(
+        workspace, runs[0].run.dataset, [one for one in runs if one.run.method == winner.method]
+    )
+    title = workspace.experiment.title(winner.method)
+    return no_better_than_blind(counts, winner.method, title, winner.folds[0].data.card)
+
+
 def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: bool) -> str:
     assert best.method
     # Outside predictions leave no model to pick, and may well be better.
@@ -140,7 +153,7 @@ def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: b
         text += f" ({best.test_score:.2f} before allowing for its having been picked)"
     text += f". It is {best.name}"
     if best.refitted_on:
-        text += f", trained again on {'all ' * (best.refitted_on == best.rows)}{best.refitted_on:,} rows"
+        text += f", which has learnt from {'all ' * (best.refitted_on == best.rows)}{best.refitted_on:,} rows"
     if best.not_compared:
         return f"{text}; the previous model wasn't compared, as {best.not_compared}."
     if not (old := best.previous):

@@ -25,6 +25,7 @@ from headtohead.orchestration import runner
 from headtohead.orchestration.access import FLOW_LOCK, queued, see_own_classes
 from headtohead.orchestration.graph import Stage
 from headtohead.orchestration.selection import CLOSING
+from headtohead.report.advice import MEND_THE_DATA, current_best, warnings
 from headtohead.report.summary import summarise
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.params import Run
@@ -144,7 +145,9 @@ def _track(workspace: Workspace, pipeline: runner.Runner) -> None:
     def state() -> dict[str, str]:
         files = [workspace.reports / name for name in ("scores.csv", "verdicts.csv", "best.json")]
         store = os.environ.get("MLFLOW_TRACKING_URI") or (workspace.root / "mlflow.db").exists()
-        return {"digest": digest([store, *(sha256_of(one) for one in files if one.exists())])}
+        return {
+            "digest": digest([store, str(workspace.root), *(sha256_of(one) for one in files if one.exists())])
+        }
 
     if (mirrored := workspace.state / "mirrored.json").exists() and read_json(mirrored) == state():
         pipeline.through.add("track")
@@ -179,8 +182,13 @@ def _sum_up(workspace: Workspace, pipeline: runner.Runner, out: Path, *, quiet: 
         if not summary.methods[key].outcomes:
             del summary.methods[key]
     say("")
-    print("\n\n".join(overview(summary)))
+    first = warnings(summary, current_best(workspace, summary))
+    print(*first, *overview(summary), sep="\n\n")
     if (best := read_best(workspace.reports)) and best.run:
         model = out / "models" / "best"
         print(f"\n{best.summary}\n\nReport: {out / 'reports' / 'index.html'}")
-        print(f"Next: headtohead predict {shlex.quote(str(model))} FILE\nBest model: {model}", flush=True)
+        if first:
+            print(f"Next: {': '.join(MEND_THE_DATA)}")
+        else:
+            print(f"Next: headtohead predict {shlex.quote(str(model))} FILE")
+        print(f"Best model: {model}", flush=True)

@@ -18,6 +18,7 @@ from headtohead.files import digest, write_text
 from headtohead.intake import stream_texts
 from headtohead.intake.writing import save_data
 from headtohead.models.model import Model, load
+from headtohead.report.advice import warnings
 from headtohead.report.summary import Summary, summarise
 from headtohead.settings.base import validate
 from headtohead.settings.reading import ReadOptions
@@ -139,9 +140,10 @@ def _result(folder: Path, summary: Summary) -> Result:
     }
     best, names = read_best(reports), dict.fromkeys(("dataset", "baseline", "candidate"), "str")
     assert best
+    main_verdicts = [one.sentence for one in summary.verdicts if one.role == "main"]
     return Result(
         folder=folder.resolve(),
         verdicts=pd.read_csv(reports / "verdicts.csv", dtype=names),
         scores=pd.DataFrame.from_dict(means, orient="index").rename_axis("method"),
-        findings=[*(one.sentence for one in summary.verdicts if one.role == "main"), best.summary],
+        findings=[*warnings(summary, best), *main_verdicts, best.summary],
     )

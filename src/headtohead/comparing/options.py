@@ -13,6 +13,7 @@ from headtohead.errors import UserError
 from headtohead.files import read_json, write_json
 from headtohead.intake import ReadOptions
 from headtohead.settings.base import Name, Strict
+from headtohead.settings.params import OwnFile
 from headtohead.tasks import get_task
 from headtohead.workspace import Workspace
 
@@ -135,9 +136,15 @@ def asks_anew(out: Path, files: Files, options: Options) -> bool:
     """Whether the question is another than the folder's last. Refuses other data than the folder's."""
     workspace = Workspace(out)
     made = read_json(workspace.state / RECORD)
-    if files.absolute() not in made["files"] and files.relative(workspace.root) not in made["files"]:
+    # The user may have corrected a path in params.yaml since.
+    entries = workspace.experiment.params.datasets.values()
+    known = [*made["files"], *(entry.files for entry in entries if isinstance(entry, OwnFile))]
+    if files.absolute() not in known and files.relative(workspace.root) not in known:
         named = " and ".join(made["files"][0].values())
-        raise UserError(f"{out} was made for {named}. Give --out a new folder.")
+        raise UserError(
+            f"{out} was made for {named}. Give --out a new folder. "
+            "If the file has only moved, correct its path in params.yaml."
+        )
     found = made.get("found", {"--folds": 1})
     given = options.of_the_data.items()
     if others := [name for name, value in given if value not in (made["options"].get(name), found.get(name))]:

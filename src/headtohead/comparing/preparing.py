@@ -25,6 +25,7 @@ from headtohead.intake.problems import refuse_unusable
 from headtohead.intake.table import counted
 from headtohead.methods.outside.answers import matched
 from headtohead.methods.outside.recipes import recipe_for
+from headtohead.methods.outside.ties import Ties
 from headtohead.pipeline.dealing import deal_folds
 from headtohead.pipeline.fetch import fetch_encoders
 from headtohead.scaffold.create import write_workspace
@@ -73,8 +74,9 @@ class Proposal:
         if "path" in train:
             file = Path(os.path.normpath(self.out.resolve() / train["path"]))
             rows = self.dataset.parts[-1 if self.files.test else 0].reading
-            _, notes = matched(file, train.get("column"), rows.records, rows.options)
-            self.notes += (f"{name}: {note}" for note in notes)
+            ties = Ties.read(Workspace(self.out).ties(draft.dataset, train["path"], train.get("column")))
+            found = matched(file, train.get("column"), rows.records, rows.options, ties, rows.path)
+            self.notes += (f"{name}: {note}" for note in found.notes)
         draft.define(name, {"train": train})
 
     def _entry(self) -> dict[str, Any]:

@@ -71,6 +71,20 @@ def matching_fields(gold: Sequence[Record], predictions: Reading, gold_has_ids: 
     return ["id"] if has_ids else []
 
 
+def rests_on_ids(gold: Sequence[Record], predictions: Reading, gold_has_ids: bool) -> bool:
+    """Tell whether the predictions are matched by id, with none of the gold's texts to check that by."""
+    if matching_fields(gold, predictions, gold_has_ids) != ["id"]:
+        return False
+    field, texts = _texts_of(gold)
+    return texts.isdisjoint(_plain(one.get(field, "")) for one in predictions.records)
+
+
+def _texts_of(gold: Sequence[Record]) -> tuple[str, set[str]]:
+    """Return the field that tells the rows apart, and its values."""
+    field = "question" if "question" in gold[0] else "text"
+    return field, {_plain(row.get(field, "")) for row in gold} - {""}
+
+
 def align(
     gold: Sequence[Record],
     predictions: Reading,
@@ -108,12 +122,15 @@ def align(
 
 
 def _refuse_moved(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
-    """Rows that were sorted and then numbered afresh have the gold's ids, and each another row's text."""
-    field = "question" if "question" in gold[0] else "text"
-    texts = {_plain(row.get(field, "")) for row in gold} - {""}
+    """Rows that were sorted and then numbered afresh have the gold's ids, and each another row's text.
+
+    Texts that were shortened or cleaned may equal another row's by chance, so there a few are let pass.
+    """
+    field, texts = _texts_of(gold)
     pairs = [(row, _plain(one.get(field, ""))) for row, one in zip(gold, found, strict=True) if one]
     moved = [shown(row["id"]) for row, text in pairs if text in texts and text != _plain(row.get(field, ""))]
-    if 10 * len(moved) > len(pairs):
+    altered = sum(text not in texts for _, text in pairs)
+    if len(moved) > min(altered, len(pairs) / 10):
         raise UserError(
             f"{predictions.path}: its rows for {some(moved)} have the {field}s of other gold rows. "
             f"Match them by {field} instead: remove its ids, and don't pass --in-order."

@@ -23,6 +23,7 @@ def _blocks(workspace: Workspace, progress: Progress, status: Status | None) -> 
     if not status:
         yield "There are no verdicts, since the flow didn't get to the end of `track`."
         return
+    yield from (f"**{_text(warning)}**" for warning in status.warnings)
     main = [one for one in status.verdicts if one.role == "main"]
     yield "### Main verdicts"
     if main:

@@ -3,20 +3,26 @@
 import asyncio
 import re
 import sys
+import threading
+import time
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import httpx
 from prefect import Flow, get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.objects import ConcurrencyLimitConfig
 from prefect.exceptions import ObjectNotFound, TerminationSignal
 from prefect.runner import Runner
 
+from headtohead.orchestration.flow_runs import close_killed
 from headtohead.orchestration.servers import SERVING
+from headtohead.workspace import Workspace
 
 DESCRIPTION = "Does what `dvc repro` does in"
+CHECK_SECONDS = 15
 
 
 def serve(root: Path, name: str) -> None:
@@ -25,9 +31,20 @@ def serve(root: Path, name: str) -> None:
     flow = import_module("pipeline").pipeline
     runner = Runner(name, limit=1, pause_on_shutdown=False)
     runner.add_flow(flow, name, **{"description": f"{DESCRIPTION} `{root}`.", **_kept(flow, name)})
+    workspace = Workspace(root)
+    close_killed(workspace)
+    threading.Thread(target=_keep_closing_killed, args=[workspace], daemon=True).start()
     print(SERVING, flush=True)
     with suppress(KeyboardInterrupt, TerminationSignal):
         asyncio.run(runner.start())
+
+
+def _keep_closing_killed(workspace: Workspace) -> None:
+    """A flow may outlive the last server by some seconds, or be killed while this one runs."""
+    while True:
+        time.sleep(CHECK_SECONDS)
+        with suppress(httpx.HTTPError):  # A server that has died is started again.
+            close_killed(workspace)
 
 
 def _kept(flow: Flow[..., Any], name: str) -> dict[str, Any]:

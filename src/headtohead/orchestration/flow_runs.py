@@ -10,7 +10,14 @@ from uuid import UUID
 
 from filelock import FileLock, Timeout
 from prefect import get_client, get_run_logger
-from prefect.client.schemas import FlowRun
+from prefect.client.schemas import FlowRun, StateType
+from prefect.client.schemas.filters import (
+    FlowRunFilter,
+    FlowRunFilterId,
+    TaskRunFilter,
+    TaskRunFilterState,
+    TaskRunFilterStateType,
+)
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed
@@ -18,15 +25,18 @@ from prefect.states import Cancelled, Crashed
 from headtohead.orchestration.access import FLOW_LOCK, queued
 from headtohead.workspace import Workspace
 
+MARKS = "flows"
+"""In the state folder. Each flow leaves a mark there, and holds its lock while it lives."""
+
 
 @contextmanager
 def exclusive(workspace: Workspace) -> Iterator[None]:
     context = FlowRunContext.get()
     assert context and context.flow and context.flow_run
-    run, fields, marks = context.flow_run, context.flow.parameters.properties, workspace.state / "flows"
-    _mark_as_alive(marks / f"{run.id}.run")
+    run, fields = context.flow_run, context.flow.parameters.properties
+    _mark_as_alive(workspace.state / MARKS / f"{run.id}.run")
     with queued(workspace.state / FLOW_LOCK, get_run_logger().info):
-        _close_killed(marks, run)
+        close_killed(workspace)
         _absorb_missed(run, {name: field.get("default") for name, field in fields.items()})
         yield
 
@@ -40,21 +50,31 @@ def _mark_as_alive(mark: Path) -> FileLock:
     return lock
 
 
-def _close_killed(marks: Path, run: FlowRun) -> None:
-    """Prefect would show them as running for ever."""
+def close_killed(workspace: Workspace) -> None:
+    """End the runs whose process is gone. Prefect would show them as running for ever."""
+    for mark in (workspace.state / MARKS).glob("*.run"):
+        lock = mark.with_suffix(".lock")
+        with suppress(Timeout), FileLock(lock, timeout=0):
+            with suppress(ObjectNotFound):
+                _close(UUID(mark.stem))
+            mark.unlink(missing_ok=True)
+            lock.unlink(missing_ok=True)
+
+
+def _close(run: UUID) -> None:
     with get_client(sync_client=True) as client:
-        for mark in marks.glob("*.run"):
-            if mark.stem == str(run.id):
-                continue
-            lock = mark.with_suffix(".lock")
-            with suppress(Timeout), FileLock(lock, timeout=0):
-                with suppress(ObjectNotFound):
-                    state = client.read_flow_run(earlier := UUID(mark.stem)).state
-                    if state and not state.is_final():
-                        message = f"It was killed. {run.name} went on from there."
-                        client.set_flow_run_state(earlier, Crashed(message=message), force=True)
-                mark.unlink()
-                lock.unlink(missing_ok=True)
+        state = client.read_flow_run(run).state
+        if not state or state.is_final():
+            return
+        ended = Cancelled if state.is_cancelling() else Crashed
+        message = "It was killed. The next run goes on from there."
+        its_own = FlowRunFilter(id=FlowRunFilterId(any_=[run]))
+        unfinished = TaskRunFilter(
+            state=TaskRunFilterState(type=TaskRunFilterStateType(any_=[StateType.PENDING, StateType.RUNNING]))
+        )
+        for task in client.read_task_runs(flow_run_filter=its_own, task_run_filter=unfinished):
+            client.set_task_run_state(task.id, ended(message=message), force=True)
+        client.set_flow_run_state(run, ended(message=message), force=True)
 
 
 def _absorb_missed(run: FlowRun, defaults: dict[str, Any]) -> None:

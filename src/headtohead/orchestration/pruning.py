@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from filelock import FileLock, Timeout
 from ruamel.yaml import YAML, YAMLError
 
+from headtohead.best.history import History
 from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.files import replacing
@@ -26,8 +27,8 @@ DISPOSABLE = ("prepare", *FOLDERS, "train", "thresholds", "evaluate")
 """Not `download`, whose output may be the user's only copy, nor a stage that the user added."""
 
 
-def prune(folder: Path, *, dry: bool) -> Iterator[str]:
-    """Lines that say what goes."""
+def prune(folder: Path, *, dry: bool, keep_models: int | None = None) -> Iterator[str]:
+    """Yield lines that say what goes. With `keep_models`, models/history is cut to so many of the newest."""
     workspace = require_workspace(folder, "Name one with `headtohead prune DIR`")
     workspace.experiment  # noqa: B018 (A typing mistake mustn't pass for a dropped run.)
     verb = "Would remove" if dry else "Removed"
@@ -50,6 +51,8 @@ def prune(folder: Path, *, dry: bool) -> Iterator[str]:
         outputs = [workspace.root / out["path"] for one in dropped for out in recorded[one].get("outs", ())]
         unneeded = _unneeded(workspace, repo, [*outputs, *_checkpoints(workspace, repo)])
         unneeded += states.files_in(workspace.embeddings)
+        if keep_models:
+            unneeded += _unneeded(workspace, repo, History(workspace).older_than(keep_models))
         cached = _unused_cache(workspace, repo, recorded.values())
         remove([*unneeded, *cached])
         if dropped and not dry:

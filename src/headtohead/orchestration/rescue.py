@@ -4,12 +4,16 @@ The folders that users open persist, and `updating_folder` keeps their files in 
 run cache, which rules that out, so a user's files in those are moved to `rescued/` before any stage runs.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from headtohead.console import warn
 from headtohead.files import WRITTEN, files_in, unused_name
+from headtohead.pipeline import review_file
+from headtohead.pipeline.own_files import rescue
 from headtohead.settings.wiring import FOLDERS
 from headtohead.workspace import Workspace
 
@@ -23,6 +27,7 @@ def rescue_own_files(workspace: Workspace) -> None:
         return
     # Not ruamel.yaml, which would take seconds over a hundred stages.
     stages = (yaml.load(lock.read_bytes(), yaml.CSafeLoader) or {}).get("stages") or {}
+    _rescue_review(workspace, stages.get("report", {}).get("outs", ()))
     for stage, entry in stages.items():
         for out in entry.get("outs", ()):
             folder, uncached = workspace.root / out["path"], out["path"] in UNCACHED
@@ -31,6 +36,21 @@ def rescue_own_files(workspace: Workspace) -> None:
             if "nfiles" in out and len(found := files_in(folder)) > out["nfiles"]:
                 theirs = found if uncached else found - (_recorded(workspace.root, out["path"]) or found)
                 _move(workspace.root, out["path"], theirs)
+
+
+def _rescue_review(workspace: Workspace, recorded: Iterable[dict[str, Any]]) -> None:
+    """Save the user's notes from a dvc.yaml of an earlier release, under which DVC deletes review.csv."""
+    file = workspace.reports / review_file.NAME
+    path = file.relative_to(workspace.root).as_posix()
+    stages = yaml.load((workspace.root / "dvc.yaml").read_bytes(), yaml.CSafeLoader)["stages"]
+    for out in stages.get("report", {}).get("outs", ()):
+        if isinstance(out, dict) and out.get(path, {}).get("persist"):
+            return
+    for out in recorded:
+        if out["path"] == path and "md5" in out:
+            review_file.note_first(workspace, out["md5"])
+    if review_file.is_edited(workspace, file):
+        rescue(workspace, file, "has your changes, and DVC would delete it")
 
 
 def _recorded(root: Path, path: str) -> set[str]:

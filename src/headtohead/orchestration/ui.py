@@ -15,6 +15,7 @@ from headtohead.errors import HeadToHeadError, UserError
 from headtohead.orchestration import servers
 from headtohead.orchestration.access import require_workspace, see_own_classes
 from headtohead.orchestration.processes import terminated_like_ctrl_c
+from headtohead.pipeline.unprepared import unreadable
 from headtohead.report.summary import summarise
 from headtohead.tracking.addresses import Ports, address, claimed
 from headtohead.tracking.entries import entries
@@ -91,13 +92,15 @@ def _sync(workspace: Workspace, port: int) -> list[Link]:
     """After a `dvc repro` that stopped before `track`, stale runs would look current."""
     see_own_classes(workspace)
     summary = summarise(workspace)
-    runs = [one for method in summary.methods.values() for one in method.outcomes]
-    for (status, reason), count in Counter(
-        (one.status, one.reason) for one in runs if not one.result
-    ).items():
+    runs = summary.outcomes
+    spared = unreadable(workspace, runs)
+    lacking = Counter((one.status, one.reason) for one in runs if not one.result and one not in spared)
+    for (status, reason), count in lacking.items():
         warn(f"MLflow leaves out {count} of {len(runs)} runs as {status}. {reason}")
+    for reason, count in Counter(one.reason for one in spared).items():
+        warn(f"MLflow keeps what it has of {count} runs that have no current result. {reason}")
     if any(one.status == "stale" for one in runs):
         warn("The report shows the earlier results until you run `dvc repro` or the flow.")
     with opened(workspace) as store:
-        sync(store, entries(summary), studies(workspace.reports, summary))
+        sync(store, entries(summary), studies(workspace.reports, summary), spared)
         return printed_links(store, port)

@@ -5,6 +5,7 @@ Prefect checks the secret itself. MLflow's own login needs a database of users, 
 
 import base64
 import hmac
+import html
 import os
 import sys
 from dataclasses import dataclass
@@ -30,6 +31,11 @@ MORE_ROOM = (
     "<style>@media (max-width: 700px) { aside:has(+ main) { display: none !important } }</style>"
 )
 """MLflow opens its assistant unasked, and with its menu that leaves a narrow window 78 pixels for a run."""
+
+STALE = (
+    '<p class="banner trouble" role="alert"><b>This report is out of date.</b> {} '
+    "To renew it, run <code>dvc repro</code> or the flow.</p>"
+)
 
 
 @dataclass
@@ -101,9 +107,12 @@ def mlflow_app(root: Path) -> ASGIApp:
     from mlflow import server
     from mlflow.server import constants
 
+    from headtohead.pipeline.staleness import why_report_is_stale
     from headtohead.tracking.links import CLASSIC, all_links, lasting_path
-    from headtohead.tracking.store import opened, tracking_uri
+    from headtohead.tracking.store import VARIABLE, opened_at, tracking_uri
 
+    # Read now, since MLflow's server will set the variable itself, to the workspace's own store.
+    users_store = os.environ.get(VARIABLE)
     # As `mlflow server` tells its workers. It has no option to wrap their app.
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = tracking_uri(Workspace(root))
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = "mlflow-artifacts:/"
@@ -121,13 +130,18 @@ def mlflow_app(root: Path) -> ASGIApp:
     def report(request: Request) -> Response:
         folder = Workspace(root).reports.resolve()
         file = (folder / (request.path_params["file"] or "index.html")).resolve()
-        if file.is_relative_to(folder) and file.is_file():
-            return FileResponse(file, headers=UNCACHED)
-        return missing("The report has no such page now.")
+        if not (file.is_relative_to(folder) and file.is_file()):
+            return missing("The report has no such page now.")
+        is_own_page = file.suffix == ".html" and not file.is_relative_to(folder / "precomputed")
+        if is_own_page and (reason := why_report_is_stale(Workspace(root))):
+            mark = STALE.format(html.escape(reason))
+            page = file.read_text(encoding="utf-8").replace("<body>", f"<body>{mark}", 1)
+            return HTMLResponse(page, headers=UNCACHED)
+        return FileResponse(file, headers=UNCACHED)
 
     def go(request: Request) -> Response:
         try:
-            with opened(Workspace(root)) as store:
+            with opened_at(Workspace(root), users_store) as store:
                 current = {lasting_path(one.title): one.url for one in all_links(store)}
         except HeadToHeadError as error:
             return PlainTextResponse(str(error), 500)

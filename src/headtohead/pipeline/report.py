@@ -4,6 +4,9 @@ from pathlib import Path
 
 from headtohead.experiment.best import REPORT, Best
 from headtohead.files import updating_folder, write_json, write_text
+from headtohead.pipeline.review_file import write_review
+from headtohead.pipeline.staleness import note_report_inputs
+from headtohead.report import looks
 from headtohead.report.exports import FORMATS, csv_text
 from headtohead.report.page import Page, study_html
 from headtohead.report.parts import Table
@@ -18,16 +21,22 @@ def report(workspace: Workspace) -> None:
     (workspace.root / "results").mkdir(exist_ok=True)
     if not (best := workspace.reports / REPORT).exists():
         write_json(best, Best(summary="No model has been picked yet.").model_dump())
-    write_report(workspace, summarise(workspace), workspace.reports)
+    summary = summarise(workspace)
+    looks.note(workspace, summary.outcomes)
+    write_report(workspace, summary, workspace.reports)
+    note_report_inputs(workspace)
     print(f"The report is at {workspace.reports / 'index.html'}")
 
 
 def write_report(workspace: Workspace, summary: Summary, folder: Path) -> None:
     """Of a precomputed summary, no file of the workspace is read."""
     page = Page.of(workspace, summary)
-    review = csv_text(Suspect._fields, page.reviewed.suspects if page.reviewed else ())
-    # The mark at the start is how Excel knows that it is UTF-8.
-    files = {"index.html": page.html()} | ({} if summary.precomputed else {"review.csv": f"\ufeff{review}"})
+    review_file = ""
+    if not summary.precomputed:
+        review = csv_text(Suspect._fields, page.reviewed.suspects if page.reviewed else ())
+        # The mark at the start is how Excel knows that it is UTF-8.
+        review_file = write_review(workspace, f"\ufeff{review}")
+    files = {"index.html": page.html(review_file)}
     for name, text in (score_files(summary) | files).items():
         write_text(folder / name, text)
     # Replaced whole, so that no table outlives its runs.

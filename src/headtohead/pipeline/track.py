@@ -8,8 +8,10 @@ from pathlib import Path
 from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.experiment.best import readable_best, require_released
+from headtohead.experiment.outcomes import Outcome
 from headtohead.files import digest, files_in, read_json, write_json
-from headtohead.pipeline.unprepared import require_prepared
+from headtohead.pipeline.unprepared import require_answers, require_prepared, unreadable
+from headtohead.report.advice import current_best, warnings
 from headtohead.report.summary import Summary, summarise
 from headtohead.tracking.addresses import MLFLOW_PORT, running
 from headtohead.tracking.best_model import log_best
@@ -28,15 +30,17 @@ def track(workspace: Workspace) -> None:
     summary = summarise(workspace)
     datasets = entries(summary)
     # Before the sync, so that a tracking server that is down hides no result.
-    for paragraph in overview(summary):
+    first = warnings(summary, current_best(workspace, summary))
+    for paragraph in (*first, *overview(summary)):
         print(f"\n{paragraph}", flush=True)
-    news = status(summary)
+    news = status(summary, first)
     news.write(workspace)
     if datasets:
         print(f"\nReport: {workspace.reports / 'index.html'}", flush=True)
     # With nothing done, a store that exists still has old runs to put away.
     if datasets or os.environ.get(VARIABLE) or (workspace.root / "mlflow.db").exists():
-        news.links = _mirror(workspace, datasets, studies(workspace.reports, summary))
+        spared = unreadable(workspace, summary.outcomes)
+        news.links = _mirror(workspace, datasets, studies(workspace.reports, summary), spared)
         news.write(workspace)
     if not datasets:
         raise UserError("No run is done, for the reasons above. Put them right, then run `dvc repro`.")
@@ -45,10 +49,13 @@ def track(workspace: Workspace) -> None:
     else:
         print("MLflow: `headtohead ui` serves it, and prints its links.")
     require_prepared(workspace)
+    require_answers(workspace, summary.outcomes)
     require_released(workspace)
 
 
-def _mirror(workspace: Workspace, datasets: list[ExperimentEntries], tables: list[Study]) -> list[Link]:
+def _mirror(
+    workspace: Workspace, datasets: list[ExperimentEntries], tables: list[Study], spared: list[Outcome]
+) -> list[Link]:
     """MLflow takes seconds to import, so it isn't while neither the results nor our own store has changed."""
     best, last, port = (
         readable_best(workspace.model("best")),
@@ -56,6 +63,7 @@ def _mirror(workspace: Workspace, datasets: list[ExperimentEntries], tables: lis
         _port(workspace),
     )
     keys = [run.key for group in datasets for run in group.runs] + [one.entry.key for one in tables]
+    keys += [one.name for one in spared]
 
     def state() -> str:
         stored = [(one.stat().st_mtime_ns, one.stat().st_size) for one in workspace.root.glob("mlflow.db")]
@@ -68,7 +76,7 @@ def _mirror(workspace: Workspace, datasets: list[ExperimentEntries], tables: lis
         found, changes, model = [Link(**one) for one in noted["links"]], Changes(), noted["model"]
     else:
         with opened(workspace) as store:
-            changes, model = sync(store, datasets, tables), log_best(workspace, store)
+            changes, model = sync(store, datasets, tables, spared), log_best(workspace, store)
             found = printed_links(store, port)
             if not store.shared:
                 write_json(

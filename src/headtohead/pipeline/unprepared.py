@@ -1,13 +1,15 @@
 """A data set that can't be prepared is left out, so that the others go on. The last stage then fails."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from headtohead.console import warn
 from headtohead.data.prepared import DatasetCard
 from headtohead.errors import UserError
+from headtohead.experiment.outcomes import Outcome
 from headtohead.files import replacing_folder, write_json, write_text
 from headtohead.settings.experiment import source_of
+from headtohead.settings.recipes import Answers
 from headtohead.workspace import Workspace
 
 ERROR = "error.txt"
@@ -64,6 +66,30 @@ def require_prepared(workspace: Workspace) -> None:
     files = (workspace.prepared(name) / ERROR for name in workspace.experiment.params.datasets)
     if reasons := [file.read_text(encoding="utf-8") for file in files if file.exists()]:
         raise UserError("\n".join(reasons))
+
+
+def unreadable(workspace: Workspace, outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """Return the runs that lack a result because a file can't be read: their data, or their answers."""
+    found = []
+    for one in outcomes:
+        folder = workspace.prepared(one.run.dataset)
+        # DVC removes the folder before it prepares the data again.
+        lacks_data = (folder / ERROR).exists() or not (folder / "dataset.json").exists()
+        if lacks_data or _lacks_answers(workspace, one):
+            found.append(one)
+    return found
+
+
+def require_answers(workspace: Workspace, outcomes: Iterable[Outcome]) -> None:
+    """Fail if a file of outside answers is gone. The other runs have gone on without it."""
+    lacking = (one for one in outcomes if _lacks_answers(workspace, one))
+    if reasons := dict.fromkeys(f"{one.run.method} has no result: {one.reason}" for one in lacking):
+        raise UserError("\n".join(reasons))
+
+
+def _lacks_answers(workspace: Workspace, outcome: Outcome) -> bool:
+    is_file = isinstance(workspace.experiment.recipe(outcome.run.method), Answers)
+    return is_file and outcome.status in ("not run", "failed")
 
 
 def _has_others(workspace: Workspace, name: str) -> bool:

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 
-from headtohead.experiment.best import Best
+from headtohead.experiment.best import Best, read_best
+from headtohead.report.blind import no_better_than_blind
 from headtohead.report.summary import MethodSummary, Pairing, Summary
 from headtohead.verdicts import Comparison
+from headtohead.workspace import Workspace
 
 MUCH_CHEAPER = 5
 """So many times as fast."""
 KEPT_BACK = ("See why models/best is still an earlier model", "headtohead models")
+MEND_THE_DATA = (
+    "Check the columns and the labels, and add rows of the rarer labels",
+    "headtohead inspect FILE",
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Advice:
     """Of the others, the one with the highest score."""
     luck: float
     """To take off its test score, if it was picked."""
+    warning: str = ""
+    """Set if even this model doesn't beat answers that ignore the text. It is to be said first."""
 
 
 def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
@@ -58,8 +66,31 @@ def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
     shown = {one.question.key: one for one in (*main[:1], *([summary.versus(rival, use)] if rival else []))}
     claims = [_claim(one, one.comparison, use) for one in shown.values() if one.comparison]
     claims.sort(key=lambda one: bool(one.candidate))
-    step = KEPT_BACK if best and best.passed_over else _next_step(summary, use, folder)
-    return Advice(use, why, claims, *step, rival, best.luck if best and use is picked else 0)
+    warning = no_better_than_blind(summary.counts[dataset], use.method, use.title, summary.cards[dataset])
+    if best and best.passed_over:
+        step = KEPT_BACK
+    elif warning and not (use.sample or summary.precomputed):
+        step = MEND_THE_DATA
+    else:
+        step = _next_step(summary, use, folder)
+    return Advice(use, why, claims, *step, rival, best.luck if best and use is picked else 0, warning)
+
+
+def warnings(summary: Summary, best: Best | None) -> list[str]:
+    """Return a line for each data set whose best model is not worth using."""
+    found = (advise(summary, dataset, best) for dataset in summary.datasets)
+    return [
+        f"The best model on {one.use.dataset} is not worth using yet. {one.warning}"
+        for one in found
+        if one and one.warning
+    ]
+
+
+def current_best(workspace: Workspace, summary: Summary) -> Best | None:
+    """Return the best model's card, or None if it was picked from other results than today's."""
+    best = read_best(workspace.reports)
+    done = {result.fingerprint for method in summary.methods.values() for result in method.results}
+    return best if best and best.picked in done else None
 
 
 def _loses(summary: Summary, method: MethodSummary, to: MethodSummary) -> bool:

@@ -8,9 +8,9 @@ from unicodedata import east_asian_width
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from headtohead.experiment.best import Best, read_best
+from headtohead.experiment.best import Best
 from headtohead.report import cells
-from headtohead.report.advice import Advice, advise
+from headtohead.report.advice import Advice, advise, current_best
 from headtohead.report.details import Details, details
 from headtohead.report.discovery import study_sections
 from headtohead.report.forest import Axis
@@ -45,7 +45,7 @@ class Page:
         if others := uncovered_tables(summary, own.union(*(section.covers for section in sections))):
             intro = "No paper has these methods on these data sets, so there is no published figure."
             sections.append(Section("other", "In no paper", intro, others))
-        best = None if summary.precomputed else _current_best(workspace, summary)
+        best = None if summary.precomputed else current_best(workspace, summary)
         advice = {name: found for name in summary.datasets if (found := advise(summary, name, best))}
         return cls(
             summary=summary,
@@ -71,10 +71,12 @@ class Page:
             labelled, key=lambda one: one.dataset == self.summary.experiment.best_dataset, default=None
         )
 
-    def html(self) -> str:
-        runs = [one for method in self.summary.methods.values() for one in method.outcomes]
+    def html(self, review_file: str) -> str:
+        """Render the page. `review_file` is the name of the file that lists the labels to check."""
+        runs = self.summary.outcomes
         return _template("page.html", self.summary).render(
             page=self,
+            review_file=review_file,
             summary=self.summary,
             version=__version__,
             made=datetime.now(UTC),
@@ -82,13 +84,6 @@ class Page:
             undone=Counter(one.status for one in runs if not one.result),
             outdated=sum(one.status == "outdated" for one in runs),
         )
-
-
-def _current_best(workspace: Workspace, summary: Summary) -> Best | None:
-    """None if it was picked from other results than today's."""
-    best = read_best(workspace.reports)
-    done = {result.fingerprint for method in summary.methods.values() for result in method.results}
-    return best if best and best.picked in done else None
 
 
 def study_html(section: Section, summary: Summary) -> str:

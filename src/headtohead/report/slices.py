@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headtohead.data.records import Record
+from headtohead.metrics.task import Floats
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MethodSummary, Summary
@@ -55,7 +56,9 @@ def slice_tables(
         )
         title = f"{cells.heading(metric)} by {name if number else 'length'}"
         heads += cells.VERDICT if rival else []
-        yield Table(f"slices-{use.dataset}-{number or 'length'}", title, heads, rows, [note] * bool(note))
+        # A workspace's .gitignore goes by this name, since a column's values are the user's data.
+        ending = f"column-{number}" if number else "length"
+        yield Table(f"slices-{use.dataset}-{ending}", title, heads, rows, [note] * bool(note))
 
 
 def _score(data: DatasetCounts, method: MethodSummary, metric: str) -> Cell:
@@ -74,7 +77,28 @@ def _by_length(records: Sequence[Record]) -> Slices:
 
 def _by_value(records: Sequence[Record], column: str) -> Slices:
     values = np.array([record.get("slices", {}).get(column) or "(empty)" for record in records], dtype=object)
+    numbers = np.array([_number(value) for value in values])
+    is_number = np.isfinite(numbers)
+    if len(set(values)) > MOST_VALUES and is_number.mean() > 0.5:
+        return _by_range(numbers) | ({} if is_number.all() else {"(no number)": ~is_number})
     common = [value for value, _ in Counter(values).most_common(MOST_VALUES)]
     slices = {value: values == value for value in common}
     rest = ~np.any(list(slices.values()), axis=0)
     return slices | ({f"({len(set(values[rest])):,} others)": rest} if rest.any() else {})
+
+
+def _number(value: str) -> float:
+    try:
+        return float(value)
+    except ValueError:
+        return np.nan
+
+
+def _by_range(numbers: Floats) -> Slices:
+    """Cut a column of many numbers, such as ages, into quarters. What is no number is in none of them."""
+    quartiles = np.quantile(numbers[np.isfinite(numbers)], [0.25, 0.5, 0.75, 1], method="lower")
+    slices = {}
+    for low, high in pairwise([-np.inf, *np.unique(quartiles)]):
+        kept = (numbers > low) & (numbers <= high)
+        slices[f"{numbers[kept].min():.12g} to {high:.12g}"] = kept
+    return slices

@@ -17,6 +17,7 @@ from headtohead.experiment.outcomes import LabelScore, Outcome, Result, outcomes
 from headtohead.experiment.plan import fetched_encoders
 from headtohead.files import digest
 from headtohead.metrics.multilabel import per_label
+from headtohead.report import looks
 from headtohead.report.counting import counts_of
 from headtohead.report.questions import exploratory_questions, main_questions
 from headtohead.settings.experiment import Experiment, source_of
@@ -203,6 +204,10 @@ class Summary:
         """Of the results that it was made from."""
         return digest([result.fingerprint for method in self.methods.values() for result in method.results])
 
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [one for method in self.methods.values() for one in method.outcomes]
+
     def sides(self, pairing: Pairing) -> list[MethodSummary]:
         """On each of its data sets, the baseline and the candidate, if they have runs."""
         keys = ((name, side) for name in pairing.datasets for side in (pairing.baseline, pairing.candidate))
@@ -229,7 +234,11 @@ class Summary:
 def summarise(workspace: Workspace) -> Summary:
     found = outcomes(workspace)
     done = dict.fromkeys(one.run.dataset for one in found if one.result)
-    counts = {name: counts_of(workspace, name, found) for name in done}
+    shown = looks.with_today(workspace, found)
+    counts = {
+        name: replace(counts_of(workspace, name, found), shown=[report.get(name, {}) for report in shown])
+        for name in done
+    }
     cards = {name: Prepared(workspace.prepared(name)).card for name in done}
     encoded = any(one.result and one.result.trained.plan.base.encoder for one in found)
     layers = {name: one.layers for name, one in fetched_encoders(workspace).items()} if encoded else {}
@@ -329,6 +338,10 @@ def _pairing(
         comparison = replace(comparison, times_the_runs=None, more=more)
     words = [describe(comparison, *titles), *_cost(comparison, sides, rounds)]
     words += [*_shared(comparison, sides), *_uneven_tuning(sides)]
+    if judged.earlier_looks:
+        words.append(
+            f"This is look {judged.earlier_looks + 1} at the question, and the interval allows for that."
+        )
     if several:
         names = f"{', '.join(question.datasets[:-1])} and {question.datasets[-1]}"
         words.append(f"This is the mean over {names}, and speaks of these data sets, not of others.")

@@ -34,7 +34,8 @@ __pycache__/
 /models/
 # These quote your texts, which may not be yours to publish.
 /reports/index.html
-/reports/review.csv
+/reports/review*.csv
+/reports/tables/slices-*-column-*
 /dvc_plots/
 /mlartifacts/
 /mlflow.db*

@@ -26,7 +26,7 @@ def overview(summary: Summary) -> Iterator[str]:
     yield from _reasons(summary)
 
 
-def status(summary: Summary) -> Status:
+def status(summary: Summary, warnings: list[str]) -> Status:
     verdicts = [
         Verdict(
             dataset=one.dataset,
@@ -53,7 +53,7 @@ def status(summary: Summary) -> Status:
         notes.append(ONE_SEED)
     notes += filter(None, [summary.correction])
     undone = [reason.replace("\n ", ".", 1) for reason in _reasons(summary)]
-    return Status(verdicts=verdicts, notes=[*dict.fromkeys(notes), *undone])
+    return Status(warnings=warnings, verdicts=verdicts, notes=[*dict.fromkeys(notes), *undone])
 
 
 def _finding(pairing: Pairing) -> str:

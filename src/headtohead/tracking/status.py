@@ -30,6 +30,8 @@ class Link(BaseModel):
 
 
 class Status(BaseModel):
+    warnings: list[str] = []
+    """To be said before the verdicts: the data sets whose best model is not worth using."""
     verdicts: list[Verdict]
     notes: list[str]
     """What to bear in mind with the verdicts, and why any run has no result."""

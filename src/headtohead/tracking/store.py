@@ -5,7 +5,7 @@ import re
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -78,16 +78,24 @@ def own_server() -> str | None:
     return printable(uri).rstrip("/") if urlsplit(uri).scheme in ("http", "https") else None
 
 
+def opened(workspace: Workspace) -> AbstractContextManager[Store]:
+    """Open the store that MLFLOW_TRACKING_URI names now, or else the workspace's own."""
+    return opened_at(workspace, os.environ.get(VARIABLE))
+
+
 @contextmanager
-def opened(workspace: Workspace) -> Iterator[Store]:
-    """One process of a workspace at a time, so that two syncs can't both add a run."""
+def opened_at(workspace: Workspace, named: str | None) -> Iterator[Store]:
+    """Open the store at this address or, with none, the workspace's own.
+
+    One process of a workspace has it at a time, so that two syncs can't both add a run.
+    """
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
 
-    path, named = workspace.root / "mlflow.db", os.environ.get(VARIABLE)
+    path = workspace.root / "mlflow.db"
     with ExitStack() as locks:
         locks.enter_context(FileLock(workspace.state / "mlflow.lock"))
         try:
@@ -100,7 +108,7 @@ def opened(workspace: Workspace) -> Iterator[Store]:
                 locks.enter_context(FileLock(f"{shared}.lock"))
                 _create(shared, shared.parent)
                 home = shared.resolve().parent
-            client = MlflowClient(tracking_uri(workspace))
+            client = MlflowClient(named or _sqlite(path))
             yield Store(client, identity(workspace), home and home / "mlartifacts", bool(named))
         except (MlflowException, SQLAlchemyError, ModuleNotFoundError) as error:  # The last: a driver.
             if disk_is_full(error):

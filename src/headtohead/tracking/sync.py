@@ -7,11 +7,12 @@ import json
 import math
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from headtohead.experiment.outcomes import Outcome
 from headtohead.files import FORMAT, digest
 from headtohead.tracking.entries import Entry, ExperimentEntries, VerdictEntry
 from headtohead.tracking.links import VIEW_TAG, side_by_side
@@ -50,7 +51,10 @@ class Changes:
     superseded: int = 0
 
 
-def sync(store: Store, groups: list[ExperimentEntries], studies: list[Study]) -> Changes:
+def sync(
+    store: Store, groups: list[ExperimentEntries], studies: list[Study], spared: Sequence[Outcome] = ()
+) -> Changes:
+    """Mirror the groups and the studies. What the store has of the `spared` runs' methods stays as it is."""
     _name_experiments(store)
     # Before the runs are read, since bringing an experiment back brings all its runs back.
     experiments = {group.name: _experiment(store, group) for group in groups}
@@ -70,7 +74,8 @@ def sync(store: Store, groups: list[ExperimentEntries], studies: list[Study]) ->
 
     # Before anything is added, so that an old score is never shown beside its successor.
     for run in runs:
-        if run is not kept.get(run.data.tags[KEY_TAG]) and run.info.lifecycle_stage == "active":
+        is_outdated = run is not kept.get(run.data.tags[KEY_TAG]) and not _is_about(run, spared)
+        if is_outdated and run.info.lifecycle_stage == "active":
             _supersede(store, run)
             changes.superseded += 1
 
@@ -111,6 +116,13 @@ def sync(store: Store, groups: list[ExperimentEntries], studies: list[Study]) ->
             upload(store, run, study)
             changes.added += 1
     return changes
+
+
+def _is_about(run: "Run", outcomes: Sequence[Outcome]) -> bool:
+    """Tell whether the run scores or judges the method of one of these, on its data set."""
+    params = run.data.params
+    datasets, methods = params.get("dataset", "").split("+"), (params.get("method"), params.get("against"))
+    return any(one.run.dataset in datasets and one.run.method in methods for one in outcomes)
 
 
 def _all(summaries: Iterable[Entry]) -> Iterator[Entry]:

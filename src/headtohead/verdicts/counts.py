@@ -40,6 +40,8 @@ class DatasetCounts:
     """Seed s is fold (s - 1) % folds of round (s - 1) // folds. On one split, each seed is a round."""
     deterministic: Collection[str] = ()
     """The methods that would give the same predictions if trained again on the same rows."""
+    shown: Sequence[Mapping[str, Collection[int]]] = ()
+    """Each method's seeds in each report so far, and last in today's. See `report.looks`."""
 
     def rounds(self, seeds: Iterable[int]) -> list[Seeds]:
         """The whole rounds among these seeds or, if there is none, the fullest.

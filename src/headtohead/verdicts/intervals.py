@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from headtohead.errors import UserError
-from headtohead.verdicts.looks import LATER, ONLY, Look
+from headtohead.verdicts.looks import ONLY, Look, look_number
 from headtohead.verdicts.noise import Noise, run_noise
 from headtohead.verdicts.resampling import Resampled
 
@@ -199,7 +199,7 @@ def compare_across(
 def _with_outlook(found: Comparison, noise: Noise, error_rate: float, look: Look) -> Comparison:
     """Add what would settle an unclear verdict."""
     settling = max(abs(found.difference), found.margin - abs(found.difference))
-    later = ONLY if look == ONLY else LATER
+    later = ONLY if look == ONLY else look_number(look.number + 1)
     runs = (n for n in MORE_RUNS if noise.with_more_runs(n).half_width(error_rate, later) < settling)
     items = (n for n in MORE_ITEMS if noise.with_more_items(n).half_width(error_rate, look) < settling)
     doubled = [one.half_width(error_rate) for one in (noise.with_more_runs(2), noise.with_more_items(2))]

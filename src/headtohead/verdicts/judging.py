@@ -1,13 +1,13 @@
 """An experiment's scores and verdicts, from its counts alone."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from headtohead.verdicts.counts import DatasetCounts
+from headtohead.verdicts.counts import DatasetCounts, Seeds
 from headtohead.verdicts.intervals import (
     MARGIN,
     Comparison,
@@ -48,6 +48,8 @@ class Judged:
     """None if a side has no run on one of the data sets."""
     rounds: int = 0
     """The most that a side is compared on. On one split, a round is a seed."""
+    earlier_looks: int = 0
+    """How often a verdict on the question has been shown with other runs."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,8 @@ def judge(
         if question not in pairs:
             return Judged(question, role, None)
         among = named[question.family] if role == "main" else explored[one_seed[question]]
-        return _judged(question, role, pairs[question], None, among, margin)
+        earlier = _earlier_looks([data[name] for name in question.datasets], question)
+        return _judged(question, role, pairs[question], None, among, margin, earlier)
 
     methods = [(name, method) for name in data for method in data[name].runs]
     return Judgement(
@@ -140,15 +143,45 @@ def explore(
     if not (sides := _sides(data, question)):
         return Judged(question, "exploratory", None)
     pair = _on_shared_rows(data, sides, {}, RESAMPLES)
-    return _judged(question, "exploratory", [pair], metric, among, margin)
+    return _judged(question, "exploratory", [pair], metric, among, margin, _earlier_looks([data], question))
 
 
 def _judged(
-    question: Question, role: Role, pairs: list[Pair], metric: str | None, among: int, margin: float
+    question: Question,
+    role: Role,
+    pairs: list[Pair],
+    metric: str | None,
+    among: int,
+    margin: float,
+    earlier_looks: int,
 ) -> Judged:
     rounds = max(side.rounds for pair in pairs for side in pair)
-    look = look_after(rounds, question.planned_rounds)
-    return Judged(question, role, compare_across(pairs, metric, among, margin, look), rounds)
+    look = look_after(rounds, question.planned_rounds, earlier_looks)
+    return Judged(question, role, compare_across(pairs, metric, among, margin, look), rounds, earlier_looks)
+
+
+def _earlier_looks(datasets: Sequence[DatasetCounts], question: Question) -> int:
+    """Count the other sets of runs on which the question could have been decided before today's."""
+
+    def compared(seeds: Iterable[Mapping[str, Collection[int]]]) -> tuple[object, ...]:
+        return tuple(_rounds_compared(data, question, own) for data, own in zip(datasets, seeds, strict=True))
+
+    reports = zip(*(data.shown for data in datasets), strict=True)
+    looks = [look for look in dict.fromkeys(map(compared, reports)) if None not in look]
+    done = compared(data.runs for data in datasets)
+    # A view of runs that are still training belongs to the last look, which they are part of.
+    return looks.index(done) if done in looks else max(len(looks) - 1, 0)
+
+
+def _rounds_compared(
+    data: DatasetCounts, question: Question, seeds: Mapping[str, Collection[int]]
+) -> tuple[tuple[Seeds, ...], ...] | None:
+    """Return each side's rounds among these seeds, or None if they are too few for any verdict."""
+    sides = _paired(data, question, seeds)
+    for method, own in sides:
+        if len(own) < (1 if method in data.deterministic else 2):
+            return None
+    return tuple(tuple(data.rounds(own)) for _, own in sides)
 
 
 def _on_shared_rows(
@@ -161,11 +194,21 @@ def _on_shared_rows(
 
 
 def _sides(data: DatasetCounts, question: Question) -> tuple[Runs, Runs] | None:
-    """With folds, only the runs that both have. Any other would unpair the training rows."""
-    old, new = (data.runs.get(side, {}).keys() for side in (question.baseline, question.candidate))
-    seeds = [old & new] * 2 if data.folds else [old, new]
-    sides = (question.baseline, tuple(sorted(seeds[0]))), (question.candidate, tuple(sorted(seeds[1])))
-    return sides if all(seeds) and (data.tested(*sides[0]) & data.tested(*sides[1])).any() else None
+    """Return the runs to compare, or None if a side has none, or they have no test row in common."""
+    old, new = _paired(data, question, data.runs)
+    if old[1] and new[1] and (data.tested(*old) & data.tested(*new)).any():
+        return old, new
+    return None
+
+
+def _paired(
+    data: DatasetCounts, question: Question, seeds: Mapping[str, Collection[int]]
+) -> tuple[Runs, Runs]:
+    """Return each side's seeds. With folds, only those that both have: any other would unpair the rows."""
+    old, new = (set(seeds.get(side, ())) for side in (question.baseline, question.candidate))
+    if data.folds:
+        old = new = old & new
+    return (question.baseline, tuple(sorted(old))), (question.candidate, tuple(sorted(new)))
 
 
 def _unseen(data: DatasetCounts, method: str) -> Unseen | None:

@@ -17,7 +17,7 @@ from headtohead.workspace import Workspace
 
 UNDECLARED = (
     *("params.yaml", "methods.yaml", "*.py", "*/*.py"),
-    *("encoders/encoders.json", "data/prepared/*/dataset.json"),
+    *("encoders/encoders.json", "data/prepared/*/dataset.json", "ties/*.json"),
 )
 """What a stage reads to make its plan again. DVC knows these only through the plan."""
 
