@@ -84,7 +84,11 @@ class Draft:
             if chosen != recipe.encoder:
                 self.params.setdefault("encoders", {}).setdefault("instead", {})[recipe.encoder] = chosen
         if isinstance(recipe, Network) and not isinstance(recipe, Embedding):
-            self.params["training"][recipe.training].update(choices.training)
+            block = self.params["training"][recipe.training]
+            block.update(choices.training)
+            # A profile's windows are made for its own `max_length`, which has just been replaced.
+            for key in ("stride", "other_windows"):
+                block.pop(key, None)
 
     def know(self, method: str, choices: Choices) -> None:
         """A workspace of an earlier release takes a newer method from this one's methods.yaml."""
