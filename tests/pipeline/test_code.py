@@ -48,6 +48,16 @@ def test_a_class_in_the_workspace_depends_on_the_modules_beside_it(tmp_path, mon
     assert modules_behind("my_decoder").keys() == {"my_decoder", "my_helper"}
 
 
+def test_so_does_one_in_a_folder_without_an_init_file(tmp_path, monkeypatch):
+    for name in ("my_lab", "my_tools", "json"):
+        (tmp_path / name).mkdir()
+    for name in ("methods.yaml", "my_sizes.py", "my_tools/scaling.py"):
+        (tmp_path / name).touch()
+    (tmp_path / "my_lab/bag.py").write_text("import json, my_sizes\nfrom my_tools import scaling")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert modules_behind("my_lab.bag").keys() == {"my_lab.bag", "my_sizes", "my_tools.scaling"}
+
+
 def test_the_digest_ignores_the_empty_string_that_python_3_12_adds_to_a_nested_field():
     plain, as_in_3_12 = (ast.parse('label = f"{name:<{width}}"') for _ in range(2))
     for tree, extra in ((plain, []), (as_in_3_12, [ast.Constant("")])):

@@ -161,7 +161,7 @@ def modules_behind(entry: str, folder: Path | None = None) -> dict[str, Path]:
     top = entry.partition(".")[0]
     followed = {top}
     if top != OURS:
-        followed.update(_modules_beside(top))
+        followed.update(_modules_beside(entry))
     if folder:
         followed.update(one.name for one in pkgutil.iter_modules([str(folder)]))
     found, waiting = {}, [entry]
@@ -179,15 +179,19 @@ def _is_plumbing(module: str) -> bool:
     return module == OURS or any(f"{module}.".startswith(f"{OURS}.{name}.") for name in PLUMBING)
 
 
-def _modules_beside(top: str) -> list[str]:
-    """If a module or a package lies in a workspace, return the names of all that lie there."""
-    source = source_of(top)
+def _modules_beside(module: str) -> list[str]:
+    """If a module lies in a workspace, return the names of all the modules and packages that lie there."""
+    source = source_of(module)
     if source is None:
         return []
-    folder = source.parents[1] if source.stem == "__init__" else source.parent
+    place = source.parent if source.stem == "__init__" else source
+    folder = place.parents[module.count(".")]
     if not (folder / "methods.yaml").exists():
         return []
-    return [one.name for one in pkgutil.iter_modules([str(folder)])]
+    # Any folder is a package, unless a library has its name, but `iter_modules` wants an __init__.py.
+    folders = [path.name for path in folder.iterdir() if path.is_dir() and path.name.isidentifier()]
+    plain_folders = [name for name in folders if source_of(name) is None]
+    return [*plain_folders, *(one.name for one in pkgutil.iter_modules([str(folder)]))]
 
 
 @cache
@@ -241,7 +245,9 @@ def _spell(node: object) -> str:
     if isinstance(node, ast.JoinedStr):
         # Some releases of Python 3.12 put an empty string after a nested field, as in f"{name:<{width}}".
         fields["values"] = [part for part in node.values if not _is_empty_string(part)]
-    # Later versions add fields, which are empty in code that the earlier ones can run.
+    if not fields.get("is_lazy"):
+        fields.pop("is_lazy", None)  # Python 3.15 gives every import this field.
+    # Later versions add other fields too, which are empty in code that earlier ones can run.
     spelt = [f"{name}={_spell(value)}" for name, value in fields.items() if value not in (None, [])]
     return f"{type(node).__name__}({','.join(spelt)})"
 
