@@ -1,7 +1,6 @@
 """A vocabulary of words, and an encoder that is a network over their vectors."""
 
 import unicodedata
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from headtohead.encoders.base import Encoded, Encoder
 from headtohead.encoders.dropout import dropout
 from headtohead.encoders.saving import save_weights
+from headtohead.encoders.segmenter import segmenter
 from headtohead.encoders.tokens import Frame, Packed
 from headtohead.errors import UserError
 from headtohead.files import read_json, write_json
@@ -23,25 +23,13 @@ DROPOUT = 0.3
 WORDS, NETWORK, WEIGHTS = "words.json", "network.json", "network.safetensors"
 
 
-@cache
-def _segmenter() -> Any:
-    import jieba
-
-    # We fill the dictionary ourselves, or jieba would cache it in a temporary folder that all users share.
-    segmenter = jieba.Tokenizer()
-    with segmenter.get_dict_file() as dictionary:
-        segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(dictionary)
-    segmenter.initialized = True
-    return segmenter
-
-
 def normalised(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 
 
 def segment(text: str) -> list[str]:
     """Cut a text into normalised words and punctuation marks."""
-    return [word for word in _segmenter().cut(normalised(text)) if not word.isspace()]
+    return [word for word in segmenter().cut(normalised(text)) if not word.isspace()]
 
 
 class Words:

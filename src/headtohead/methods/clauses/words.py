@@ -8,6 +8,7 @@ from functools import cache
 from math import log
 from typing import Any
 
+from headtohead.encoders.segmenter import tagger
 from headtohead.methods.clauses.lexicon import BY_TAG, BY_WORD
 from headtohead.methods.clauses.passage import Span
 from headtohead.methods.clauses.splitting import bracketed
@@ -46,18 +47,6 @@ class Word:
 
 
 @cache
-def _tagger() -> Any:
-    import jieba
-    import jieba.posseg
-
-    # We fill the dictionary ourselves, or jieba would log, and trust a cache in the shared temporary folder.
-    segmenter = jieba.Tokenizer()
-    segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
-    segmenter.initialized = True
-    return jieba.posseg.POSTokenizer(segmenter)
-
-
-@cache
 def _converter() -> Any:
     import opencc
 
@@ -68,7 +57,7 @@ def _converter() -> Any:
 def _character_counts() -> Counter[tuple[str, int, str]]:
     """Count jieba's two-character nouns and verbs, by their tag, a place in the word and its character."""
     counts: Counter[tuple[str, int, str]] = Counter()
-    for word, tag in _tagger().word_tag_tab.items():
+    for word, tag in tagger().word_tag_tab.items():
         if len(word) == 2 and tag in ("n", "v"):
             counts.update((tag, place, character) for place, character in enumerate(word))
     return counts
@@ -125,7 +114,7 @@ def _pieces(clause: str) -> Iterator[tuple[int, int, str]]:
     at = 0
     for start, end, letter in wholes:
         if start >= at:
-            for word, tag in _tagger().cut(clause[at:start]):
+            for word, tag in tagger().cut(clause[at:start]):
                 yield from _classed(word, tag, at)
                 at += len(word)
             yield start, end, letter
