@@ -1,7 +1,10 @@
-"""`headtohead clauses`."""
+"""`headtohead clauses` and `headtohead train-parser`."""
 
 import io
 import json
+import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
@@ -10,12 +13,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from headtohead.cli.reading import option
 from headtohead.console import warn
-from headtohead.errors import UserError
+from headtohead.errors import HeadToHeadError, UserError
 
 if TYPE_CHECKING:
     from headtohead.methods.clauses.passage import Passage
     from headtohead.methods.clauses.scoring import Tally
+
+LABELS_HELD_OUT = {
+    "treebank": "Accuracy on the treebank's test file",
+    "corpus": "Accuracy on the held-out tenth of your corpus",
+    "silver": "Agreement with the rules' silver labels, which is not accuracy",
+}
 
 
 def clauses(
@@ -66,11 +76,91 @@ def clauses(
         for passage in passages:
             print(json.dumps(to_record(passage), ensure_ascii=False))
     else:
-        for line in write_notation((passage for passage in passages if passage.text.strip()), completed=True):
+        with_text = (passage for passage in passages if passage.text.strip())
+        for line in write_notation(with_text, completed=True):
             print(line)
 
 
+def train_parser(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or a workspace.")],
+    corpus: Annotated[
+        Path | None,
+        option(
+            "FILE", "Your own labels (notation, JSON Lines or CoNLL-U), to learn from too.", dir_okay=False
+        ),
+    ] = None,
+    profile: Annotated[
+        str | None, option("NAME", "For a new folder: laptop, which is the default, paper or sample.")
+    ] = None,
+) -> None:
+    """Train the clause parser alone, with no reader, and print how often it is right.
+
+    The same command again resumes, and trains nothing that is up to date.
+    """
+    from headtohead.methods.clauses.files import read_labelled
+    from headtohead.orchestration.processes import environment, module
+    from headtohead.scaffold import create
+    from headtohead.scaffold.grids import Request
+    from headtohead.settings.experiment import Experiment
+    from headtohead.settings.wiring import all_steps
+
+    if corpus and not read_labelled(corpus):
+        raise UserError(
+            f"{corpus} has no labelled passage. `headtohead clauses FILE` writes some to correct."
+        )
+    if not (folder / "params.yaml").exists():
+        # A workspace trains the parsers that its readers start from. The reader itself is never reached.
+        create.init(folder, profile or "laptop", Request(methods=["reader-ntc"], seeds=1))
+    experiment = Experiment.read(folder)
+    if profile not in (None, experiment.params.profile):
+        raise UserError(
+            f"{folder} has the profile {experiment.params.profile}. For {profile}, name a new folder."
+        )
+    steps = all_steps(experiment)["parser"].values()
+    if not steps:
+        raise UserError(
+            f"No run in {folder} starts from a parser. Name a new folder, or first run "
+            "`headtohead add --methods reader-ntc` there."
+        )
+    if corpus:
+        _set_corpus(folder, corpus, {experiment.recipe(step.run.method).named("parser") for step in steps})
+
+    if subprocess.run(module("dvc", "repro", "--quiet", "parser"), cwd=folder, env=environment()).returncode:
+        raise HeadToHeadError("The parser was not trained. The lines above say why.")
+    for step in steps:
+        _describe_parser(folder / step.folder)
+
+
+def _set_corpus(folder: Path, corpus: Path, parsers: set[str | None]) -> None:
+    """Name the corpus in these entries of the workspace's methods.yaml."""
+    from headtohead.files import write_text
+    from headtohead.scaffold.lines import dump, load
+
+    methods = load((folder / "methods.yaml").read_text(encoding="utf-8-sig"))
+    for name in parsers:
+        methods["parsers"][name]["corpus"] = os.path.relpath(corpus.resolve(), folder.resolve())
+    write_text(folder / "methods.yaml", dump(methods))
+
+
+def _describe_parser(parser: Path) -> None:
+    """Print a trained parser's scores by kind of sharing, and how to use it."""
+    from headtohead.methods.clauses.labels import read_parser_card
+
+    if (parser / "not-run.txt").exists():
+        reason = (parser / "not-run.txt").read_text(encoding="utf-8").strip()
+        raise HeadToHeadError(f"The parser was not trained. {reason}")
+    card = read_parser_card(parser)
+    if card.sample:
+        print("It learned from made-up sample data, so these figures say nothing of real Chinese.\n")
+    for source, tallies in card.scores.items():
+        print(f"{LABELS_HELD_OUT[source]}:")
+        _print_scores(tallies, as_json=False)
+        print()
+    print(f"Next: headtohead clauses FILE --model {shlex.quote(str(parser))}")
+
+
 def _labeller(model: Path | None) -> Callable[[Iterable["Passage"]], Iterator["Passage"]]:
+    """Return a function that labels passages: the trained parser in `model`, or else the rules."""
     if model is None:
         from headtohead.methods.clauses.labeller import label
 
@@ -93,19 +183,14 @@ def _labeller(model: Path | None) -> Callable[[Iterable["Passage"]], Iterator["P
 
 def _print_scores(tallies: Mapping[str, "Tally"], as_json: bool) -> None:
     if as_json:
-        print(
-            json.dumps(
-                {
-                    row: {"cases": tally.cases, "right": tally.right, "accuracy": tally.accuracy}
-                    for row, tally in tallies.items()
-                }
-            )
-        )
+        rows = {
+            row: {"cases": tally.cases, "right": tally.right, "accuracy": tally.accuracy}
+            for row, tally in tallies.items()
+        }
+        print(json.dumps(rows))
         return
     for row, tally in tallies.items():
-        result = (
-            f"{tally.accuracy:6.2f}  ({tally.right:,} of {tally.cases:,})"
-            if tally.cases
-            else "no labelled case"
-        )
-        print(f"{row:<10}  {result}")
+        if tally.cases:
+            print(f"{row:<10}  {tally.accuracy:6.2f}  ({tally.right:,} of {tally.cases:,})")
+        else:
+            print(f"{row:<10}  no labelled case")

@@ -42,7 +42,8 @@ for command in (
     *(workspaces.init, workspaces.add, compare.compare, ui.ui, prune.prune),
     *(add_runs.add_runs, packs.pack, packs.merge, precomputed.precomputed),
     *(models.predict, models.export, history.models, history.install),
-    *(inspect.inspect, scoring.score, scoring.verdict, clauses.clauses, bench.bench),
+    *(inspect.inspect, scoring.score, scoring.verdict, bench.bench),
+    *(clauses.clauses, clauses.train_parser),
 ):
     app.command(cls=_Command)(command)
 
