@@ -12,7 +12,7 @@ from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
 
 
-def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edit):
+def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edit, run_bare):
     home, away = tmp_path / "home", tmp_path / "away"
     init(home, "sample", Request(datasets=["sample-reviews"], methods=["linear", "multi-task"], seeds=1))
     edit(home / "params.yaml", "epochs: 6", "epochs: 1")
@@ -21,16 +21,14 @@ def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edi
     edit(home / "params.yaml", "processes: 1", "processes: 2")
     assert "in one process" in run(home, "headtohead", "pack", away, ok=False)
     edit(home / "params.yaml", "processes: 2", "processes: 1")
-    run(home, "headtohead", "pack", away, "--part-size", "1")
+    run(home, "headtohead", "pack", away, "--no-libraries", "--part-size", "1")
     sizes = [part.stat().st_size for part in sorted(away.glob("pack.*"))]
     assert len(sizes) > 1 and set(sizes[:-1]) == {10**6}
 
-    for absent in ("dvc", "prefect", "mlflow"):
-        (away / f"{absent}.py").write_text("raise ImportError")
     run(away, "sh", "-c", "cat pack.tar.gz.* | tar xz")
     assert (away / "pack/workspace/same.py").samefile(away / "pack/workspace/mine.py")
     shutil.move(home, tmp_path / "hidden")
-    assert "3 of 3" in run(away, sys.executable, "pack/run.py", env={"PYTHONPATH": str(away)})
+    assert "3 of 3" in run_bare(away)
     again = run(away, sys.executable, "pack/run.py")
     assert "done earlier" in again and "is done" not in again
     shutil.move(tmp_path / "hidden", home)
@@ -64,7 +62,7 @@ def test_a_second_pack_holds_only_what_a_merge_left_and_what_that_starts_from(tm
     edit(home / "params.yaml", "epochs: 4", "epochs: 1")
 
     def trained_in(away):
-        run(home, "headtohead", "pack", away)
+        run(home, "headtohead", "pack", away, "--no-libraries")
         run(away, "sh", "-c", "cat pack.tar.gz.* | tar xz")
         run(away, sys.executable, "pack/run.py")
         return {path.name: path for path in away.glob("pack/results/*")}
@@ -84,7 +82,7 @@ def test_a_run_that_diverges_stops_no_other_and_no_worker_outlives_the_script(tm
     edit(home / "params.yaml", "learning_rate: [1.0e-3, 3.0e-3]", "learning_rate: 1.0e+30")
     edit(home / "params.yaml", "epochs: 4", "epochs: 1000")
     run(home, "headtohead", "add")
-    run(home, "headtohead", "pack", away)
+    run(home, "headtohead", "pack", away, "--no-libraries")
     run(away, "sh", "-c", "cat pack.tar.gz.* | tar xz")
 
     # A shell's background job, as this test may be, inherits an ignored SIGINT.

@@ -1,30 +1,66 @@
 """Train the runs of this pack. It needs no network and no DVC. The same command goes on after a stop."""
 
+# Until it has checked the version of Python, this script must also run in an old one.
+
 import argparse
-import subprocess
+import json
 import sys
 from pathlib import Path
 
 PACK = Path(__file__).resolve().parent
+OLDEST_PYTHON = (3, 11)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="runs at a time (default: 1)")
-    parser.add_argument("--results", type=Path, default=PACK / "results", metavar="DIR", help="a file a run")
+    parser.add_argument(
+        "--results",
+        type=Path,
+        default=PACK / "results",
+        metavar="DIR",
+        help="where each run's file is written",
+    )
+    parser.add_argument("--check", action="store_true", help="only check that this machine can do the jobs")
     asked = parser.parse_args()
-    if (wheels := list(PACK.glob("wheels/*.whl"))) and not any(PACK.glob("site/*.dist-info")):
-        install = ["pip", "install", "--quiet", "--no-index", "--no-deps", "--no-compile", "--target"]
-        subprocess.run([sys.executable, "-m", *install, PACK / "site", *wheels], check=True)
-    sys.path = [str(PACK / "site"), *sys.path, str(PACK / "workspace")]
+    set_up_imports()
 
+    from headtohead import startup
     from headtohead.errors import reported
+    from headtohead.packing.checking import check
     from headtohead.packing.working import work
 
+    startup.no_telemetry()
+    startup.quicken()
     with reported():
+        check(PACK, asked.results.resolve())
+        if asked.check:
+            return
         whole = work(PACK, asked.results.resolve(), max(asked.jobs, 1))
     print(f"Take {asked.results} home, and in the workspace run: headtohead merge {asked.results.name}")
     sys.exit(0 if whole else 1)
+
+
+def set_up_imports() -> None:
+    """Put our code, the user's, and the libraries that this machine lacks on `sys.path`, or say why not."""
+    if sys.version_info < OLDEST_PYTHON:
+        version = sys.version.split()[0]
+        sys.exit(f"error: This pack needs Python 3.11 or later, and {sys.executable} is {version}.")
+    # The list of jobs comes last in the archive.
+    if not (PACK / "jobs.json").exists():
+        sys.exit("error: This pack is not whole. Copy all its parts again, and unpack them together.")
+    manifest = json.loads((PACK / "jobs.json").read_text(encoding="utf-8"))
+    sys.path.insert(0, str(PACK / "site"))
+
+    import install  # type: ignore[import-not-found]
+
+    try:
+        libraries = install.install(PACK, manifest["requirements"])
+    except (install.Lacking, OSError) as error:
+        sys.exit(f"error: {error}")
+    own_installed = str(PACK / install.UNPACKED)
+    # The workspace is last, so that none of its folders hides a library.
+    sys.path = [*libraries, own_installed, *sys.path, str(PACK / manifest["workspace"])]
 
 
 if __name__ == "__main__":

@@ -5,35 +5,38 @@ import multiprocessing
 import os
 import signal
 import sys
-import tarfile
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from headtohead import startup
 from headtohead.console import say, warn
-from headtohead.errors import HeadToHeadError, explained
-from headtohead.experiment.plan import read_step_plan
-from headtohead.files import read_json, replacing
+from headtohead.errors import HeadToHeadError, UserError, explained
+from headtohead.files import read_json, replacing_folder
 from headtohead.orchestration.processes import SIGNALLED
-from headtohead.packing.jobs import Job
+from headtohead.orchestration.slots import cores
+from headtohead.packing.jobs import MANIFEST, Job, Manifest, plans_of
+from headtohead.packing.results import keep, opened, write_result
+from headtohead.pipeline.refit import on_all_rows, refit
 from headtohead.pipeline.steps import run_step
 from headtohead.pipeline.train import train
 from headtohead.workspace import Workspace
 
 
 def work(pack: Path, results: Path, processes: int) -> bool:
-    """Whether every job is done. One that fails stops only those that need it."""
-    root = pack / "workspace"
-    jobs = [Job.model_validate(one) for one in read_json(pack / "jobs.json")["jobs"]]
+    """Do the jobs, and say whether all are done. One that fails stops only those that need it."""
+    manifest = Manifest.model_validate(read_json(pack / MANIFEST))
+    root, jobs = pack / manifest.workspace, manifest.jobs
     undone = [job for job in jobs if not (_result(results, job).exists() and (root / job.folder).exists())]
     if not undone:
         say("Every job of this pack was done earlier.")
-    waiting, running, started = list(undone), dict[Future[str | None], Job](), time.monotonic()
-    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // processes, 1)))
+    waiting = list(undone)
+    running: dict[Future[str | None], Job] = {}
+    started = time.monotonic()
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(cores() // processes, 1)))
     with _pool(processes) as pool:
         while True:
             ready = [job for job in waiting if not any(map(job.waits_for, undone))]
@@ -64,7 +67,7 @@ def _result(results: Path, job: Job) -> Path:
 
 @contextmanager
 def _pool(processes: int) -> Iterator[ProcessPoolExecutor]:
-    """A process lives on from run to run: starting PyTorch on a GPU takes as long as a small training."""
+    """Yield workers that live on from job to job. Starting PyTorch on a GPU takes as long as a small run."""
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start) as pool:
         try:
             yield pool
@@ -75,7 +78,7 @@ def _pool(processes: int) -> Iterator[ProcessPoolExecutor]:
 
 
 def _start() -> None:
-    """When `run.py` is killed, a worker saves its training and ends too."""
+    """Set a worker up so that it saves its training and ends when `run.py` is killed."""
 
     def follow() -> None:
         parent = multiprocessing.parent_process()
@@ -88,7 +91,10 @@ def _start() -> None:
 
 
 def _attempt(root: Path, job: Job, result: Path) -> str | None:
-    """Why it failed, in words: an exception that can't be unpickled would end every other job too."""
+    """Do a job, and return None, or why it failed.
+
+    The reason is a string, because an exception that can't be unpickled would end every other job too.
+    """
     try:
         with explained():
             _do(root, job, result)
@@ -102,16 +108,20 @@ def _attempt(root: Path, job: Job, result: Path) -> str | None:
 
 
 def _do(root: Path, job: Job, result: Path) -> None:
-    workspace, name = Workspace(root), job.name
+    workspace, output = Workspace(root), root / job.folder
+    if result.exists():
+        # The results have outlived the unpacked pack, as on Colab. The stage takes this one up if it fits.
+        with suppress(UserError), opened(workspace, result) as folder:
+            keep(workspace, folder)
     if job.stage == "train":
-        train(workspace, name)
+        train(workspace, job.name)
+    elif job.stage == "refit":
+        with replacing_folder(output) as folder:
+            refit(workspace, job.name, on_all_rows(workspace, job.name, job.chosen), folder)
     else:
-        run_step(workspace, job.stage, name)
-        plan = read_step_plan(workspace, job.stage, name)
-        assert plan
-        name = plan.fingerprint
-    with replacing(result) as partial, tarfile.open(partial, "w:gz", compresslevel=1) as archive:
-        archive.add(root / job.folder, name)
+        run_step(workspace, job.stage, job.name)
+    name = plans_of(workspace, job)[0].fingerprint if job.is_step else job.result_name
+    write_result(output, name, result)
     gc.collect()
     if torch := sys.modules.get("torch"):
         torch.cuda.empty_cache()
