@@ -3,18 +3,21 @@
 import shutil
 from contextlib import chdir
 
+import numpy as np
 import pytest
 from inprocess import reproduce
 from ruamel.yaml import YAML
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 from tickets import questions, save, tickets, workspace_for
 
 from headtohead.errors import UserError
 from headtohead.experiment.best import read_best
 from headtohead.files import read_jsonl
 from headtohead.intake import ReadOptions, read_file
+from headtohead.methods.outside import estimator
 from headtohead.methods.outside.answers import matched
 from headtohead.methods.outside.recipes import recipe_for
 from headtohead.methods.outside.ties import Ties
@@ -201,3 +204,31 @@ def test_a_few_renumbered_rows_are_refused_where_the_answers_have_texts(tmp_path
     answers = save(tmp_path / "prod.csv", numbered(rows), header)
     with pytest.raises(UserError, match="texts of other gold rows"):
         matched(answers, None, reading.records, reading.options, Ties())
+
+
+class TakesOnlyNumbers(MultinomialNB):
+    """As XGBoost does."""
+
+    def fit(self, terms, labels):
+        if sorted(set(labels)) != list(range(len(set(labels)))):
+            raise ValueError("Invalid classes inferred from unique values of `y`.")
+        return super().fit(terms, labels)
+
+
+def test_a_classifier_gets_the_labels_as_names_or_else_as_numbers():
+    texts, labels = zip(*tickets(60), strict=True)
+    for classifier in (TakesOnlyNumbers(), LinearSVC(class_weight={"login": 2})):
+        predict = estimator._fit_one_label(estimator._on_tfidf(classifier, 60), texts, np.array(labels))
+        assert list(predict(["a refund", "my parcel"])) == ["billing", "shipping"]
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_a_classifier_that_takes_no_sparse_input_is_fitted(tmp_path, several):
+    folder = workspace_for(save(tmp_path / "tickets.csv", tickets(120, several=several)))
+    against(folder, bayes="sklearn.naive_bayes:GaussianNB")
+    assert by_method(reproduce(folder))["bayes"].result.scores["macro_f1"] > 70
+
+
+def test_a_bare_classifier_tells_words_apart_by_their_vowel_signs():
+    model = estimator._on_tfidf(LinearSVC(), 2).fit(["यह दिल है", "यह दाल है"], ["heart", "lentils"])
+    assert list(model.predict(["दाल", "दिल"])) == ["lentils", "heart"]

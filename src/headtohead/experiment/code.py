@@ -54,7 +54,7 @@ PARTS = {
     "finetuned": Part("methods.linear.finetuned", "2"),
     "linear on qa": Part("methods.qa.overlap", "288384f13496c126"),
     "answers": Part("methods.outside.answers"),
-    "estimator": Part("methods.outside.estimator"),
+    "estimator": Part("methods.outside.estimator", "2"),
     # What a linear model adds when it reads runs of characters.
     "characters": Part("methods.linear.terms", "2"),
     # Encoders that settings name as a class.

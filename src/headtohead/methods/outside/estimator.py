@@ -3,41 +3,49 @@
 import inspect
 import sys
 import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
+from headtohead.data.words import words
 from headtohead.errors import UserError
 from headtohead.experiment.trained import Trained, TrainingRecord, TrainingSpec, as_outputs
 from headtohead.plugins.sources import is_installed
 from headtohead.settings.recipes import Estimator
 from headtohead.tasks import get_task
 
-TERM = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+"
+DENSE_TERMS = 10_000
+DENSE_CELLS = 100_000_000
+"""A classifier that takes no sparse input gets the commonest terms: so many, and at most 400 MB of them."""
 
 
 def train(spec: TrainingSpec) -> Trained:
     recipe, data, task = spec.plan.recipe, spec.data, get_task(spec.plan.task)
     assert isinstance(recipe, Estimator)
     sys.path.append(str(spec.root / recipe.folder))
-    marks, names = data.marks("train"), np.array(data.labels)
+    texts, marks, names = list(data.texts("train")), data.marks("train"), np.array(data.labels)
     try:
-        model = _built(recipe.estimator, spec.plan.seed, one_label=task.one_label)
+        model = _built(recipe.estimator, spec.plan.seed, len(texts), one_label=task.one_label)
         started = time.monotonic()
-        model.fit(
-            list(data.texts("train")), names[marks.argmax(axis=1)] if task.one_label else marks.astype(int)
-        )
+        if task.one_label:
+            predict = _fit_one_label(model, texts, names[marks.argmax(axis=1)])
+        else:
+            model.fit(texts, marks.astype(int))
+            predict = model.predict
         seconds, outputs = time.monotonic() - started, {}
         for split in spec.predicted:
             records, started = list(data.records(split)), time.monotonic()
-            given = model.predict([record["text"] for record in records])
+            given = predict([record["text"] for record in records])
             speed = len(records) / (time.monotonic() - started)
             labels = [[str(one)] if task.one_label else names[one > 0].tolist() for one in np.asarray(given)]
             pairs = zip(records, labels, strict=True)
@@ -48,7 +56,22 @@ def train(spec: TrainingSpec) -> Trained:
     return Trained(record, outputs)
 
 
-def _built(name: str, seed: int, *, one_label: bool) -> Any:
+def _fit_one_label(model: Any, texts: list[str], labels: NDArray[np.str_]) -> Callable[[list[str]], Any]:
+    """Fit the model, and return a function from texts to their labels' names.
+
+    It is given the names, which its class weights or its own rules may use. Some, such as XGBoost, refuse
+    all but the numbers from 0 up, and have no tag that says so.
+    """
+    try:
+        model.fit(texts, labels)
+    except ValueError:
+        names, numbers = np.unique(labels, return_inverse=True)
+        model.fit(texts, numbers)
+        return lambda new_texts: names[np.asarray(model.predict(new_texts), dtype=int)]
+    return model.predict
+
+
+def _built(name: str, seed: int, rows: int, *, one_label: bool) -> Any:
     """From an estimator, its class, or a function that gives one.
 
     A pipeline, or a class of the user's own, is given the texts. A bare classifier gets their TF-IDF.
@@ -67,5 +90,15 @@ def _built(name: str, seed: int, *, one_label: bool) -> Any:
     )
     if not one_label and not getattr(get_tags(model).classifier_tags, "multi_label", True):
         model = OneVsRestClassifier(model)
-    words = TfidfVectorizer(token_pattern=TERM, ngram_range=(1, 2), sublinear_tf=True)
-    return model if reads_texts else make_pipeline(words, model)
+    return model if reads_texts else _on_tfidf(model, rows)
+
+
+def _on_tfidf(classifier: Any, rows: int) -> Pipeline:
+    """Return a pipeline that gives the classifier the TF-IDF of words and pairs of words."""
+    terms = TfidfVectorizer(
+        tokenizer=words, token_pattern=None, lowercase=False, ngram_range=(1, 2), sublinear_tf=True
+    )
+    if get_tags(classifier).input_tags.sparse:
+        return make_pipeline(terms, classifier)
+    terms.set_params(max_features=min(DENSE_TERMS, DENSE_CELLS // rows), dtype=np.float32)
+    return make_pipeline(terms, FunctionTransformer(lambda matrix: matrix.toarray()), classifier)
