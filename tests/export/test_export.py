@@ -159,6 +159,26 @@ def test_a_blend_of_a_network_embeddings_and_words_exports(tmp_path):
     assert_alike(Predictor(tmp_path / "onnx").predict(ROWS), tmp_path / "model")
 
 
+def test_the_script_joins_the_columns_and_gives_labels_their_type(tmp_path):
+    labels = {"labels": ["-1", "0", "10", "2"], "label_type": "integer"}
+    model = untrained.linear(tmp_path / "model", columns={"text": "Title,text"}, **labels)
+    rows = [row | {"title": title} for row, title in zip(ROWS, reversed(TEXTS), strict=True)]
+    write_jsonl(tmp_path / "rows.jsonl", rows)
+    export(model, tmp_path / "onnx", check=tmp_path / "rows.jsonl")
+    predictor = Predictor(tmp_path / "onnx")
+    assert_alike(predictor.predict(rows), model, rows)
+    for half in ("the box", {"text": "the box"}):
+        with pytest.raises(ValueError, match="no text under 'Title'"):
+            predictor.predict([half])
+    printed = subprocess.check_output(
+        [sys.executable, tmp_path / "onnx/predict.py"], input=json.dumps(rows[0]).encode()
+    )
+    assert json.loads(printed)["label"] in (-1, 0, 10, 2)
+
+    predictor.about["columns"] = {"text": ["Body"]}
+    assert predictor.predict([{"body": "late", "text": "the box"}]) == predictor.predict(["late"])
+
+
 def test_int8_is_measured_on_rows_that_the_model_has_not_learnt(tmp_path, capsys):
     model = untrained.frozen(tmp_path / "model", calibration={"slope": 0.5, "bias": 0, "exclusive": True})
     texts = [f"{one} {other}" for one in ("box", "late", "came", "the") for other in ("no", "盒子", "破了")]

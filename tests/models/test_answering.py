@@ -38,7 +38,7 @@ def test_word_overlap_answers_a_squad_file(command, tmp_path):
 
 def test_texts_without_questions_are_refused(command, tmp_path):
     model = untrained.overlap(tmp_path / "model")
-    with pytest.raises(UserError, match='a dict with "context" and "question"'):
+    with pytest.raises(UserError, match="a dict with 'context' and 'question'"):
         list(headtohead.load(model).predict(["a text"]))
     (file := tmp_path / "a.csv").write_text("id,text\n1,the box\n")
     code, _, err = command("predict", model, file)

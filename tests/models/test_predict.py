@@ -105,7 +105,7 @@ def test_it_reads_only_a_window_ahead(linear, monkeypatch):
         ("one text", "Put it in a list"),
         (pd.DataFrame({"a": ["a"], "b": ["b"]}), "reads 'text', but the columns are"),
         (["a", None], "Item 2 is of type NoneType"),
-        ([{"body": "a"}], 'Item 1 has no "text"'),
+        ([{"body": "a"}], "reads 'text', but item 1 has the keys"),
         ([{"text": float("nan")}], '"text" is of type float'),
         ([{"text": "a", "id": 1.5}], '"id" is 1.5'),
         (["a\ud800"], "half a character"),
@@ -149,7 +149,8 @@ def test_the_best_model_reads_the_columns_that_it_learnt_from(command, tmp_path,
     assert predicted(best, ["Mail"], ["my parcel"]) == ("1", "shipping", "")
     assert predicted(best, ["text"], ["my parcel"]) == ("1", "shipping", "")
     assert "learnt from column 'mail'" in predicted(best, ["comment"], ["my parcel"])[2]
-    assert "'mail' too" in predicted(folder / "models/a-linear-s1", header, row)[2]
+    assert predicted(folder / "models/a-linear-s1", header, row) == ("r7", "shipping", "")
+    assert "'note' too" in predicted(best, ["text", "note"], row[1:])[2]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import pytest
 import requests
 import untrained
 from mlflow.exceptions import MlflowException
+from mlflow.pyfunc.scoring_server import invocations
 
 import headtohead
 from headtohead.files import write_json
@@ -76,7 +77,55 @@ def test_the_logged_model_predicts_what_the_folder_does(root, monkeypatch, task,
     assert model.metadata.signature.inputs.required_input_names() == ["text"]
     assert model.metadata.signature.outputs.input_names() == ["id", answer, "scores"]
     with pytest.raises(MlflowException, match="text"):
-        model.predict(pd.DataFrame({"text": ["a", None]}))
+        model.predict(pd.DataFrame({"body": ["a"]}))
+
+
+def posted(model, body, content_type="application/json"):
+    """Return the predictions for a request, through the code of MLflow's server."""
+    schema = model.metadata.get_input_schema()
+    body = body if isinstance(body, str) else json.dumps({"dataframe_records": body})
+    return json.loads(invocations(body, content_type, model, schema).response)["predictions"]
+
+
+def test_a_cell_that_mlflow_reads_as_missing_is_an_empty_text(root, monkeypatch):
+    sync(root)
+    model, direct = loaded(root, monkeypatch), headtohead.load(root / "models/best")
+    wanted = list(direct.predict([{"id": "007", "text": "the box"}, {"id": "008", "text": ""}]))
+    assert posted(model, "id,text\n007,the box\n008,N/A\n", "text/csv") == wanted
+    assert posted(model, "id,text\n008,N/A\n", "text/csv") == wanted[1:]
+
+
+def test_it_reads_all_the_columns_that_it_learnt_from(root, monkeypatch):
+    wanted = list(headtohead.load(root / "models/best").predict(["late\nthe box", "\nthe box"]))
+    put_in_place(root, "a", columns={"text": "Title,text"})
+    sync(root)
+    model = loaded(root, monkeypatch)
+    assert posted(model, [{"text": "the box", "Title": "late"}]) == wanted[:1]
+    assert posted(model, "Title,text\nlate,the box\n,the box\n", "text/csv") == wanted
+    with pytest.raises(MlflowException, match=r"missing inputs \['Title'\]"):
+        posted(model, [{"text": "the box"}])
+
+
+def test_its_own_column_comes_before_one_named_text(root, monkeypatch):
+    wanted = list(headtohead.load(root / "models/best").predict(["late"]))
+    put_in_place(root, "a", columns={"text": "Body"})
+    sync(root)
+    model = loaded(root, monkeypatch)
+    assert posted(model, [{"text": "the box", "Body": "late"}]) == wanted
+    assert posted(model, [{"text": "late"}]) == wanted
+    for row in ({"mail": "late"}, {"id": "7", "mail": "late"}):
+        with pytest.raises(MlflowException, match="'Body'"):
+            posted(model, [row])
+
+
+@pytest.mark.parametrize("task", ["classify", "multilabel"])
+def test_integer_labels_are_served_as_integers(root, monkeypatch, task):
+    put_in_place(root, "a", task=task, labels=["-1", "0", "10", "2"], label_type="integer")
+    sync(root)
+    model = loaded(root, monkeypatch)
+    wanted = list(headtohead.load(root / "models/best").predict(ROWS))
+    assert json.dumps(posted(model, ROWS)) == json.dumps(wanted)
+    assert "long" in str(model.metadata.signature.outputs.inputs[1])
 
 
 def test_a_reader_takes_contexts_and_questions(root, monkeypatch):

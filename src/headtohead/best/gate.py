@@ -25,7 +25,7 @@ from headtohead.errors import HeadToHeadError
 from headtohead.experiment.best import Best, Previous
 from headtohead.files import FORMAT, read_jsonl, write_jsonl
 from headtohead.models.card import Card, read_card
-from headtohead.models.model import load
+from headtohead.models.model import load_for_prepared
 from headtohead.verdicts import Method, compare, estimate, resample
 
 SEEN = "seen.safetensors"
@@ -134,7 +134,7 @@ def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[i
     known = {row["key"]: row for row in read_jsonl(folder / ANSWERS)} if (folder / ANSWERS).exists() else {}
     unknown = {key: gold for gold, _ in tested if (key := text_key(gold).hex()) not in known}
     if fresh := {key: gold for key, gold in unknown.items() if seen.isdisjoint(_keys(gold))}:
-        known |= zip(fresh, load(model, trust_code=True).predict(fresh.values()), strict=True)
+        known |= zip(fresh, load_for_prepared(model).predict(fresh.values()), strict=True)
     rows = [
         (gold, _as_prediction(known[key], gold), given)
         for gold, given in tested

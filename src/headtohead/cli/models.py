@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from headtohead import load, startup
+from headtohead import startup
 from headtohead.cli import reading
 from headtohead.console import progress, say, warn
 from headtohead.errors import UserError
 from headtohead.models.items import Record
-from headtohead.models.model import Model
+from headtohead.models.model import Model, load_with_card
 
 if TYPE_CHECKING:
     from headtohead.export.folder import HeldOut
@@ -71,11 +71,13 @@ def predict(
         check_writable(out, file)
         check_nothing_is_lost(out, model)
     unasked = {"task": card.task, "label": None, "label_separator": None, "group": "none"}
-    stream = _texts_for(model, file, reading.read_options(context.params | unasked))
+    stream = _texts_for(card, file, reading.read_options(context.params | unasked))
     if card.sample:
         warn(SAMPLE)
     startup.quicken()
-    loaded = load(model, device=device, precision=precision, trust_code=trust_code)
+    # The stream has picked and joined the columns already, so the model is to look for none.
+    card = card.model_copy(update={"columns": {}})
+    loaded = load_with_card(model, card, device, precision, trust_code=trust_code)
     if min_accuracy:
         _say_cut(loaded, min_accuracy)
     if out:
@@ -101,46 +103,70 @@ def _say_cut(model: Model, accuracy: float) -> None:
 
 
 def _cells(model: Model, records: Iterable[Record], min_accuracy: float) -> Iterator[Record]:
+    """Yield what `--out` adds to each row: the answer and its confidence."""
     from headtohead.tasks import get_task
 
     for given in _counted(model.predict(records, min_accuracy=min_accuracy)):
         yield {key: given[key] for key in (get_task(model.task).key, "confidence")}
 
 
-def _texts_for(model: Path, file: Path, options: "ReadOptions") -> "Stream":
-    """From the columns that the model learnt from, if it knows them and the file has them."""
+def _texts_for(card: "Card", file: Path, options: "ReadOptions") -> "Stream":
+    """Read a file's texts, from the columns that the model learnt from unless `--text` names others."""
     from headtohead import intake
-    from headtohead.data.text import shown, some
-    from headtohead.experiment.best import read_best
-    from headtohead.intake.names import TEXT, fold
-    from headtohead.models import card
 
-    with card.reading(model):
-        best = read_best(model)
-        like = intake.ReadOptions.model_validate(best.columns if best else {})
+    like = intake.ReadOptions.model_validate(card.columns)
     stream = intake.stream_texts(file, options, like)
+    if not options.text:
+        _require_all_columns(card, file, stream.options)
     say(f"{file}: {_columns(stream)}.")
-    taken = fold(stream.options.text or "")
-    if options.text or (like.text and taken == fold(like.text)):
-        return stream
-    doubts = [f"there is text in {some(list(map(shown, stream.rivals)))} too"] if stream.rivals else []
-    # A workspace's own splits have these names, whatever the user's file had.
-    if like.text and (doubts or (taken not in {*TEXT, "context"} and not like.text.isdecimal())):
-        doubts.insert(0, f"the model learnt from column {shown(like.text)}")
-    if doubts:
-        warn(f"{file}: {', and '.join(doubts)}. Check the column, which `predict --text` chooses.")
+    if not options.text and not _reads_learnt_columns(card, stream.options):
+        _warn_of_a_guess(file, stream, like.text)
     return stream
 
 
+def _reads_learnt_columns(card: "Card", read: "ReadOptions") -> bool:
+    from headtohead.intake.names import fold
+
+    return "text" in card.columns and fold(read.text or "") == fold(card.columns["text"])
+
+
+def _require_all_columns(card: "Card", file: Path, read: "ReadOptions") -> None:
+    """Refuse to give a model one column where it learnt from several."""
+    from headtohead.models.columns import learnt_columns
+
+    joins_columns = any(len(names) > 1 for names in learnt_columns(card).values())
+    if joins_columns and not _reads_learnt_columns(card, read):
+        raise UserError(
+            f"The model learnt from the columns {card.columns['text']}, and {file} doesn't have them all. "
+            "Give it those columns, or name the ones to read with `predict --text A,B`."
+        )
+
+
+def _warn_of_a_guess(file: Path, stream: "Stream", learnt: str | None) -> None:
+    """Warn if the column that was guessed may not be the one that the model should read."""
+    from headtohead.data.text import shown, some
+    from headtohead.intake.names import TEXT, fold
+
+    doubts = []
+    # A workspace's own splits have these names, whatever the user's file had.
+    has_usual_name = fold(stream.options.text or "") in {*TEXT, "context"}
+    if learnt and (stream.rivals or not (has_usual_name or learnt.isdecimal())):
+        doubts.append(f"the model learnt from column {shown(learnt)}")
+    if stream.rivals:
+        doubts.append(f"there is text in {some(list(map(shown, stream.rivals)))} too")
+    if doubts:
+        warn(f"{file}: {', and '.join(doubts)}. Check the column, which `predict --text` chooses.")
+
+
 def _columns(stream: "Stream") -> str:
+    """Say which columns are read."""
     options = stream.options
-    read = (
-        {"contexts": options.text, "questions": options.question}
-        if options.question
-        else {"texts": options.text}
-    )
-    said = [f"{what} from column {name!r}" for what, name in read.items()]
-    return ", ".join([*said, "rows numbered from 1" if options.id == "none" else f"ids from {options.id!r}"])
+    if options.question:
+        texts = f"contexts from column {options.text!r}, questions from column {options.question!r}"
+    else:
+        texts = f"texts from column {options.text!r}"
+    ids = "rows numbered from 1" if options.id == "none" else f"ids from {options.id!r}"
+    return f"{texts}, {ids}"
 
 
 def _print(predictions: Iterable[Record]) -> None:
@@ -177,6 +203,7 @@ def export(
     """Write a model as ONNX, check it against the original, and time both."""
     from headtohead import intake
     from headtohead.export.refusals import check_possible
+    from headtohead.intake.table import counted
     from headtohead.models.card import SAMPLE, read_card
 
     card, own = read_card(model), []
@@ -184,7 +211,7 @@ def export(
     if held_out and not int8:
         raise UserError("--held-out measures what --int8 costs. Add --int8, or use --check.")
     if check:
-        stream = _texts_for(model, check, intake.ReadOptions(task=card.task, group="none"))
+        stream = _texts_for(card, check, intake.ReadOptions(task=card.task, group="none"))
         own = list(islice(stream.records, CHECKED_ROWS))
     if card.sample:
         warn(SAMPLE)
@@ -193,16 +220,18 @@ def export(
 
     rows = _held_out(model, card, held_out) if int8 else None
     done = folder.export(model, card, onnx, own, int8=int8, held_out=rows)
-    agreed, speeds = done.agreement, ", ".join(f"{name} {speed:,.1f}" for name, speed in done.speeds.items())
+    agreed = done.agreement
+    speeds = ", ".join(f"{name} {speed:,.1f}" for name, speed in done.speeds.items())
     print(
         f"Wrote {onnx}. To use it: python {shlex.quote(str(onnx / 'predict.py'))} < records.jsonl\n"
         f"{'Before int8, against' if int8 else 'Against'} PyTorch in fp32, "
         f"{agreed.same_answers} of {agreed.items} answers are the same, "
         f"and scores differ by at most {agreed.largest_difference:.1e}.\n"
         f"Rows a second, on {done.timed} {'of your' if own else 'made-up'} rows with "
-        f"{done.threads} CPU thread{'s' * (done.threads > 1)}: {speeds}."
+        f"{counted(done.threads, 'CPU thread')}: {speeds}."
     )
-    if rows and (loss := done.loss):
+    loss = done.loss
+    if rows and loss:
         whose = "" if rows.model == model else f", with {rows.model}, which has not learnt them"
         print(
             f"On {loss.rows:,} held-out rows{whose}: {loss.metric} is {loss.fp32:.2f} in fp32 and "
@@ -213,7 +242,11 @@ def export(
 
 
 def _held_out(model: Path, card: "Card", file: Path | None) -> "HeldOut | None":
-    """A model that was trained again on all rows has none in its workspace, so its first fold's stands in."""
+    """Return labelled rows to measure int8 on, with a model that has not learnt them.
+
+    Without a file they are the run's test rows. A model that was trained again on all rows has learnt those,
+    so the model of its first fold stands in.
+    """
     from headtohead import intake
     from headtohead.best.gate import unlearnt
     from headtohead.experiment.best import read_best
@@ -221,14 +254,16 @@ def _held_out(model: Path, card: "Card", file: Path | None) -> "HeldOut | None":
     from headtohead.models.card import CARD, read_card
     from headtohead.workspace import Workspace
 
-    best = read_best(model)
     if file:
-        like = intake.ReadOptions.model_validate(best.columns if best else {})
-        records = intake.read_file(file, intake.ReadOptions(task=card.task), like).records
-        if not (records := unlearnt(records, model)):
+        like = intake.ReadOptions.model_validate(card.columns)
+        labelled = intake.read_file(file, intake.ReadOptions(task=card.task), like)
+        _require_all_columns(card, file, labelled.options)
+        records = unlearnt(labelled.records, model)
+        if not records:
             raise UserError(f"{model} has learnt every row of {file}. Give --held-out other rows.")
         return HeldOut(model, records[:MEASURED_ROWS])
-    workspace, run = Workspace(model.absolute().parents[1]), (best and best.run) or model.name
+    workspace, best = Workspace(model.absolute().parents[1]), read_best(model)
+    run = best.run if best and best.run else model.name
     scored = workspace.model(run)
     if not ((workspace.root / "params.yaml").exists() and (scored / CARD).exists()):
         return None

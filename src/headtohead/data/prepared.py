@@ -2,7 +2,8 @@
 
 With one split it is `train.jsonl`, `dev.jsonl` and `test.jsonl`. With folds it is `all.jsonl`, and
 `folds.json`, which says where each row lies. What no training reads stays out of the digest: `columns.json`,
-the columns that a user's texts and ids came from, and `slices.json`, the tested rows' slices.
+the columns that a user's texts and ids came from, `label_type.json`, which is there if their labels weren't
+strings, and `slices.json`, the tested rows' slices.
 """
 
 from collections import Counter
@@ -87,6 +88,11 @@ class Prepared:
     @cached_property
     def columns(self) -> dict[str, str]:
         return self._beside("columns")
+
+    @cached_property
+    def label_type(self) -> str:
+        """The type of the labels in the user's file. In the records they are always strings."""
+        return str(self._beside("label_type") or "string")
 
     @cached_property
     def splits(self) -> list[str]:

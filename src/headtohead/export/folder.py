@@ -21,6 +21,7 @@ from headtohead.methods.linear import terms
 from headtohead.methods.linear.model import Words
 from headtohead.methods.vocabularies import pieces
 from headtohead.models.card import Card, read_card
+from headtohead.models.columns import learnt_columns
 from headtohead.models.items import Record
 from headtohead.models.model import Predictor
 from headtohead.tasks import get_task
@@ -33,7 +34,7 @@ OPTIONAL = (*SUBWORDS.values(), pieces.MODEL, pieces.MERGED, "terms.json", "term
 class HeldOut(NamedTuple):
     model: Path
     records: list[Record]
-    """With their answers. That model has learnt none of them."""
+    """Rows with their answers, none of which that model has learnt."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,13 @@ class Loss:
     int8: float
     rows: int
     changed: int
-    """Answers."""
+    """How many answers differ between the two."""
 
 
 @dataclass(frozen=True)
 class Exported:
     agreement: checking.Agreement
-    """Of the graph in fp32."""
+    """How well the graph in fp32 agrees with PyTorch."""
     speeds: dict[str, float]
     timed: int
     threads: int
@@ -67,15 +68,16 @@ def export(
     int8: bool = False,
     held_out: HeldOut | None = None,
 ) -> Exported:
-    """`own` are the user's records, which join the check, and on which the speed is then taken."""
+    """Write the export to `target`. `own` are the user's records, which are checked and timed too."""
     source, threads, loss = source_of(model, card), torch.get_num_threads(), None
     target.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial-", dir=target) as temporary:
         say("Building the graph.")
-        _write(source, card, folder := Path(temporary))
+        folder = Path(temporary)
+        _write(source, card, folder)
         convert(source.graph, folder / "model.onnx")
         say("Checking it against PyTorch.")
-        exported: Predictor = standalone.Predictor(folder, threads).predict
+        exported = _predictor_of(folder, card, threads)
         batches = checking.probes(source.tokenizer, card)
         agreement = checking.agreement(source.original, exported, [*batches, own] if own else batches)
         if int8:
@@ -83,8 +85,10 @@ def export(
             exported = _in_int8(model, folder, threads)
         if held_out:
             say(f"Measuring int8 on {len(held_out.records):,} held-out rows.")
-            pair = (source.original, exported) if held_out.model == model else _both(held_out.model, threads)
-            loss = _loss(card, held_out.records, *pair)
+            if held_out.model == model:
+                loss = _loss(card, held_out.records, source.original, exported)
+            else:
+                loss = _loss(card, held_out.records, *_in_fp32_and_int8(held_out.model, threads))
         timed = own or [record for batch in batches for record in batch]
         runtime = "ONNX Runtime in int8" if int8 else "ONNX Runtime"
         speeds = checking.speeds({"PyTorch": source.original, runtime: exported}, timed)
@@ -96,35 +100,50 @@ def export(
     return Exported(agreement, speeds, len(timed), threads, loss)
 
 
-def _both(model: Path, threads: int) -> tuple[Predictor, Predictor]:
-    """Another model, in PyTorch and in int8."""
-    source = source_of(model, card := read_card(model))
+def _predictor_of(folder: Path, card: Card, threads: int) -> Predictor:
+    """Open an export so that it takes and gives what the original does: joined texts, and string labels."""
+    script = standalone.Predictor(folder, threads)
+    script.about["labels"] = card.labels
+    script.about["columns"] = {field: [field] for field in get_task(card.task).fields}
+    return script.predict
+
+
+def _in_fp32_and_int8(model: Path, threads: int) -> tuple[Predictor, Predictor]:
+    """Return a model other than the exported one, in PyTorch and in int8."""
+    card = read_card(model)
+    source = source_of(model, card)
     with TemporaryDirectory() as temporary:
-        _write(source, card, folder := Path(temporary))
-        return source.original, _in_int8(model, folder, threads)
+        _write(source, card, Path(temporary))
+        return source.original, _in_int8(model, Path(temporary), threads)
 
 
 def _in_int8(model: Path, folder: Path, threads: int) -> Predictor:
-    """It sees made-up texts alone, so the export holds nothing more of the user's than the model does."""
-    source = source_of(model, card := read_card(model))
+    """Write the folder's graph in int8, and open it.
+
+    The scales come from made-up texts alone, so the export holds no more of the user's than the model does.
+    """
+    card = read_card(model)
+    source = source_of(model, card)
     examples = [record for batch in checking.probes(source.tokenizer, card) for record in batch]
     write_int8(source, examples, folder / "model.onnx")
-    return standalone.Predictor(folder, threads).predict
+    return _predictor_of(folder, card, threads)
 
 
-def _loss(card: Card, gold: list[Record], *predictors: Predictor) -> Loss:
+def _loss(card: Card, gold: list[Record], in_fp32: Predictor, in_int8: Predictor) -> Loss:
     task = get_task(card.task)
-    given = [
-        [one | {"id": row["id"]} for row, one in zip(gold, predictor(gold), strict=True)]
-        for predictor in predictors
-    ]
     labels = sorted({*card.labels, *task.labels_in(gold)})
-    fp32, int8 = (task.score(gold, answers, labels)[task.metric()] for answers in given)
-    changed = sum(one[task.key] != other[task.key] for one, other in zip(*given, strict=True))
-    return Loss(task.metric(), fp32, int8, len(gold), changed)
+
+    def answers_of(predictor: Predictor) -> list[Record]:
+        return [one | {"id": row["id"]} for row, one in zip(gold, predictor(gold), strict=True)]
+
+    before, after = answers_of(in_fp32), answers_of(in_int8)
+    fp32, int8 = (task.score(gold, answers, labels)[task.metric()] for answers in (before, after))
+    changed = [one for one, other in zip(before, after, strict=True) if one[task.key] != other[task.key]]
+    return Loss(task.metric(), fp32, int8, len(gold), len(changed))
 
 
 def _write(source: Source, card: Card, folder: Path) -> None:
+    """Write all of an export but its graph."""
     libraries = {"numpy", "onnxruntime"}
     for name, tokenizer in source.tokenizers.items():
         if isinstance(tokenizer, Words):
@@ -141,7 +160,8 @@ def _write(source: Source, card: Card, folder: Path) -> None:
                 f"This model's {type(tokenizer.inner).__name__} runs only within Transformers, so it can't "
                 "be exported. Use `headtohead predict`."
             )
-    write_json(folder / ABOUT, card.model_dump(include={"task", "fingerprint", "sample"}) | source.settings)
+    about = card.model_dump(include={"task", "fingerprint", "sample"}) | {"columns": learnt_columns(card)}
+    write_json(folder / ABOUT, about | source.settings)
     needed = "".join(f"{name}>={version(name)}\n" for name in sorted(libraries))
     write_text(folder / "requirements.txt", needed)
     shutil.copyfile(standalone.__file__, folder / "predict.py")

@@ -22,7 +22,7 @@ from headtohead.tasks import get_task
 class Source:
     graph: Graph
     tokenizers: dict[str, Subwords | Pieces | Words]
-    """By the input that each makes."""
+    """Each by the name of the graph's input that it makes."""
     settings: dict[str, Any]
     """What the standalone script needs, to get from texts to the graph's inputs and back."""
     original: Predictor
@@ -33,7 +33,7 @@ class Source:
 
 
 def source_of(folder: Path, card: Card) -> Source:
-    return (_labeller if get_task(card.task).has_labels else _reader)(folder, card)
+    return _labeller(folder, card) if get_task(card.task).has_labels else _reader(folder, card)
 
 
 def _reader(folder: Path, card: Card) -> Source:
@@ -46,7 +46,7 @@ def _reader(folder: Path, card: Card) -> Source:
 def _labeller(folder: Path, card: Card) -> Source:
     labeller = Labeller(folder, card, "cpu", "fp32")
     tokenizers: dict[str, Any] = {}
-    settings: dict[str, Any] = {"labels": card.labels}
+    settings: dict[str, Any] = {"labels": card.typed_labels}
     if network := labeller.network:
         tokenizers["input_ids"] = network.tokenizer
         settings |= _framing(network.tokenizer.frame, card.max_length, card.keep)
@@ -59,6 +59,7 @@ def _labeller(folder: Path, card: Card) -> Source:
 
 
 def _framing(frame: Frame, max_length: int, keep: str) -> dict[str, Any]:
+    """Return the special tokens around a text, and how many tokens of its head and tail are kept."""
     room = max_length - len(frame.before) - len(frame.after)
     head = room if keep == "head" else round(room * HEAD_SHARE)
     specials = {"before": list(frame.before), "after": list(frame.after), "blank": frame.blank}

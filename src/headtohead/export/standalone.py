@@ -9,9 +9,11 @@ Or, from Python, `Predictor(folder).predict(records)`.
 import json
 import math
 import os
+import re
 import runpy
 import signal
 import sys
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -80,13 +82,15 @@ class Terms:
         ]
 
     def inputs(self, text: str) -> dict[str, list[int]]:
-        counts = Counter(ids[term] for cut, ids in self.kinds for term in cut(text) if term in ids) or {0: 0}
+        counts = Counter(ids[term] for cut, ids in self.kinds for term in cut(text) if term in ids)
+        if not counts:
+            counts[0] = 0  # The graph needs one term, and a count of 0 is padding.
         return {"term_ids": list(counts), "term_counts": list(counts.values())}
 
 
 class Predictor:
     def __init__(self, folder: str | Path, threads: int = 0) -> None:
-        """With `threads` at 0, it takes one for each core. With more than 1, it holds the weights twice."""
+        """Open an export. `threads=0` takes one for each core. More than one holds the weights twice."""
         folder = Path(folder)
         self.about = json.loads((folder / "export.json").read_bytes())
         if self.about["format"] != FORMAT:
@@ -102,22 +106,40 @@ class Predictor:
         self.on_one_thread = _session(graph, 1) if self.threads > 1 else self.on_all_threads
 
     def predict(self, records: Iterable[Record | str]) -> list[Record]:
-        """A prediction for each text or record, with its id if it has one."""
-        reads = self.about["task"] == "qa"
-        fields = ("context", "question") if reads else ("text",)
-        given = [_checked(one, at, fields) for at, one in enumerate(records, 1)]
-        found = (self._answer if reads else self._label)(given)
+        """Return a prediction for each text or record, with its id if it has one."""
+        given = [self._fields_of(record, place) for place, record in enumerate(records, start=1)]
+        found = self._answer(given) if self.about["task"] == "qa" else self._label(given)
         return [
             {"id": str(record["id"]), **one} if "id" in record else one
             for record, one in zip(given, found, strict=True)
         ]
 
+    def _fields_of(self, given: Record | str, place: int) -> Record:
+        """Return the record's id, and each text that the model reads, with its columns joined as in training.
+
+        A key such as `text` can stand in for one column that the model learnt from, but not for several.
+        """
+        record = {"text": given} if isinstance(given, str) else given
+        folded = {_folded(key): value for key, value in record.items()}
+        fields = {"id": record["id"]} if "id" in record else {}
+        for field, columns in self.about["columns"].items():
+            texts: list[Any] = [record.get(name, folded.get(_folded(name))) for name in columns]
+            if len(columns) == 1 and _folded(columns[0]) not in folded:
+                texts = [folded.get(field)]
+            for name, text in zip(columns, texts, strict=True):
+                if not isinstance(text, str):
+                    raise ValueError(f"Record {record.get('id', place)} has no text under {name!r}.")
+            fields[field] = "\n".join(texts)
+        return fields
+
     def _label(self, records: Sequence[Record]) -> Iterator[Record]:
-        about, labels = self.about, self.about["labels"]
+        labels = self.about["labels"]
         for scores, chosen in self._run([self._inputs(one["text"]) for one in records]):
             own = list(compress(labels, chosen))
-            answer: Record = {"label": own[0]} if about["task"] == "classify" else {"labels": own}
-            yield answer | {"scores": dict(zip(labels, map(float, map(str, scores)), strict=True))}
+            answer: Record = {"label": own[0]} if self.about["task"] == "classify" else {"labels": own}
+            # By way of text, which gives the fewest digits that still tell the 32-bit number.
+            short_scores = [float(str(score)) for score in scores]
+            yield answer | {"scores": dict(zip(labels, short_scores, strict=True))}
 
     def _inputs(self, text: str) -> dict[str, list[int]]:
         inputs: dict[str, list[int]] = {}
@@ -130,8 +152,9 @@ class Predictor:
         return inputs | (self.terms.inputs(text) if self.terms else {})
 
     def _answer(self, records: Sequence[Record]) -> Iterator[Record]:
-        """The likeliest span in any window, cut from the passage by its tokens' characters."""
-        windows, lead = [list(self._windows(record)) for record in records], len(self.about["before"])
+        """Yield each record's likeliest span in any window, as characters of its passage."""
+        windows = [list(self._windows(record)) for record in records]
+        lead = len(self.about["before"])
         outputs = iter(self._run([inputs for own in windows for inputs, _ in own]))
         for record, own in zip(records, windows, strict=True):
             start, end, best = 0, 0, -math.inf
@@ -139,7 +162,8 @@ class Predictor:
                 if score > best:
                     start, end, best = places[first - lead][0], places[last - lead][1], score
             found = record["context"][start:end]
-            start, answer = start + len(found) - len(found.lstrip()), found.strip()
+            start += len(found) - len(found.lstrip())
+            answer = found.strip()
             yield {
                 "answer": answer,
                 "start": start,
@@ -148,7 +172,7 @@ class Predictor:
             }
 
     def _windows(self, record: Record) -> Iterator[tuple[dict[str, list[int]], list[tuple[int, int]]]]:
-        """`[CLS] part of the passage [SEP] question [SEP]`, with the characters of that part's tokens."""
+        """Yield `[CLS] part of the passage [SEP] question [SEP]`, with where that part's tokens lie."""
         about, passage = self.about, self.tokenizer.inner.encode(record["context"], add_special_tokens=False)
         ids, places, lead = passage.ids, passage.offsets, len(about["before"])
         second = self.tokenizer.ids(record["question"])[: about["question"]] + about["after"]
@@ -167,7 +191,8 @@ class Predictor:
 
         def run(session: Any, batch: list[int]) -> dict[int, Any]:
             inputs = {name: _padded([rows[row][name] for row in batch]) for name in rows[0]}
-            return {row: own for row, *own in zip(batch, *session.run(None, inputs), strict=True)}
+            outputs_by_row = zip(*session.run(None, inputs), strict=True)
+            return dict(zip(batch, outputs_by_row, strict=True))
 
         # A batch for each core is quicker than all cores on each batch, if there are enough to go round.
         if len(batches) >= self.threads > 1:
@@ -199,12 +224,9 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _checked(given: Record | str, place: int, fields: Sequence[str]) -> Record:
-    record = {"text": given} if isinstance(given, str) else given
-    for field in fields:
-        if not isinstance(record.get(field), str):
-            raise ValueError(f"Record {record.get('id', place)} has no text under {field!r}.")
-    return record
+def _folded(name: object) -> str:
+    """Return what is left of a column's name without its case, width and spacing."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
 
 
 def _session(path: Path, threads: int) -> Any:
@@ -219,10 +241,11 @@ def _session(path: Path, threads: int) -> Any:
 
 
 def _framed(ids: list[int], about: Record) -> list[int]:
-    """Inside its special tokens. Of a text that is too long, the head and the tail are kept."""
+    """Put a text's ids between the special tokens. Of one that is too long, keep the head and the tail."""
     if len(ids) > about["head"] + about["tail"]:
         ids = ids[: about["head"]] + ids[len(ids) - about["tail"] :]
-    return about["before"] + ids + about["after"] or [about["blank"]]
+    framed = about["before"] + ids + about["after"]
+    return framed or [about["blank"]]
 
 
 def _padded(rows: list[list[int]]) -> Any:
@@ -243,7 +266,8 @@ def main() -> None:
     predictor = Predictor(Path(__file__).parent)
     if predictor.about["sample"]:
         print("warning: this model was trained on made-up sample data.", file=sys.stderr)
-    given = map(_parsed, filter(bytes.strip, sys.stdin.buffer), count(1))
+    lines = (line for line in sys.stdin.buffer if line.strip())
+    given = (_parsed(line, place) for place, line in enumerate(lines, start=1))
     while some := list(islice(given, 1024)):
         for prediction in predictor.predict(some):
             sys.stdout.buffer.write(json.dumps(prediction, ensure_ascii=False).encode() + b"\n")

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.best import readable_best
 from headtohead.files import check_format
 from headtohead.models.confidence import Calibration
 from headtohead.settings.training import Keep, Precision
@@ -18,6 +19,8 @@ SAMPLE = "This model was trained on made-up sample data, so its predictions say 
 NO_NUMBER = "a score is not a number (in half precision, try fp32 first)"
 _CURE = "Copy the whole folder again, or delete it and run `dvc repro` in its workspace."
 
+Label = str | int | bool
+
 
 class Card(BaseModel):
     task: Literal["multilabel", "classify", "qa"]
@@ -25,6 +28,11 @@ class Card(BaseModel):
     sample: bool
     recipe: dict[str, Any]
     labels: list[str] = []
+    """As strings, which is how training and scoring know them."""
+    label_type: Literal["string", "integer", "boolean"] = "string"
+    """The type that the labels had in the user's file, and that the model's answers have."""
+    columns: dict[str, str] = {}
+    """The columns of the user's file that held the texts, the questions and the ids, by option."""
     label_shares: list[float] = []
     decision: dict[str, Any] | None = None
     calibration: Calibration | None = None
@@ -32,8 +40,17 @@ class Card(BaseModel):
     keep: Keep = "head"
     stride: int | None = None
     precision: Precision = "auto"
-    """That of its test scores. With `auto`, this machine picks as it would for training."""
+    """The precision of its test scores. With `auto`, this machine picks as it would for training."""
     batch_size: int = 16
+
+    @property
+    def typed_labels(self) -> list[Label]:
+        """The labels in the same order, in the type that they had in the user's file."""
+        if self.label_type == "integer":
+            return [int(label) for label in self.labels]
+        if self.label_type == "boolean":
+            return [label.lower() == "true" for label in self.labels]
+        return list(self.labels)
 
 
 def read_card(folder: Path) -> Card:
@@ -46,7 +63,12 @@ def read_card(folder: Path) -> Card:
                 f"{folder / CARD} was not written by headtohead. Name a folder such as models/best."
             )
         check_format(folder / CARD, content["format"])
-        return Card.model_validate(content)
+        card = Card.model_validate(content)
+    # The best model outlives a renaming of the file's columns, which only its best.json then follows.
+    best = readable_best(folder)
+    if best and best.columns and best.columns != {key: name.lower() for key, name in card.columns.items()}:
+        card.columns = best.columns
+    return card
 
 
 def _why_no_model(folder: Path) -> str:
@@ -80,7 +102,10 @@ def require_files(folder: Path, *names: str) -> None:
 
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
-    """Each library has its own errors for a bad file, and the tokenizers' is a bare `Exception`."""
+    """Report whatever goes wrong in reading a model's files as damage to the model.
+
+    Each library has its own errors for a bad file, and `tokenizers` raises a bare `Exception`.
+    """
     try:
         yield
     except (HeadToHeadError, MemoryError, PermissionError, ImportError):

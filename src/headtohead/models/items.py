@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from headtohead.errors import UserError
-
-if TYPE_CHECKING:
-    from headtohead.metrics.task import Task
+from headtohead.models.columns import find_columns, quoted
 
 Record = dict[str, Any]
 
@@ -15,22 +13,24 @@ WINDOW_CHARACTERS = 64_000_000
 """Bounds the memory where texts are long. IMDB's 25,000 test reviews have half as many."""
 
 
-def records_of(items: Iterable[object], task: "Task") -> Iterator[Record]:
-    fields = task.fields
-    wanted = " and ".join(f'"{field}"' for field in fields)
+def records_of(items: Iterable[object], learnt: Mapping[str, list[str]]) -> Iterator[Record]:
+    """Yield each item as a record of an id and the model's fields. `learnt` has each field's columns."""
+    columns = [name for names in learnt.values() for name in names]
     for number, item in enumerate(items, start=1):
-        if isinstance(item, str) and len(fields) == 1:
-            item = {fields[0]: item}
+        if isinstance(item, str) and len(columns) == 1:
+            item = dict.fromkeys(learnt, item)
         if not isinstance(item, Mapping):
-            also = "a string, or " if len(fields) == 1 else ""
+            forms = "a string, or a dict" if len(columns) == 1 else "a dict"
             raise UserError(
-                f"Item {number} is of type {type(item).__name__}. Give {also}a dict with {wanted}."
+                f"Item {number} is of type {type(item).__name__}. Give {forms} with {quoted(learnt)}."
             )
-        record = {"id": _id(item.get("id"), number)}
-        for field in fields:
-            if field not in item:
-                raise UserError(f'Item {number} has no "{field}". A {task.name} model reads {wanted}.')
-            record[field] = _text(item[field], f'Item {number}: "{field}"')
+        record, keys = {"id": _id(item.get("id"), number)}, list(item)
+        for field, names in learnt.items():
+            places = find_columns(field, names, keys)
+            if places is None:
+                raise UserError(f"The model reads {quoted(learnt)}, but item {number} has the keys {keys}.")
+            texts = [_text(item[keys[place]], f'Item {number}: "{keys[place]}"') for place in places]
+            record[field] = "\n".join(texts)
         yield record
 
 
@@ -55,6 +55,7 @@ def _text(given: object, where: str) -> str:
 
 
 def windows(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
+    """Yield the records in lists of `size`, or in shorter ones where their texts are very long."""
     window: list[Record] = []
     characters = 0
     for record in records:

@@ -18,6 +18,7 @@ from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.files import FORMAT, follow_umask, link_tree
 from headtohead.models.card import SAMPLE, Card, read_card
+from headtohead.models.columns import learnt_columns, quoted
 from headtohead.models.model import Model, load
 from headtohead.tasks import get_task
 
@@ -28,6 +29,7 @@ LIBRARIES = (
     "numpy",
     "pandas",
     "pydantic",
+    "regex",
     "rich",
     "ruamel.yaml",
     "safetensors",
@@ -36,35 +38,36 @@ LIBRARIES = (
 )
 NEURAL_LIBRARIES = ("accelerate", "jieba", "sentencepiece", "torch", "transformers")
 
-TYPES: dict[str, DataType | Array | Map] = {
-    "labels": Array(DataType.string),
-    "scores": Map(DataType.double),
-    "start": DataType.long,
-    "end": DataType.long,
-    "score": DataType.double,
-}
-"""Of a prediction's fields, where they aren't strings."""
+LABEL_TYPES = {"string": DataType.string, "integer": DataType.long, "boolean": DataType.boolean}
 
 
 class Served:
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, card: Card) -> None:
+        self.model, self.card = model, card
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        records = rows.astype(object).where(rows.notna(), None).to_dict("records")
+        # MLflow reads a CSV cell such as "N/A" or "" as missing, and what it held is lost. So a missing
+        # text is an empty one, and a row with a missing id is numbered.
+        filled = rows.astype(object).where(rows.notna(), "")
+        records = [row | {"id": row.get("id") or None} for row in filled.to_dict("records")]
         try:
+            if rows.columns.empty:
+                raise UserError(f"The request has no column {quoted(learnt_columns(self.card))}.")
             predictions = list(self.model.predict(records))  # type: ignore[arg-type]
         except UserError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
+        for prediction in predictions:
+            if "scores" in prediction:  # The keys of MLflow's maps are strings.
+                prediction["scores"] = dict(zip(self.card.labels, prediction["scores"].values(), strict=True))
         return pd.DataFrame(predictions, columns=["id", *get_task(self.model.task).outputs])
 
 
 def _load_pyfunc(path: str) -> Served:
-    """MLflow calls it by this name."""
+    """Load a logged model. MLflow calls this function by its name."""
     model = load(path, trust_code=True)  # Whoever loads an MLflow model is running its code already.
     if model.sample:
         warn(SAMPLE)
-    return Served(model)
+    return Served(model, read_card(Path(path)))
 
 
 def save(folder: Path, target: Path, description: Description) -> None:
@@ -84,7 +87,7 @@ def save(folder: Path, target: Path, description: Description) -> None:
             data_path="model",
             code_paths=[str(PACKAGE)],
             mlflow_model=description,
-            signature=_signature(card.task),
+            signature=_signature(card),
             pip_requirements=_requirements(card),
             metadata={"format": FORMAT, "task": card.task, "sample": card.sample},
         )
@@ -92,16 +95,33 @@ def save(folder: Path, target: Path, description: Description) -> None:
     link_tree(folder, target / "data" / "model")
 
 
-def _signature(task: str) -> ModelSignature:
-    read = [ColSpec(DataType.string, field) for field in get_task(task).fields]
-    answered = [ColSpec(TYPES.get(name, DataType.string), name) for name in get_task(task).outputs]
+def _signature(card: Card) -> ModelSignature:
+    """Describe a request and its answer. MLflow drops each column of a request that isn't named here."""
+    is_required: dict[str, bool] = {}
+    for field, names in learnt_columns(card).items():
+        if len(names) > 1 or names == [field]:
+            is_required |= dict.fromkeys(names, True)
+        else:  # Either name will do.
+            is_required |= dict.fromkeys([*names, field], False)
+    is_required.setdefault("id", False)
+    label = LABEL_TYPES[card.label_type]
+    types: dict[str, DataType | Array | Map] = {
+        "id": DataType.string,
+        "label": label,
+        "labels": Array(label),
+        "scores": Map(DataType.double),
+        "answer": DataType.string,
+        "start": DataType.long,
+        "end": DataType.long,
+        "score": DataType.double,
+    }
     return ModelSignature(
-        Schema([*read, ColSpec(DataType.string, "id", required=False)]),
-        Schema([ColSpec(DataType.string, "id"), *answered]),
+        Schema([ColSpec(DataType.string, name, required=required) for name, required in is_required.items()]),
+        Schema([ColSpec(types[name], name) for name in ("id", *get_task(card.task).outputs)]),
     )
 
 
 def _requirements(card: Card) -> list[str]:
-    """At the installed versions, less a build's suffix such as `+cpu`, which no public index has."""
-    names = LIBRARIES + (() if card.recipe["model"] == "linear" else NEURAL_LIBRARIES)
+    """Pin the libraries at the installed versions, without a suffix such as `+cpu`, which PyPI lacks."""
+    names = LIBRARIES if card.recipe["model"] == "linear" else LIBRARIES + NEURAL_LIBRARIES
     return [f"{name}=={version(name).partition('+')[0]}" for name in sorted(names)]

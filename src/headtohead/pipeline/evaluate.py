@@ -41,11 +41,11 @@ def evaluate(workspace: Workspace, name: str) -> None:
         counts = {split: _counts(data, split, own) for split, own in given.items()}
         if all(one[task.key] is None for one in given["test"]):
             raise UserError(f"{name} answers none of its test rows. Give it more answers.")
+        # Outside answers may cover the test rows alone.
+        has_dev_scores = counts["dev"].any() or not card.plan.outside
         figures: dict[str, Any] = {
             "scores": task.scores_of(counts["test"]),
-            "dev_scores": task.scores_of(counts["dev"])
-            if counts["dev"].any() or not card.plan.outside
-            else {},
+            "dev_scores": task.scores_of(counts["dev"]) if has_dev_scores else {},
             "per_label": _per_label(counts["test"], data.labels) if task.has_labels else {},
         }
         if task.has_labels and not card.plan.outside:
@@ -72,7 +72,7 @@ def _predictions(data: Prepared, split: str, decision: Decision, outputs: Output
 
 
 def _counts(data: Prepared, split: str, predictions: list[Record]) -> Floats:
-    """Summed over the rows that have an answer."""
+    """Return the task's counts, summed over the rows that have an answer."""
     task = get_task(data.card.task)
     answered = [one[task.key] is not None for one in predictions]
     gold, given = (list(compress(side, answered)) for side in (data.records(split), predictions))
@@ -81,17 +81,20 @@ def _counts(data: Prepared, split: str, predictions: list[Record]) -> Floats:
 
 def _per_label(counts: Floats, labels: list[str]) -> dict[str, LabelScore]:
     counts = counts.reshape(3, -1)
-    columns = zip(labels, counts[0] + counts[2], *per_label(counts), strict=True)
+    true_positives, _, false_negatives = counts
+    columns = zip(labels, true_positives + false_negatives, *per_label(counts), strict=True)
     return {label: LabelScore(support=n, precision=p, recall=r, f1=f1) for label, n, p, r, f1 in columns}
 
 
 def _assemble(folder: Path, weights: Path, result: Result, data: Prepared) -> None:
+    """Fill a model's folder with its weights and its `model.json`, or with a note of why it has none."""
     plan, train = result.trained.plan, data.counts("train")
     if not plan.keep_weights:
-        why = "`keep_weights: all` in params.yaml keeps every run's weights."
-        write_text(
-            folder / "not-kept.txt", f"{'An outside method leaves no model.' if plan.outside else why}\n"
-        )
+        if plan.outside:
+            why = "An outside method leaves no model."
+        else:
+            why = "`keep_weights: all` in params.yaml keeps every run's weights."
+        write_text(folder / "not-kept.txt", f"{why}\n")
         return
     link_tree(weights, folder)
     description = {
@@ -100,6 +103,8 @@ def _assemble(folder: Path, weights: Path, result: Result, data: Prepared) -> No
         "sample": result.sample,
         "labels": data.labels,
         "label_names": list(data.card.labels.values()),
+        "label_type": data.label_type,
+        "columns": _columns(data),
         "recipe": plan.recipe.model_dump(),
         "label_shares": [train.labels[label] / train.rows for label in data.labels],
         **_as_scored(result.trained),
@@ -108,8 +113,20 @@ def _assemble(folder: Path, weights: Path, result: Result, data: Prepared) -> No
     write_json(folder / "model.json", description)
 
 
+def _columns(data: Prepared) -> dict[str, str]:
+    """Return the columns that the data came from, in the case that params.yaml gives them.
+
+    The data set records them in lower case, but MLflow matches a request's columns by their exact names.
+    """
+    written = data.card.settings.get("read", {})
+    return {
+        option: written[option] if (written.get(option) or "").lower() == name else name
+        for option, name in data.columns.items()
+    }
+
+
 def _as_scored(card: TrainedCard) -> dict[str, Any]:
-    """What a network needs to give the test scores again, to the last bit."""
+    """Return the settings that a network needs to give the test scores again, to the last bit."""
     if not (card.training and card.record):
         return {}
     sizes = card.training.model_dump(include={"max_length", "keep", "stride", "batch_size"})

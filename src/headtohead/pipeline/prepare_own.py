@@ -46,6 +46,9 @@ def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
             write_splits(folder, card, {split: dataset.usable(split) for split in SPLITS})
         columns = dataset.options.model_dump(include={"text", "question", "id"}, exclude_none=True)
         write_json(folder / "columns.json", {"columns": {key: one.lower() for key, one in columns.items()}})
+        label_types = {part.reading.label_type for part in dataset.parts}
+        if label_types in ({"integer"}, {"boolean"}):
+            write_json(folder / "label_type.json", {"label_type": label_types.pop()})
     say(f"{name}: {card.sizes}")
 
 

@@ -32,12 +32,14 @@ EXPERIMENT = "models/best"
 
 
 def log_best(workspace: Workspace, store: Store) -> str | None:
-    """Make the store's one current model the workspace's best. Gives its URI, if there is a best model."""
+    """Make the store's one current model the workspace's best. Return its URI, if there is one."""
     folder = workspace.model("best")
-    if not (folder / CARD).exists() or not (best := readable_best(folder)):
+    best = readable_best(folder)
+    if not best or not (folder / CARD).exists():
         return None
     card, client = read_card(folder), store.client
-    experiment, key = _experiment(store), digest([best.run, best.key or card.fingerprint, __version__])
+    experiment = _experiment(store)
+    key = digest([best.run, best.key or card.fingerprint, card.columns, __version__])
     logged = _our_models(store, experiment)
     current = next((one for one in logged if one.tags[KEY_TAG] == key and _is_whole(store, one)), None)
     if current is None:
@@ -56,7 +58,7 @@ def log_best(workspace: Workspace, store: Store) -> str | None:
 
 
 def is_registered(store: Store, model_id: str) -> bool:
-    """Whether a version in the model registry points at this logged model."""
+    """Tell whether a version in the model registry points at this logged model."""
     return bool(store.client.search_model_versions(f"source_path LIKE '%{model_id}%'", max_results=1))
 
 
@@ -100,11 +102,8 @@ def _upload(store: Store, model: "LoggedModel", folder: Path, scratch: Path) -> 
     from headtohead.models.pyfunc import save
 
     with TemporaryDirectory(prefix="model-", dir=scratch) as temporary:
-        save(
-            folder,
-            saved := Path(temporary, "model"),
-            Model(run_id=model.source_run_id, model_id=model.model_id),
-        )
+        saved = Path(temporary, "model")
+        save(folder, saved, Model(run_id=model.source_run_id, model_id=model.model_id))
         if store.shared:
             store.client.log_model_artifacts(model.model_id, str(saved))
         else:
