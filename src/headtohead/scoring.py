@@ -17,7 +17,7 @@ from headtohead.intake.reading import Reading, read_file
 from headtohead.settings.base import validate
 from headtohead.settings.reading import NONE, ReadOptions
 from headtohead.tasks import get_task
-from headtohead.verdicts import MARGIN, Comparison, Method, compare, describe, resample
+from headtohead.verdicts import MARGIN, Comparison, Method, compare, resample, wording
 
 Data = Any
 """A path, a DataFrame, a Series, `{id: answer}`, or a list of records or of bare answers."""
@@ -27,6 +27,8 @@ SIDES = ("baseline", "candidate")
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Verdict(Comparison):
+    """A comparison that prints as sentences."""
+
     summary: str
 
     def __repr__(self) -> str:
@@ -44,7 +46,10 @@ def score(
     answered_only: bool = False,
     **options: Any,
 ) -> dict[str, float]:
-    """Each metric of the task, from 0 to 100. `options`, such as `label="topic"`, are for the gold."""
+    """Return each metric of the task, from 0 to 100.
+
+    `options`, such as `label="topic"`, say how to read the gold.
+    """
     test = _TestSet(gold, task, labels, options)
     test.add("predictions", predictions, prediction, in_order, answered_only)
     rows, (given,), label_set = test.answered()
@@ -67,14 +72,18 @@ def verdict(
     answered_only: bool = False,
     **options: Any,
 ) -> Verdict:
-    """Does the candidate beat the baseline? Each is a set of predictions, or a list with one a seed."""
+    """Judge whether the candidate beats the baseline.
+
+    Each of them is a set of predictions, or a list that has one set for each seed.
+    """
     if not 0 <= margin <= 100 or comparisons < 1:
         raise UserError("--margin is in points, from 0 to 100, and --comparisons is 1 or more.")
     fixed = {deterministic} if isinstance(deterministic, str) else set(deterministic)
     for side in fixed:
         require(side, (*SIDES, "both"), "deterministic")
-    test, places = _TestSet(gold, task, labels, options), {}
+    test = _TestSet(gold, task, labels, options)
     metric = test.task.metric(metric)
+    places = {}
     for side, given in zip(SIDES, (baseline, candidate), strict=True):
         seeds = given if _lists_seeds(given, len(test.gold.records)) else [given]
         places[side] = slice(len(test.names), len(test.names) + len(seeds))
@@ -82,13 +91,12 @@ def verdict(
             test.add(f"{side} {seed}" if len(seeds) > 1 else side, one, prediction, in_order, answered_only)
     rows, runs, label_set = test.answered()
     methods = {
-        side: _method(side, test.names[own], runs[own], test.task.key, bool(fixed & {side, "both"}))
+        side: _method(side, test.names[own], runs[own], test.task.key, side in fixed or "both" in fixed)
         for side, own in places.items()
     }
     scored = resample(test.task, rows, methods, label_set)
     comparison = compare(scored["baseline"], scored["candidate"], metric, comparisons, margin)
-    sentences = describe(comparison, "the baseline", "the candidate").split(". ")
-    lines = [". ".join(one[0].upper() + one[1:] for one in sentences)]
+    lines = [wording.describe_unnamed(comparison)]
     for side, method in scored.items():
         each = ", ".join(f"{value:.2f}" for value in method.observed[metric])
         note = "deterministic" if method.deterministic else f"by seed: {each}"
@@ -103,7 +111,8 @@ class _TestSet:
 
     def __init__(self, gold: Data, task: str | None, labels: Labels, options: dict[str, Any]) -> None:
         read = validate(ReadOptions, options | {"task": task}, "options")
-        self.given, self.gold = gold, read_file(_source("gold", gold), read, use="gold")
+        self.given = gold
+        self.gold = read_file(_source("gold", gold), read, use="gold")
         self.task = get_task(self.gold.options.task or "")
         if labels is not None and not self.task.has_labels:
             raise UserError(f"The task {self.task.name} has no labels. Leave out --labels.")
@@ -123,29 +132,19 @@ class _TestSet:
                 )
 
     def add(self, name: str, data: Data, column: str | None, in_order: bool, answered_only: bool) -> None:
+        """Read one set of predictions, and match it to the gold's rows."""
         gold, key = self.gold, self.task.key
         reading = outside.read_predictions(_source(name, data), gold.options, self.labels, column)
         self._check(reading)
-        in_order = in_order or (
-            _is_parallel(data, self.given) and reading.options.id == NONE and not reading.options.text
-        )
+        has_only_answers = reading.options.id == NONE and not reading.options.text
+        if has_only_answers and _is_parallel(data, self.given):
+            in_order = True
         found, extra = outside.align(gold.records, reading, gold.options.id != NONE, in_order)
         missing = [
-            row
-            for row, one in zip(gold.records, found, strict=True)
-            if not one and row.get(key, 0) is not None
+            row for row, one in zip(gold.records, found, strict=True) if not one and self._has_gold(row)
         ]
         if extra or (missing and not answered_only):
-            by = outside.matching_fields(gold.records, reading, gold.options.id != NONE)[-1]
-            named = (
-                f"{fault} {by}s: {some([shown(row[by]) for row in rows])}."
-                for fault, rows in (("Missing", missing), ("Extra", extra))
-                if rows
-            )
-            raise UserError(
-                f"{reading.path} doesn't match the gold records. {' '.join(named)} "
-                "Give one prediction for each row."
-            )
+            raise self._mismatch(reading, missing, extra)
         if not answered_only and (blank := [shown(one["id"]) for one in found if one and one[key] is None]):
             raise UserError(
                 f"{reading.path} has no answer for the ids {some(blank)}. "
@@ -154,18 +153,33 @@ class _TestSet:
         if column is None:
             outside.refuse_copy(gold.records, found, reading)
         # Another tool's `scores` may be by something other than labels, as in {"confidence": 0.9}.
-        if (keys := outside.scored_labels(reading)).issuperset(
-            self.task.labels_in(reading.records) or self.labels
-        ):
-            self.scored |= keys
+        scored = outside.scored_labels(reading)
+        if scored.issuperset(self.task.labels_in(reading.records) or self.labels):
+            self.scored |= scored
         self.names.append(str(reading.path))
         self.runs.append(found)
 
+    def _has_gold(self, row: Record) -> bool:
+        """Tell whether a row has a right answer. A question's are under another key, and are always there."""
+        return self.task.key not in row or row[self.task.key] is not None
+
+    def _mismatch(self, reading: Reading, missing: Sequence[Record], extra: Sequence[Record]) -> UserError:
+        field = outside.matching_fields(self.gold.records, reading, self.gold.options.id != NONE)[-1]
+        faults = [
+            f"{fault} {field}s: {some([shown(row[field]) for row in rows])}."
+            for fault, rows in (("Missing", missing), ("Extra", extra))
+            if rows
+        ]
+        return UserError(
+            f"{reading.path} doesn't match the gold records. {' '.join(faults)} "
+            "Give one prediction for each row."
+        )
+
     def answered(self) -> tuple[list[Record], list[list[Record]], list[str]]:
-        """The rows that the gold and every run answer, each run's predictions of them, and the label set."""
+        """Return the rows that the gold and every run answer, each run's predictions, and the labels."""
         key, everything = self.task.key, self.gold.records
         kept = [
-            row.get(key, 0) is not None and all(one and one[key] is not None for one in given)
+            self._has_gold(row) and all(one and one[key] is not None for one in given)
             for row, *given in zip(everything, *self.runs, strict=True)
         ]
         if not any(kept):
@@ -194,27 +208,29 @@ def _source(name: str, data: Data) -> Source:
 
 
 def _is_parallel(data: Data, gold: Data) -> bool:
-    """A list is in the gold's order by its nature. So is pandas' data, unless its index tells otherwise."""
+    """Tell whether the data is in the gold's order: a list is, and so is pandas' data with its index."""
     if not hasattr(data, "iloc"):
         return not isinstance(data, str | os.PathLike)
     return list(data.index) == list(gold.index if hasattr(gold, "iloc") else range(len(data)))
 
 
 def _lists_seeds(side: Data, rows: int) -> bool:
-    """Whether a list holds a set of predictions for each seed, rather than an answer for each row."""
+    """Tell whether a list holds a set of predictions for each seed, rather than an answer for each row."""
     if not isinstance(side, list | tuple) or not side:
         return False
-    if isinstance(first := side[0], str):
-        return (len(side) != rows and Path(first).suffix != "") or os.path.isfile(first)  # noqa: PTH113
-    return (
-        isinstance(first, os.PathLike)
-        or hasattr(first, "iloc")
-        or (hasattr(first, "__len__") and len(first) == rows != len(side))
-    )
+    first = side[0]
+    has_an_entry_for_each_row = len(side) == rows
+    if isinstance(first, str):
+        looks_like_a_file = Path(first).suffix != "" and not has_an_entry_for_each_row
+        # Unlike pathlib's, this test doesn't fail on an answer that is too long for a file's name.
+        return looks_like_a_file or os.path.isfile(first)  # noqa: PTH113
+    if isinstance(first, os.PathLike) or hasattr(first, "iloc"):
+        return True
+    return hasattr(first, "__len__") and len(first) == rows and not has_an_entry_for_each_row
 
 
 def _method(side: str, names: list[str], runs: list[list[Record]], key: str, deterministic: bool) -> Method:
-    """Without copies, which would pass for seeds that agree and narrow the interval."""
+    """Gather a side's runs. Copies are dropped, as they would pass for seeds that agree."""
     answers = [[record[key] for record in run] for run in runs]
     firsts = [answers.index(given) for given in answers]
     kept = sorted(set(firsts))

@@ -121,7 +121,9 @@ def test_steady_seeds_call_for_more_test_data():
     assert result.times_the_runs is None
     # The interval would fit in the margin of 1 with this many times the items.
     assert 1 <= result.times_the_items / (width(result) / 2) ** 2 < 2
-    assert f"no gain above {np.ceil(10 * result.high) / 10:g} " in describe(result, "old", "new")
+    assert f"rules out a gain of more than {np.ceil(10 * result.high) / 10:g} " in describe(
+        result, "old", "new"
+    )
 
 
 @pytest.mark.parametrize(("items", "verdict"), [(100, "unclear"), (400, "equivalent")])
@@ -199,4 +201,4 @@ def test_predictions_for_another_test_set_are_refused():
 def test_a_gain_beyond_the_scale_is_not_promised():
     comparison = compared(trained(*coins([0.2, 0.9])), trained(*coins([0.3, 0.8], seed=1)))
     assert comparison.detectable > 100
-    assert "no gain above" not in describe(comparison, "A", "B")
+    assert "a gain of more than" not in describe(comparison, "A", "B")

@@ -17,6 +17,8 @@ Seeds = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class RunCounts:
+    """One run's right and wrong answers, as a row of counts for each test row."""
+
     rows: Ints
     """The test rows, as places in the data set's `groups`."""
     counts: csr_array
@@ -26,11 +28,14 @@ class RunCounts:
 
     @cached_property
     def total(self) -> NDArray[np.float64]:
+        """The sum of the counts over all rows, as [columns]."""
         return np.bincount(self.counts.indices, self.counts.data, self.counts.shape[1]).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
 class DatasetCounts:
+    """The counts of all the runs on one data set."""
+
     task: Task
     groups: Ints
     """Each row's group. Rows of one group are resampled together."""
@@ -44,7 +49,7 @@ class DatasetCounts:
     """Each method's seeds in each report so far, and last in today's. See `report.looks`."""
 
     def rounds(self, seeds: Iterable[int]) -> list[Seeds]:
-        """The whole rounds among these seeds or, if there is none, the fullest.
+        """Group these seeds into whole rounds. If no round is whole, return the fullest alone.
 
         Pooling a part of a round with whole ones would weigh some rows more than others.
         """
@@ -53,15 +58,23 @@ class DatasetCounts:
         for seed in sorted(seeds):
             rounds.setdefault((seed - 1) // size, []).append(seed)
         whole = [tuple(one) for one in rounds.values() if len(one) == size]
-        return whole or [tuple(one) for one in sorted(rounds.values(), key=len, reverse=True)[:1]]
+        if rounds and not whole:
+            fullest = max(rounds.values(), key=len)
+            return [tuple(fullest)]
+        return whole
+
+    def totals_by_round(self, method: str) -> NDArray[np.float64]:
+        """Sum a method's counts over each round's folds, into [rounds, columns]."""
+        runs = self.runs[method]
+        return np.array([sum(runs[seed].total for seed in seeds) for seeds in self.rounds(runs)])
 
     def tested(self, method: str, seeds: Iterable[int]) -> NDArray[np.bool_]:
-        """[rows]: those that these runs answered. Outside predictions may cover only some."""
+        """Mark the rows that these runs answered. Outside predictions may cover only some."""
         rows = np.concatenate([self.runs[method][seed].rows for seed in seeds])
         return np.bincount(rows, minlength=len(self.groups)) > 0
 
     def only(self, kept: NDArray[np.bool_]) -> "DatasetCounts":
-        """The same runs on a slice of the rows, less the methods that answer none of it."""
+        """Return the same runs on a slice of the rows, without the methods that answer none of it."""
 
         def cut(run: RunCounts) -> RunCounts:
             inside = np.flatnonzero(kept[run.rows])
@@ -76,7 +89,7 @@ class DatasetCounts:
 
 
 def groups_of(records: Sequence[Record]) -> Ints:
-    """Each record's group as a number. A record with no group is one by itself."""
+    """Return each record's group as a number. A record with no group forms one by itself."""
     keys = [
         ("item", str(record["id"])) if record.get("group") is None else ("group", str(record["group"]))
         for record in records

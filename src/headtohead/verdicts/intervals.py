@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
 from statistics import fmean
 from typing import Literal
 
@@ -51,6 +50,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The difference between two methods' mean scores, with its interval and the verdict."""
+
     metric: str
     difference: float
     """The candidate's mean score less the baseline's."""
@@ -88,24 +89,33 @@ class Comparison:
 
     @property
     def label(self) -> str:
-        """The verdict as a tag. To match or beat a baseline that collapsed in half its runs is no success."""
-        hollow = 2 * self.baseline_failed >= self.baseline_seeds and self.verdict in ("better", "equivalent")
-        return "baseline failed" if hollow else self.verdict
+        """The verdict as it is shown. To match or beat a baseline that mostly failed is no success."""
+        baseline_mostly_failed = 2 * self.baseline_failed >= self.baseline_seeds
+        if baseline_mostly_failed and self.verdict in ("better", "equivalent"):
+            return "baseline failed"
+        return self.verdict
 
     def swapped(self) -> "Comparison":
-        """With the candidate as the baseline."""
+        """Return the same comparison with the candidate as the baseline."""
         opposite: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
-        sides = {
-            f"{one}_{key}": getattr(self, f"{other}_{key}")
-            for one, other in permutations(("baseline", "candidate"))
-            for key in ("mean", "seeds", "failed")
-        }
-        low, difference, high = (0.0 - value for value in (self.high, self.difference, self.low))
-        verdict = opposite.get(self.verdict, self.verdict)
-        return replace(self, low=low, difference=difference, high=high, verdict=verdict, **sides)
+        return replace(
+            self,
+            # Subtracting from 0.0, unlike negating, never gives -0.0.
+            difference=0.0 - self.difference,
+            low=0.0 - self.high,
+            high=0.0 - self.low,
+            verdict=opposite.get(self.verdict, self.verdict),
+            baseline_mean=self.candidate_mean,
+            candidate_mean=self.baseline_mean,
+            baseline_seeds=self.candidate_seeds,
+            candidate_seeds=self.baseline_seeds,
+            baseline_failed=self.candidate_failed,
+            candidate_failed=self.baseline_failed,
+        )
 
 
 def estimate(method: Resampled, metric: str | None = None) -> Estimate:
+    """Return a method's mean score with its interval, by default in the task's main metric."""
     metric = method.task.metric(metric)
     by_round = tuple(method.observed[metric].tolist())
     mean = fmean(by_round)
@@ -136,7 +146,7 @@ def compare_across(
     margin: float = MARGIN,
     look: Look = ONLY,
 ) -> Comparison:
-    """The mean difference over one or more data sets, which weigh the same and are taken as given."""
+    """Judge the mean difference over one or more data sets, which weigh the same and are taken as given."""
     if comparisons < 1:
         raise UserError(f"The number of comparisons is {comparisons}. Give 1 or more.")
     if not 0 <= margin <= FULL_SCALE:
@@ -145,7 +155,8 @@ def compare_across(
     metric = baselines[0].task.metric(metric)
     # Bonferroni's correction. Holm's finds a little more, but has no intervals that agree with it.
     error_rate = ERROR_RATE / comparisons
-    old, new = (fmean(one.observed[metric].mean() for one in side) for side in (baselines, candidates))
+    old = fmean(one.observed[metric].mean() for one in baselines)
+    new = fmean(one.observed[metric].mean() for one in candidates)
     difference = _rounded(new - old)
 
     # Two equal methods have a chance of 2 / 2^n that all n groups favour the same one. Where even
@@ -198,16 +209,19 @@ def compare_across(
 
 def _with_outlook(found: Comparison, noise: Noise, error_rate: float, look: Look) -> Comparison:
     """Add what would settle an unclear verdict."""
+    # A narrower interval than this would either leave out 0 or lie within the margin.
     settling = max(abs(found.difference), found.margin - abs(found.difference))
-    later = ONLY if look == ONLY else look_number(look.number + 1)
-    runs = (n for n in MORE_RUNS if noise.with_more_runs(n).half_width(error_rate, later) < settling)
+    next_look = ONLY if look == ONLY else look_number(look.number + 1)
+    runs = (n for n in MORE_RUNS if noise.with_more_runs(n).half_width(error_rate, next_look) < settling)
     items = (n for n in MORE_ITEMS if noise.with_more_items(n).half_width(error_rate, look) < settling)
-    doubled = [one.half_width(error_rate) for one in (noise.with_more_runs(2), noise.with_more_items(2))]
+    with_twice_the_runs = noise.with_more_runs(2).half_width(error_rate)
+    with_twice_the_items = noise.with_more_items(2).half_width(error_rate)
+    detectable = _rounded(noise.half_width(error_rate, look) + noise.half_width(2 * (1 - POWER)))
     return replace(
         found,
         reason="noise",
-        detectable=_rounded(noise.half_width(error_rate, look) + noise.half_width(2 * (1 - POWER))) or None,
-        more="seeds" if doubled[0] < doubled[1] else "test_data",
+        detectable=detectable or None,
+        more="seeds" if with_twice_the_runs < with_twice_the_items else "test_data",
         times_the_runs=next(runs, None),
         times_the_items=next(items, None),
     )
@@ -223,6 +237,7 @@ def _rounded(value: float) -> float:
 
 
 def _differing_groups(baseline: Resampled, candidate: Resampled) -> int:
+    """Count the groups on which the two sides' counts, averaged over their rounds, aren't the same."""
     # Each side's sum times the other's rounds compares their means in whole numbers.
     gaps = candidate.counts * baseline.rounds - baseline.counts * candidate.rounds
     groups = np.repeat(np.arange(baseline.groups), np.diff(gaps.indptr))

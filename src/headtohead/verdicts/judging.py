@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -36,12 +37,14 @@ class Question:
 
     @property
     def key(self) -> tuple[frozenset[str], frozenset[str]]:
-        """The same for the question put the other way round."""
+        """What identifies the question. It stays the same if the two sides are swapped."""
         return frozenset((self.baseline, self.candidate)), frozenset(self.datasets)
 
 
 @dataclass(frozen=True)
 class Judged:
+    """A question with its answer."""
+
     question: Question
     role: Role
     comparison: Comparison | None
@@ -63,10 +66,12 @@ class Unseen:
 
 @dataclass(frozen=True)
 class Judgement:
+    """Every method's scores, and every question's answer."""
+
     estimates: dict[tuple[str, str], dict[str, Estimate]]
     """By data set and method, and then by metric."""
     unseen: dict[tuple[str, str], Unseen]
-    """Only where some test texts were seen, and some weren't."""
+    """By data set and method. It is there only where some test texts were seen, and some weren't."""
     verdicts: list[Judged]
     """The main ones first."""
 
@@ -78,68 +83,72 @@ def judge(
     margin: float = MARGIN,
     resamples: int = RESAMPLES,
 ) -> Judgement:
-    """The main questions are corrected among themselves, answered or not, so no other run can move them.
+    """Score every method, and answer the questions.
 
+    The main questions are corrected among themselves, answered or not, so no other run can move them.
     A main question on several data sets also gets an exploratory verdict on each.
     """
-    parts = [Question(one.baseline, one.candidate, (name,)) for one in main for name in one.datasets]
+    roles = _roles(main, exploratory)
+    sides: dict[str, dict[Question, tuple[Runs, Runs]]] = {name: {} for name in data}
+    for question in roles:
+        for name in question.datasets:
+            if name in data and (found := _sides(data[name], question)):
+                sides[name][question] = found
+
+    scored: dict[str, dict[Runs, Resampled]] = {}
+    estimates, unseen = {}, {}
+    for name, counts in data.items():
+        whole = [(method, tuple(runs)) for method, runs in counts.runs.items()]
+        compared = chain.from_iterable(sides[name].values())
+        scored[name] = resample_counts(counts, [*whole, *compared], resamples)
+        for method, seeds in whole:
+            own = scored[name][method, seeds]
+            estimates[name, method] = {metric: estimate(own, metric) for metric in counts.task.metrics}
+            if score := _unseen(counts, method):
+                unseen[name, method] = score
+
+    pairs: dict[Question, list[Pair]] = {}
+    for question in roles:
+        if all(name in data and question in sides[name] for name in question.datasets):
+            pairs[question] = [
+                _on_shared_rows(data[name], sides[name][question], scored[name], resamples)
+                for name in question.datasets
+            ]
+
+    family_sizes = Counter(question.family for question, role in roles.items() if role == "main")
+    # A pair with one seed on a side can't give a false verdict, so it widens no interval that can.
+    has_one_seed = {
+        question: any(side.lacks_seeds for side in chain(*own)) for question, own in pairs.items()
+    }
+    explored = Counter(has_one_seed[question] for question in pairs if roles[question] != "main")
+    verdicts = []
+    for question, role in roles.items():
+        if question not in pairs:
+            verdicts.append(Judged(question, role, None))
+            continue
+        among = family_sizes[question.family] if role == "main" else explored[has_one_seed[question]]
+        earlier = _earlier_looks([data[name] for name in question.datasets], question)
+        verdicts.append(_judged(question, role, pairs[question], None, among, margin, earlier))
+    return Judgement(estimates, unseen, verdicts)
+
+
+def _roles(main: Sequence[Question], exploratory: Sequence[Question]) -> dict[Question, Role]:
+    """Return each distinct question with its role, the main ones first."""
+    on_each_dataset = [
+        Question(one.baseline, one.candidate, (name,)) for one in main for name in one.datasets
+    ]
     asked: dict[object, tuple[Question, Role]] = {}
     for question in main:
         asked.setdefault(question.key, (question, "main"))
-    named = Counter(question.family for question, _ in asked.values())
-    for question in (*parts, *exploratory):
+    for question in (*on_each_dataset, *exploratory):
         asked.setdefault(question.key, (question, "exploratory"))
-
-    whole = {
-        name: {method: (method, tuple(runs)) for method, runs in data[name].runs.items()} for name in data
-    }
-    sides = {
-        (question, name): found
-        for question, _ in asked.values()
-        for name in question.datasets
-        if name in data and (found := _sides(data[name], question))
-    }
-    scored = {}
-    for name, counts in data.items():
-        compared = (runs for (_, dataset), pair in sides.items() if dataset == name for runs in pair)
-        scored[name] = resample_counts(counts, [*whole[name].values(), *compared], resamples)
-
-    pairs: dict[Question, list[Pair]] = {}
-    for question, _ in asked.values():
-        if all((question, name) in sides for name in question.datasets):
-            pairs[question] = [
-                _on_shared_rows(data[name], sides[question, name], scored[name], resamples)
-                for name in question.datasets
-            ]
-    # A pair with one seed on a side can't give a false verdict, so it widens no interval that can.
-    one_seed = {key: any(side.lacks_seeds for pair in own for side in pair) for key, own in pairs.items()}
-    explored = Counter(one_seed[one] for one, role in asked.values() if role != "main" and one in pairs)
-
-    def judged(question: Question, role: Role) -> Judged:
-        if question not in pairs:
-            return Judged(question, role, None)
-        among = named[question.family] if role == "main" else explored[one_seed[question]]
-        earlier = _earlier_looks([data[name] for name in question.datasets], question)
-        return _judged(question, role, pairs[question], None, among, margin, earlier)
-
-    methods = [(name, method) for name in data for method in data[name].runs]
-    return Judgement(
-        estimates={
-            (name, method): {
-                metric: estimate(scored[name][whole[name][method]], metric)
-                for metric in data[name].task.metrics
-            }
-            for name, method in methods
-        },
-        unseen={(name, method): score for name, method in methods if (score := _unseen(data[name], method))},
-        verdicts=[judged(*one) for one in asked.values()],
-    )
+    return dict(asked.values())
 
 
 def explore(
     data: DatasetCounts, question: Question, among: int, margin: float, metric: str | None = None
 ) -> Judged:
-    """One more exploratory verdict on one data set, corrected as one of `among`."""
+    """Return one more exploratory verdict on one data set, corrected as one of `among`."""
     if not (sides := _sides(data, question)):
         return Judged(question, "exploratory", None)
     pair = _on_shared_rows(data, sides, {}, RESAMPLES)
@@ -187,6 +196,7 @@ def _rounds_compared(
 def _on_shared_rows(
     data: DatasetCounts, sides: tuple[Runs, Runs], scored: Mapping[Runs, Resampled], resamples: int
 ) -> Pair:
+    """Return both sides' scores on the rows that both answer. Those in `scored` serve if they fit."""
     old, new = (data.tested(*side) for side in sides)
     if not scored or (old != new).any():
         scored = resample_counts(data.only(old & new), sides, resamples)
@@ -195,10 +205,11 @@ def _on_shared_rows(
 
 def _sides(data: DatasetCounts, question: Question) -> tuple[Runs, Runs] | None:
     """Return the runs to compare, or None if a side has none, or they have no test row in common."""
-    old, new = _paired(data, question, data.runs)
-    if old[1] and new[1] and (data.tested(*old) & data.tested(*new)).any():
-        return old, new
-    return None
+    sides = _paired(data, question, data.runs)
+    if not all(seeds for _, seeds in sides):
+        return None
+    old, new = (data.tested(method, seeds) for method, seeds in sides)
+    return sides if (old & new).any() else None
 
 
 def _paired(
@@ -212,14 +223,15 @@ def _paired(
 
 
 def _unseen(data: DatasetCounts, method: str) -> Unseen | None:
-    totals, kept, tested = [], [], 0
+    """Score a method on the texts that it hadn't seen. Return None if that is all of them, or none."""
+    totals, unseen_rows, all_rows = [], [], 0
     for seeds in data.rounds(data.runs[method]):
         runs = [data.runs[method][seed] for seed in seeds]
         masks = [np.ones(len(run.rows), bool) if run.unseen is None else run.unseen for run in runs]
         totals.append(sum(run.counts.T @ mask.astype(float) for run, mask in zip(runs, masks, strict=True)))
-        kept.append(sum(int(mask.sum()) for mask in masks))
-        tested = sum(map(len, masks))
-    if not 0 < min(kept) < tested:
+        unseen_rows.append(sum(map(np.count_nonzero, masks)))
+        all_rows = sum(map(len, masks))
+    if not 0 < min(unseen_rows) < all_rows:
         return None
     score = data.task.from_counts(np.array(totals))[data.task.metric()].mean()
-    return Unseen(float(score), round(np.mean(kept)), tested)
+    return Unseen(float(score), round(np.mean(unseen_rows)), all_rows)

@@ -1,4 +1,4 @@
-"""How a question may be looked at again after more runs, and still keep its error rate."""
+"""Keep a question's error rate when it is judged again after more runs. Each such time is a look."""
 
 import math
 from collections.abc import Sequence
@@ -48,6 +48,8 @@ def look_after(rounds: int, planned: Sequence[int], earlier: int = 0) -> Look:
 
 
 def plan_looks(done: int, most: int) -> list[int]:
-    """The numbers of rounds at each look, starting with the one that has been taken."""
-    halfway = [round(math.sqrt(done * most))] if most >= WORTH_A_STOP * done else []
-    return [done, *halfway, most]
+    """Return the number of rounds at each look, starting with the look that has been taken."""
+    if most < WORTH_A_STOP * done:
+        return [done, most]
+    halfway = round(math.sqrt(done * most))
+    return [done, halfway, most]

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from operator import add
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
 from headtohead.data.records import Record, match
@@ -86,7 +88,8 @@ def resample(
     if not gold:
         raise UserError("There are no gold records to compare on. Give a test set of at least one.")
     every_seed = [seed for method in methods.values() for seed in method.seeds]
-    labels, rows = sorted(labels or task.labels_in(gold, *every_seed)), np.arange(len(gold))
+    labels = sorted(labels or task.labels_in(gold, *every_seed))
+    rows = np.arange(len(gold))
     runs = {}
     for name, method in methods.items():
         if not method.seeds:
@@ -102,48 +105,57 @@ def resample(
 def resample_counts(
     data: DatasetCounts, wanted: Iterable[Runs], resamples: int = RESAMPLES
 ) -> dict[Runs, Resampled]:
-    """Each round is resampled once, however many of `wanted` have it."""
-    rounds = {runs: [(runs[0], seeds) for seeds in data.rounds(runs[1])] for runs in wanted}
+    """Score each set of runs, and its resamples. A round that several sets share is resampled only once."""
+    rounds = {(method, seeds): [(method, one) for one in data.rounds(seeds)] for method, seeds in wanted}
     pooled: dict[Runs, csr_array] = {}
     on_the_same_groups: dict[bytes, list[Runs]] = {}
-    for method, seeds in dict.fromkeys(one for own in rounds.values() for one in own):
-        folds = [data.runs[method][seed] for seed in seeds]
-        rows = np.concatenate([fold.rows for fold in folds])
-        groups, places = np.unique(data.groups[rows], return_inverse=True)
-        members = csc_array((np.ones(len(rows)), places, np.arange(len(rows) + 1))).tocsr()
-        pooled[method, seeds] = members @ csr_array(vstack([fold.counts for fold in folds]))
-        on_the_same_groups.setdefault(groups.tobytes(), []).append((method, seeds))
+    for round_ in dict.fromkeys(chain.from_iterable(rounds.values())):
+        groups, pooled[round_] = _pooled_by_group(data, round_)
+        on_the_same_groups.setdefault(groups.tobytes(), []).append(round_)
+
     drawn: dict[Runs, dict[str, Floats]] = {}
     for batch in on_the_same_groups.values():
-        scores = _scores(data.task, [pooled[one] for one in batch], resamples)
-        drawn |= {one: {key: values[n] for key, values in scores.items()} for n, one in enumerate(batch)}
+        scores = _scores(data.task, [pooled[round_] for round_ in batch], resamples)
+        for number, round_ in enumerate(batch):
+            drawn[round_] = {metric: values[number] for metric, values in scores.items()}
 
     def gathered(method: str, own: list[Runs]) -> Resampled:
         runs = [[data.runs[method][seed] for seed in seeds] for _, seeds in own]
         totals = np.array([[run.total for run in folds] for folds in runs])
+        rows = np.array([[len(run.rows) for run in folds] for folds in runs])
         observed = data.task.from_counts(totals.sum(axis=1))
         return Resampled(
             task=data.task,
             deterministic=method in data.deterministic,
             paired=bool(data.folds),
-            items=sum(len(run.rows) for run in runs[0]),
+            items=int(rows[0].sum()),
             observed=observed,
             by_run=_by_run(data.task, totals, observed),
             resampled={metric: np.stack([drawn[one][metric] for one in own]) for metric in observed},
             counts=reduce(add, (pooled[one] for one in own)),
-            collapsed=_collapsed(
-                data.task, totals, np.array([[len(run.rows) for run in folds] for folds in runs])
-            ),
+            collapsed=_collapsed(data.task, totals, rows),
         )
 
-    return {runs: gathered(runs[0], own) for runs, own in rounds.items()}
+    return {(method, seeds): gathered(method, own) for (method, seeds), own in rounds.items()}
+
+
+def _pooled_by_group(data: DatasetCounts, round_: Runs) -> tuple[Ints, csr_array]:
+    """Return the groups that a round was tested on, and its counts summed into [groups, columns]."""
+    method, seeds = round_
+    folds = [data.runs[method][seed] for seed in seeds]
+    rows = np.concatenate([fold.rows for fold in folds])
+    groups, group_of_row = np.unique(data.groups[rows], return_inverse=True)
+    # [groups, rows], with a 1 where the row belongs to the group.
+    members = csc_array((np.ones(len(rows)), group_of_row, np.arange(len(rows) + 1))).tocsr()
+    return groups, members @ csr_array(vstack([fold.counts for fold in folds]))
 
 
 def _by_run(task: Task, totals: Floats, observed: dict[str, Floats]) -> dict[str, Floats]:
-    """Jackknife pseudo-values, from each run's summed counts [rounds, folds, columns].
+    """Return each run's part in its round's score, as a jackknife pseudo-value.
 
-    For accuracy on equal folds these are the folds' own scores. A fold's own macro F1 would not do,
-    as it counts 0 for every label that the fold lacks.
+    `totals` has each run's summed counts, as [rounds, folds, columns]. For accuracy on equal folds, the
+    values are the folds' own scores. A fold's own macro F1 would not do, as it counts 0 for every label
+    that the fold lacks.
     """
     folds = totals.shape[1]
     if folds == 1:
@@ -154,20 +166,24 @@ def _by_run(task: Task, totals: Floats, observed: dict[str, Floats]) -> dict[str
 
 
 def _collapsed(task: Task, totals: Floats, rows: Ints) -> int:
-    """From each run's summed counts [rounds, folds, columns], and its number of rows."""
+    """Count the runs that score 0, or give every row the same answer although the right answers differ.
+
+    `totals` has each run's summed counts, as [rounds, folds, columns], and `rows` its number of rows.
+    """
+
+    def is_constant(times: Floats) -> NDArray[np.bool_]:
+        """Tell for each run whether every label is on all of its rows or on none."""
+        return ((times == 0) | (times == rows[..., None])).all(axis=-1)
+
     failed = task.from_counts(totals)[task.metric()] == 0
     if task.has_labels:
         right, extra, missed = np.split(totals, 3, axis=-1)
-        # Whether each label is on every row or on none.
-        given, wanted = (
-            ((right + wrong) % np.maximum(rows, 1)[..., None] == 0).all(-1) for wrong in (extra, missed)
-        )
-        failed |= given & ~wanted
-    return int((failed & (rows > 0)).sum())
+        failed |= is_constant(right + extra) & ~is_constant(right + missed)
+    return int(np.count_nonzero(failed & (rows > 0)))
 
 
 def _scores(task: Task, counts: Sequence[csr_array], resamples: int) -> dict[str, Floats]:
-    """Every metric, [rounds, resamples], from each round's counts [groups, columns]."""
+    """Return every metric as [rounds, resamples], from each round's counts [groups, columns]."""
     groups, columns = counts[0].shape
     block = max(BLOCK_CELLS // max(groups, len(counts) * columns), 1)
     blocks = [
