@@ -10,7 +10,7 @@ from headtohead.errors import UserError
 
 
 def read_labels(folder: Path) -> dict[str, str]:
-    """Each label's name by its code, in the order of the files."""
+    """Return each label's name by its code, in the order of the files."""
     codes, names = (
         (folder / name).read_text(encoding="utf-8-sig").split() for name in ("tags.txt", "selectedtags.txt")
     )
@@ -18,7 +18,7 @@ def read_labels(folder: Path) -> dict[str, str]:
 
 
 def read_sentences(path: Path, labels: list[str]) -> pd.DataFrame:
-    """A row per sentence: `id`, `text`, `labels` in the order given, and the document as `group`."""
+    """Return a row for each sentence: `id`, `text`, `labels` as ordered, and its document as `group`."""
     rows = []
     with path.open(encoding="utf-8-sig") as lines:
         for document, line in enumerate(lines, start=1):
@@ -36,7 +36,10 @@ def read(documents: Path) -> Corpus:
 
 
 def read_paddlenlp(train: Path) -> Corpus:
-    """A line is a text, a tab, and label names with commas between. The dev file serves as the test split."""
+    """Read PaddleNLP's split, whose dev file serves as the test split.
+
+    A line is a text, a tab, and the labels' names with commas between them.
+    """
     labels = train.with_name("label.txt").read_text(encoding="utf-8").split()
 
     def rows(path: Path) -> pd.DataFrame:

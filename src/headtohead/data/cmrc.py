@@ -10,7 +10,8 @@ from headtohead.data.squad import Squad, read_squad
 
 
 def _read(path: Path) -> Squad:
-    return read_squad(next(iter(read_values(path)))[1], path)
+    _, content = next(read_values(path))
+    return read_squad(content, path)
 
 
 def read(path: Path) -> Corpus:

@@ -23,7 +23,7 @@ STARS = {"very negative": "1", "negative": "2", "neutral": "3", "positive": "4",
 
 
 def clean(text: str) -> str:
-    """Without the line breaks that IMDb writes as `<br />` and Yelp as a backslash and an n."""
+    """Remove the line breaks that IMDb writes as `<br />`, and Yelp as a backslash and an n."""
     return " ".join(re.sub(r"<br\s*/?>|\\n", " ", text).split())
 
 
@@ -32,6 +32,7 @@ def _table(rows: Iterable[tuple[str, str, str]]) -> pd.DataFrame:
 
 
 def _members(archive: Path, pattern: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Yield the name's match and the text of each file in the archive whose name fits the pattern."""
     with tarfile.open(archive, "r|gz") as members:
         for member in members:
             if member.isfile() and (name := re.fullmatch(pattern, member.name)):
@@ -63,14 +64,14 @@ def read_yelp(archive: Path) -> Corpus:
     parts = {}
     for name, content in _members(archive, r".*/(train|test)\.csv"):
         lines = enumerate(csv.reader(io.StringIO(content, newline="")), start=1)
-        parts[name[1]] = draw(
-            _table((f"{name[1]}-{n}", text, stars) for n, (stars, text) in lines), PAPER_ROWS
-        )
+        split = name[1]
+        rows = _table((f"{split}-{n}", text, stars) for n, (stars, text) in lines)
+        parts[split] = draw(rows, PAPER_ROWS)
     return Corpus(parts["train"], parts["test"])
 
 
 def read_yelp_5k(path: Path) -> Corpus:
-    """This copy starts each text with a prompt, and spells the stars out."""
+    """Read the small copy of Yelp, which starts each text with a prompt and spells the stars out."""
     listed = enumerate(json.loads(path.read_bytes()), start=1)
     rows = _table(
         (str(n), one["sentence"].removeprefix("Text: ").strip(), STARS[one["label"]]) for n, one in listed
@@ -80,7 +81,7 @@ def read_yelp_5k(path: Path) -> Corpus:
 
 
 def read_amazon(path: Path) -> Corpus:
-    """The paper has 20 of the corpus's categories and doesn't name them. These are the most frequent."""
+    """Read the English reviews of the 20 most frequent categories. The paper doesn't name its own 20."""
     rows = _table(_english_reviews(path))
     if len(rows) < 20:
         raise UserError(
@@ -89,8 +90,10 @@ def read_amazon(path: Path) -> Corpus:
     frequent = rows["label"].value_counts().sort_index().nlargest(AMAZON_CLASSES).index
     if len(frequent) < 2:
         raise UserError(f"{path} has one `product_category`, so there is nothing to tell apart.")
-    test = _table(_english_reviews(test_file := path.with_name("dataset_en_test.json")))
-    if (test := test[test["label"].isin(frequent)]).empty:
+    test_file = path.with_name("dataset_en_test.json")
+    test = _table(_english_reviews(test_file))
+    test = test[test["label"].isin(frequent)]
+    if test.empty:
         raise UserError(f"{test_file} has no English review of the training file's categories.")
     return Corpus(draw(rows[rows["label"].isin(frequent)], PAPER_ROWS), test)
 
@@ -106,8 +109,5 @@ def _english_reviews(path: Path) -> Iterator[tuple[str, str, str]]:
         if not review["product_category"].strip():
             raise UserError(f"{path}, line {line}: `product_category` is empty. Fill it in.")
         if review["language"].strip().lower() == "en":
-            yield (
-                f"{path.stem.rpartition('_')[2]}-{number}",
-                review["review_body"],
-                review["product_category"],
-            )
+            split = path.stem.rpartition("_")[2]
+            yield f"{split}-{number}", review["review_body"], review["product_category"]

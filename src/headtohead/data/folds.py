@@ -25,11 +25,12 @@ _LETTERS = string.ascii_lowercase
 
 
 def split_of(place: Place, seed: int, folds: int) -> str:
-    """What the row is to the run with this seed."""
+    """Return the split in which a row lies for the run with this seed."""
     round_, fold = divmod(seed - 1, folds)
     if place[round_] == _LETTERS[fold]:
         return "test"
-    return "dev" if place[-1] == _LETTERS[(seed - 1) % DEV_PARTS] else "train"
+    dev_part = (seed - 1) % DEV_PARTS
+    return "dev" if place[-1] == _LETTERS[dev_part] else "train"
 
 
 def deal(
@@ -39,10 +40,12 @@ def deal(
     salt: int,
     earlier: Mapping[int, Place],
 ) -> list[Place]:
-    """Each row's place. Rows of one unit stay together, where the first of them lay `earlier`, by row number.
+    """Return each row's place, given the unit that it belongs to and its labels.
 
-    The other units are taken in order, and each goes where its labels are scarcest so far. So a label's
-    every five rows go to five different folds, and the choice among near equals is left to chance.
+    The rows of one unit stay together. `earlier` has the places that rows already had, by row number, and a
+    unit stays where the first of its rows lay. The other units are taken in order, and each goes where its
+    labels are scarcest so far. So every five rows of a label go to five different folds, and chance decides
+    among folds that are nearly equal.
     """
     tallies: dict[Hashable, Counter[str | None]] = {}
     places: dict[Hashable, Place] = {}
@@ -63,7 +66,10 @@ def deal(
 
 
 class _Table:
-    """How often each label has been dealt to each part, in all the dealings at once. None counts the rows."""
+    """How often each label has been dealt to each part. The label None counts the rows.
+
+    It holds all the dealings at once: one into folds for each round, and one into dev parts.
+    """
 
     def __init__(self, parts: list[int]) -> None:
         self.closed = np.where(np.arange(max(parts)) < np.array(parts)[:, None], 0, np.inf)
@@ -72,14 +78,18 @@ class _Table:
         self.totals: Counter[str | None] = Counter()
 
     def add(self, tally: Counter[str | None], chosen: Sequence[int]) -> None:
+        """Count a unit's labels in the part that it has in each dealing."""
         self.totals.update(tally)
         for label, count in tally.items():
-            self.counts.setdefault(label, np.zeros_like(self.closed))[range(len(chosen)), chosen] += count
+            counts = self.counts.setdefault(label, np.zeros_like(self.closed))
+            counts[range(len(chosen)), chosen] += count
 
     def scarcest(self, tally: Counter[str | None], name: str) -> list[int]:
+        """Return, for each dealing, the part that has least of a unit's labels. `name` seeds the chance."""
         # From a hash, since a library's upgrade can change its random numbers.
         drawn = np.frombuffer(hashlib.shake_128(name.encode()).digest(4 * self.closed.size), "<u4")
-        chance, crowding = CHANCE * drawn.reshape(self.closed.shape) / 2**32, self.closed.copy()
+        chance = CHANCE * drawn.reshape(self.closed.shape) / 2**32
+        crowding = self.closed.copy()
         for label, count in tally.items():
             weight = (ROWS_WEIGHT if label is None else 1) * count / (self.totals[label] + count)
             crowding += weight * (self.counts.get(label, 0) + chance * count)

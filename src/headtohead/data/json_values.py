@@ -32,13 +32,16 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def read_values(path: Path) -> Values:
-    """Each line of JSON Lines, or each element of a JSON array with the line on which the array starts."""
+    """Yield each line of JSON Lines, or each element of a JSON array, with a line number.
+
+    For an element, that is the line on which its array starts.
+    """
     for line, value in top_values(open_text(path)):
         yield from ((line, one) for one in (value if isinstance(value, list) else [value]))
 
 
 def top_values(file: TextFile) -> Values:
-    """Each top-level value, with its line. They are streamed for as long as each is one line."""
+    """Yield each top-level value with its line. The file is streamed as long as each value is one line."""
     lines = enumerate(file.lines(), start=1)
     streamed = 0
     for number, line in lines:
@@ -58,6 +61,7 @@ def top_values(file: TextFile) -> Values:
 
 
 def _run_of_values(file: TextFile, text: str, first_line: int) -> Values:
+    """Yield the values that follow one another in a text, or say where it isn't JSON."""
     at, line = 0, first_line
     done = 0
     while (space := _SPACE.match(text, done)) and space.end() < len(text):

@@ -26,6 +26,7 @@ Marks = NDArray[np.bool_]
 
 
 def to_marks(label_sets: Sequence[Iterable[str]], labels: Sequence[str]) -> Marks:
+    """Turn each item's labels into a row of marks, with the columns in the order of `labels`."""
     column = {label: index for index, label in enumerate(labels)}
     marks = np.zeros((len(label_sets), len(labels)), dtype=bool)
     for row, label_set in enumerate(label_sets):
@@ -37,6 +38,8 @@ TESTED = ("test", "all")
 
 
 class SplitCounts(BaseModel):
+    """How many rows and groups a split has, and how often each label occurs in it."""
+
     rows: int
     groups: int
     labels: dict[str, int]
@@ -44,11 +47,15 @@ class SplitCounts(BaseModel):
     @classmethod
     def of(cls, records: Sequence[Record], labels: Iterable[str]) -> Self:
         given = Counter(label for record in records for label in labels_of(record))
-        groups = {(record.get("group"), "group" in record or record["id"]) for record in records}
-        return cls(rows=len(records), groups=len(groups), labels={label: given[label] for label in labels})
+        named_groups = {record["group"] for record in records if "group" in record}
+        lone_rows = {record["id"] for record in records if "group" not in record}
+        groups = len(named_groups) + len(lone_rows)
+        return cls(rows=len(records), groups=groups, labels={label: given[label] for label in labels})
 
 
 class DatasetCard(BaseModel):
+    """What `dataset.json` says about a prepared data set."""
+
     about: str
     task: str
     sample: bool
@@ -61,7 +68,7 @@ class DatasetCard(BaseModel):
     """Each label's name by its code. Arrays of scores have their columns in this order."""
     folds: int | None = None
     splits: dict[str, SplitCounts] = {}
-    """With folds, those of the first."""
+    """With folds, these are the splits of the first fold."""
     problems: list[str] = []
     """What, in a user's own data, may spoil a result."""
     notes: list[str] = []
@@ -74,7 +81,10 @@ class DatasetCard(BaseModel):
 
 
 class Prepared:
-    """With folds, as the run with this seed sees it. Seed 0, which no such run has, sees the first fold."""
+    """Reads a prepared data set. With folds, its splits are those of the run with this seed.
+
+    Seed 0, which no run on folds has, sees the first fold.
+    """
 
     def __init__(self, folder: Path, seed: int = 0) -> None:
         self.folder, self.seed = folder, seed or 1
@@ -87,6 +97,7 @@ class Prepared:
 
     @cached_property
     def columns(self) -> dict[str, str]:
+        """The columns of the user's file that the texts and the ids came from."""
         return self._beside("columns")
 
     @cached_property
@@ -96,13 +107,13 @@ class Prepared:
 
     @cached_property
     def splits(self) -> list[str]:
-        """Of each of `all` the records."""
+        """The split of each record, in the order of `records("all")`."""
         if folds := self.card.folds:
             return [split_of(place, self.seed, folds) for place in self.places]
         return [split for split in SPLITS for _ in range(self.card.splits[split].rows)]
 
     def records(self, split: str) -> Iterator[Record]:
-        """Of one split, or `all`."""
+        """Yield the records of one split, or of `all`."""
         if self.card.folds:
             return compress(self._read("all"), (split in ("all", own) for own in self.splits))
         return chain.from_iterable(map(self._read, SPLITS if split == "all" else [split]))
@@ -113,7 +124,9 @@ class Prepared:
             yield record | {"slices": slices[record["id"]]} if slices else record
 
     def _beside(self, name: str) -> dict[str, Any]:
-        return read_json(path)[name] if (path := self.folder / f"{name}.json").exists() else {}
+        """Read one of the files that stay out of the digest, if it is there."""
+        path = self.folder / f"{name}.json"
+        return read_json(path)[name] if path.exists() else {}
 
     def counts(self, split: str) -> SplitCounts:
         return SplitCounts.of(list(self.records(split)), self.labels)
@@ -122,15 +135,17 @@ class Prepared:
         return (record["text"] for record in self.records(split))
 
     def marks(self, split: str) -> Marks:
-        """With one label a text, each row has one mark."""
+        """Return the right labels of a split. Where a text has one label, its row has one mark."""
         return to_marks([labels_of(row) for row in self.records(split)], self.labels)
 
 
 def write_splits(folder: Path, card: DatasetCard, splits: Mapping[str, Sequence[Record]]) -> None:
+    """Write a data set that has one split, and complete its card."""
     _write(folder, card, splits, splits)
 
 
 def write_folds(folder: Path, card: DatasetCard, records: Sequence[Record], places: list[Place]) -> None:
+    """Write a data set that is dealt into folds, and complete its card."""
     assert card.folds
     write_json(folder / "folds.json", {"folds": card.folds, "places": places})
     first: dict[str, list[Record]] = {split: [] for split in SPLITS}
@@ -146,13 +161,11 @@ def _write(
     splits: Mapping[str, Sequence[Record]],
 ) -> None:
     for name, records in files.items():
-        write_jsonl(
-            folder / f"{name}.jsonl", ({key: one[key] for key in one if key != "slices"} for one in records)
-        )
+        without_slices = ({key: one[key] for key in one if key != "slices"} for one in records)
+        write_jsonl(folder / f"{name}.jsonl", without_slices)
     card.splits = {split: SplitCounts.of(records, card.labels) for split, records in splits.items()}
     card.digest = digest([list(card.labels), *(sha256_of(path) for path in sorted(folder.iterdir()))])
     write_json(folder / "dataset.json", card.model_dump())
-    if slices := {
-        one["id"]: one["slices"] for name in TESTED for one in files.get(name, ()) if "slices" in one
-    }:
+    tested = chain.from_iterable(files.get(name, ()) for name in TESTED)
+    if slices := {one["id"]: one["slices"] for one in tested if "slices" in one}:
         write_json(folder / "slices.json", {"slices": slices})

@@ -12,11 +12,14 @@ SPLITS = ("train", "dev", "test")
 
 
 def labels_of(record: Record) -> Sequence[str]:
-    return (label,) if (label := record.get("label")) is not None else record.get("labels") or ()
+    """Return a record's labels, whether it has one, several or none."""
+    if record.get("label") is not None:
+        return (record["label"],)
+    return record.get("labels") or ()
 
 
 def match(gold: Sequence[Record], predictions: Sequence[Record], source: object) -> list[Record]:
-    """The predictions in the order of the gold records. `source` names them in an error."""
+    """Return the predictions in the order of the gold records. `source` names them in an error."""
     gold_ids = [record["id"] for record in gold]
     if [record["id"] for record in predictions] == gold_ids:
         return list(predictions)

@@ -47,7 +47,7 @@ FILLERS = (
 
 
 def alphabet() -> list[str]:
-    """Every character that a sentence can have."""
+    """Return every character that a sentence can have."""
     phrases = [phrase for factor in FACTORS.values() for phrase in factor.phrases]
     return sorted(set("".join([*phrases, *OPENINGS, *PARTIES, *FILLERS, "，。"])))
 
@@ -55,7 +55,11 @@ def alphabet() -> list[str]:
 def sentence(draw: random.Random) -> dict[str, object]:
     present: list[str] = []
     for code, factor in FACTORS.items():
-        chance = factor.follows[1] if factor.follows and factor.follows[0] in present else factor.chance
+        chance = factor.chance
+        if factor.follows:
+            earlier, chance_beside_it = factor.follows
+            if earlier in present:
+                chance = chance_beside_it
         if draw.random() < chance:
             present.append(code)
     clauses = [draw.choice(FACTORS[code].phrases) for code in present]

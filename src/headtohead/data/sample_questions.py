@@ -21,15 +21,17 @@ ASIDES = ("是本地人", "有两个孩子", "常常出差", "已经退休", "�
 
 
 def alphabet() -> list[str]:
-    """Every character that a passage or a question can have."""
+    """Return every character that a passage or a question can have."""
     facts = "".join(clause + question + "".join(answers) for clause, question, answers in FACTS)
     return sorted(set("".join([*PEOPLE, *ASIDES]) + facts + "，。") - set("{}"))
 
 
 def questions(number: int, draw: random.Random) -> list[dict[str, Any]]:
+    """Make up a passage of five clauses about two people, and return the questions on it."""
     context, asked = "", []
     facts = draw.sample(FACTS, 2 if draw.random() < TWO_FACTS else 1)
-    clauses = draw.sample([*facts, *((aside, "", ()) for aside in draw.sample(ASIDES, 5 - len(facts)))], 5)
+    asides = [(aside, "", ()) for aside in draw.sample(ASIDES, 5 - len(facts))]
+    clauses = draw.sample([*facts, *asides], 5)
     for person, own in zip(draw.sample(PEOPLE, 2), (clauses[:3], clauses[3:]), strict=True):
         context += person
         for clause, question, answers in own:

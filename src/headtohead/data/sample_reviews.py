@@ -26,7 +26,7 @@ ASIDES = (
 
 
 def words() -> list[str]:
-    """Every word that a review can have."""
+    """Return every word that a review can have."""
     opinions = [word for _, some in OPINIONS.values() for word in some]
     return sorted({*" ".join([*opinions, *SUBJECTS, *OPENINGS, *ASIDES]).split(), "was", ",", "."})
 

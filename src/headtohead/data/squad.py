@@ -26,13 +26,13 @@ class Squad:
 
 
 def locate(text: str, context: str, near: int | None) -> int | None:
-    """The start of `text` in `context` that is nearest to `near`, or None if there is none."""
+    """Return the start of `text` in `context` that is nearest to `near`, or None if there is none."""
     starts = (found.start() for found in re.finditer(f"(?={re.escape(text)})", context))
     return min(starts, key=lambda start: abs(start - (near or 0)), default=None)
 
 
 def read_squad(content: object, path: Path) -> Squad:
-    """The questions in parsed SQuAD JSON. One without answers, as in a hidden test set, gets `[]`."""
+    """Return the questions in parsed SQuAD JSON. In a hidden test set, their `answers` are empty."""
     squad = Squad()
     places: dict[str, str] = {}
     for place, context, entry in _questions(content, path):
@@ -65,6 +65,7 @@ def _questions(content: object, path: Path) -> Iterator[tuple[str, str, Any]]:
 
 
 def _answer(entry: Any, context: str, where: str, squad: Squad) -> dict[str, Any]:
+    """Return an answer with its true start, and count it in `squad` if its offset was wrong."""
     text = _text(entry, "text", where)
     if not text.strip():
         raise UserError(f"{where}: an answer is blank. Fill it in, or remove it.")

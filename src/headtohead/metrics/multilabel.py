@@ -13,7 +13,7 @@ METRICS = ("average", "micro_f1", "macro_f1", "macro_precision", "macro_recall",
 
 
 def count(gold: Marks, predicted: Marks) -> Floats:
-    """[3, labels]: true positives, false positives and false negatives."""
+    """Count each label's true positives, false positives and false negatives, as [3, labels]."""
     kinds = (gold & predicted, ~gold & predicted, gold & ~predicted)
     return np.stack([kind.sum(axis=0) for kind in kinds]).astype(np.float64)
 
@@ -22,30 +22,48 @@ def _percent(part: Floats, whole: Floats, if_empty: float = 0.0) -> Floats:
     return np.divide(100 * part, whole, out=np.full(np.shape(whole), if_empty), where=whole > 0)
 
 
-def per_label(counts: Floats, if_empty: float = 0.0) -> tuple[Floats, Floats, Floats]:
-    """Precision, recall and F1, each [..., labels], from counts [..., 3, labels].
+def f1_per_label(counts: Floats, if_empty: float = 0.0) -> Floats:
+    """Return each label's F1, as [..., labels], from counts [..., 3, labels].
 
     `if_empty` is the F1 of a label that is never gold and never predicted.
     """
     tp, fp, fn = np.moveaxis(counts, -2, 0)
-    return _percent(tp, tp + fp), _percent(tp, tp + fn), _percent(2 * tp, 2 * tp + fp + fn, if_empty)
+    return _percent(2 * tp, 2 * tp + fp + fn, if_empty)
+
+
+def per_label(counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return precision, recall and F1, each [..., labels], from counts [..., 3, labels]."""
+    tp, fp, fn = np.moveaxis(counts, -2, 0)
+    return _percent(tp, tp + fp), _percent(tp, tp + fn), f1_per_label(counts)
 
 
 def from_counts(counts: Floats) -> dict[str, Floats]:
-    """Every metric, each [...], from counts [..., 3, labels]."""
+    """Return every metric, each [...], from counts [..., 3, labels]."""
     pooled = counts.sum(axis=-1, keepdims=True)
-    precision, recall, f1 = (values.mean(axis=-1) for values in per_label(counts))
-    micro_f1 = per_label(pooled)[2][..., 0]
+    micro_f1 = f1_per_label(pooled)[..., 0]
+    macro_precision, macro_recall, macro_f1 = (values.mean(axis=-1) for values in per_label(counts))
     # The CAIL2019 judge gives full marks for a label that is never gold and never predicted.
-    judged = per_label(pooled, 100.0)[2][..., 0] + per_label(counts, 100.0)[2].mean(axis=-1)
-    values = ((micro_f1 + f1) / 2, micro_f1, f1, precision, recall, judged / 2)
-    return dict(zip(METRICS, values, strict=True))
+    cail_micro_f1 = f1_per_label(pooled, if_empty=100.0)[..., 0]
+    cail_macro_f1 = f1_per_label(counts, if_empty=100.0).mean(axis=-1)
+    return {
+        "average": (micro_f1 + macro_f1) / 2,
+        "micro_f1": micro_f1,
+        "macro_f1": macro_f1,
+        "macro_precision": macro_precision,
+        "macro_recall": macro_recall,
+        "cail_score": (cail_micro_f1 + cail_macro_f1) / 2,
+    }
 
 
 def score(gold: Marks, predicted: Marks) -> dict[str, float]:
+    """Return every metric, from the right and the predicted labels of each item."""
     return {metric: float(value) for metric, value in from_counts(count(gold, predicted)).items()}
 
 
 TASK = Task(
-    "multilabel", METRICS, ("labels", "scores"), count_labels, lambda sums: from_counts(by_label(sums))
+    name="multilabel",
+    metrics=METRICS,
+    outputs=("labels", "scores"),
+    count=count_labels,
+    from_counts=lambda sums: from_counts(by_label(sums)),
 )

@@ -18,14 +18,20 @@ class PhraseFigures(BaseModel):
 
 
 def spans(tags: NDArray[Any]) -> NDArray[np.int64]:
-    """Each phrase of [texts, tokens] as one number. An I that follows no B is in none: the strict reading."""
+    """Return each phrase in the tags [texts, tokens] as one number, made of its place and its length.
+
+    An I that follows no B is in no phrase, which is the strict reading of IOB2.
+    """
+    # An O after each text keeps a phrase from running on into the next.
     flat = np.pad(tags, ((0, 0), (0, 1))).ravel()
     starts, breaks = np.flatnonzero(flat == BEGIN), np.flatnonzero(flat != INSIDE)
     ends = breaks[np.searchsorted(breaks, starts, side="right")]
-    return starts * (tags.shape[1] + 1) + ends - starts
+    lengths = ends - starts
+    return starts * (tags.shape[1] + 1) + lengths
 
 
 def span_scores(gold: NDArray[Any], predicted: NDArray[Any]) -> dict[str, float]:
+    """Return precision, recall and F1 on whole phrases, from 0 to 100."""
     wanted, given = spans(gold), spans(predicted)
     hits = len(np.intersect1d(wanted, given, assume_unique=True))
     wholes = {"precision": len(given), "recall": len(wanted), "f1": (len(given) + len(wanted)) / 2}
@@ -35,6 +41,10 @@ def span_scores(gold: NDArray[Any], predicted: NDArray[Any]) -> dict[str, float]
 def phrase_figures(
     dev: dict[str, NDArray[Any]], test: dict[str, NDArray[Any]], right: NDArray[np.bool_]
 ) -> PhraseFigures | None:
+    """Return the figures of a model's outputs, or None if its texts weren't tagged with phrases.
+
+    `right` marks the test texts that the model classified rightly.
+    """
     if "gold_tags" not in test:
         return None
     splits = {"dev": dev, "test": test} if "tags" in test else {}

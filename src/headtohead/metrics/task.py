@@ -25,9 +25,9 @@ class Task:
     outputs: tuple[str, ...]
     """A prediction's keys, the answer's first. With labels, the gold keeps its own answer there too."""
     count: Callable[[Sequence[Record], Sequence[Record], Sequence[str]], csr_array]
-    """Gold, predictions in the same order and the label set -> counts [items, columns]."""
+    """Turns the gold, the predictions in the same order and the label set into counts [items, columns]."""
     from_counts: Callable[[Floats], dict[str, Floats]]
-    """Summed counts [..., columns] -> every metric, each [...]."""
+    """Turns summed counts [..., columns] into every metric, each [...]."""
     fields: tuple[str, ...] = ("text",)
     """What a model reads."""
     has_labels: bool = True
@@ -36,6 +36,7 @@ class Task:
 
     @property
     def key(self) -> str:
+        """The key under which a prediction holds its answer."""
         return self.outputs[0]
 
     @property
@@ -43,10 +44,11 @@ class Task:
         return self.has_labels and not self.one_label
 
     def prediction(self, labels: Sequence[str]) -> Record:
+        """Return the prediction that gives these labels."""
         return {self.key: labels[0] if self.one_label else list(labels)}
 
     def metric(self, name: str | None = None) -> str:
-        """The named metric if the task has it, or the main one."""
+        """Return the named metric, or by default the main one. Refuse a name that the task lacks."""
         if name is None:
             return self.metrics[0]
         if name not in self.metrics:
@@ -54,7 +56,7 @@ class Task:
         return name
 
     def labels_in(self, *record_lists: Iterable[Record]) -> list[str]:
-        """Every label that the records use, sorted."""
+        """Return every label that the records use, sorted."""
         return sorted(
             {label for records in record_lists for record in records for label in labels_of(record)}
         )
@@ -62,17 +64,18 @@ class Task:
     def score(
         self, gold: Sequence[Record], predictions: Sequence[Record], labels: Sequence[str] | None = None
     ) -> dict[str, float]:
-        """Every metric, with the predictions matched to the gold by id."""
+        """Return every metric, with the predictions matched to the gold by id."""
         predictions = match(gold, predictions, "The set of predictions")
         counts = self.count(gold, predictions, labels or self.labels_in(gold, predictions))
         return self.scores_of(counts.sum(axis=0))
 
     def scores_of(self, sums: Floats) -> dict[str, float]:
+        """Return every metric, from counts that are summed over the items."""
         return {metric: float(value) for metric, value in self.from_counts(sums).items()}
 
 
 def count_labels(gold: Sequence[Record], predictions: Sequence[Record], labels: Sequence[str]) -> csr_array:
-    """Each label's true positives, then false positives, then false negatives.
+    """Return a row for each item: each label's true positives, then false positives, then false negatives.
 
     A predicted label that is not in the set earns nothing.
     """
@@ -87,8 +90,12 @@ def count_labels(gold: Sequence[Record], predictions: Sequence[Record], labels: 
     row_starts = [0]
     for wanted, given in zip(map(columns_of, gold), map(columns_of, predictions), strict=True):
         for column in wanted | given:
-            kind = 2 if column not in given else 1 if column not in wanted else 0
-            columns.append(kind * width + column)
+            if column not in given:
+                columns.append(2 * width + column)  # A false negative.
+            elif column not in wanted:
+                columns.append(width + column)  # A false positive.
+            else:
+                columns.append(column)
         row_starts.append(len(columns))
     # Sparse, since an item touches a few of what may be thousands of labels.
     content = (np.ones(len(columns)), np.array(columns, dtype=np.int64), row_starts)
@@ -96,5 +103,5 @@ def count_labels(gold: Sequence[Record], predictions: Sequence[Record], labels: 
 
 
 def by_label(sums: Floats) -> Floats:
-    """Sums of those counts, as [..., 3, labels]."""
+    """Reshape sums of the counts of `count_labels` into [..., 3, labels]."""
     return sums.reshape(*sums.shape[:-1], 3, -1)

@@ -33,7 +33,7 @@ def empty_params(profile: str) -> str:
 
 
 def params_text(profile_name: str, request: Request) -> tuple[str, list[str]]:
-    """A new params.yaml, and the names of its runs."""
+    """Return the text of a new params.yaml, and the names of its runs."""
     profile, methods = read_profile(profile_name), read_yaml(TEMPLATE / "methods.yaml")
     text = empty_params(profile_name)
     empty = Experiment.of(parse_yaml(text, Path("params.yaml")), methods)
@@ -41,6 +41,7 @@ def params_text(profile_name: str, request: Request) -> tuple[str, list[str]]:
 
 
 def init(folder: Path, profile: str, request: Request) -> list[str]:
+    """Make a workspace in an empty folder, and return the names of its runs."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(
             f"{folder} is not an empty folder. Name a new one, or use `headtohead add` in a workspace."
@@ -51,7 +52,7 @@ def init(folder: Path, profile: str, request: Request) -> list[str]:
 
 
 def write_workspace(folder: Path, texts: dict[str, str]) -> None:
-    """The template with these files. params.yaml comes last, so a folder that has it is whole."""
+    """Write the template and these files. params.yaml comes last, so a folder that has it is whole."""
     write_template(folder)
     earlier_datasets(folder)  # Writes an empty list, in time for the first commit.
     write_text(folder / ".dvc" / ".gitignore", "/config.local\n/tmp\n/cache\n")
@@ -60,18 +61,24 @@ def write_workspace(folder: Path, texts: dict[str, str]) -> None:
         write_text(folder / ".dvc" / "config.local", "[core]\n    no_scm = true\n")
     for name in sorted(texts, key=lambda name: name == "params.yaml"):
         write_text(folder / name, texts[name])
+    if not has_git:
+        return
     # `dvc exp run` and `dvc metrics diff` compare against a commit.
-    if has_git and not (
-        _git(folder, "add", ".") and _git(folder, "commit", "-m", "Start a headtohead workspace")
-    ):
+    committed = _git(folder, "add", ".") and _git(folder, "commit", "-m", "Start a headtohead workspace")
+    if not committed:
         warn("git made no first commit; it may not know your name yet. Commit before you use `dvc exp`.")
 
 
 def add(folder: Path, request: Request) -> list[str]:
-    """An empty request adds no run, and only brings `steps` and `needs` up to date."""
+    """Add runs to params.yaml, and return their names.
+
+    An empty request adds none, and only brings `steps` and `needs` up to date.
+    """
     experiment, path = Experiment.read(folder), folder / "params.yaml"
     profile = read_profile(experiment.params.profile)
-    grids = (None if request.study else present_grids(experiment)) or profile.grids
+    grids = present_grids(experiment)
+    if request.study or not grids:
+        grids = profile.grids
     wanted = [] if request == Request() else wanted_runs(request, grids, experiment, profile)
     before = path.read_text(encoding="utf-8-sig")
     text, runs = extend(before, read_yaml(folder / "methods.yaml"), profile, wanted)
@@ -81,6 +88,7 @@ def add(folder: Path, request: Request) -> list[str]:
 
 
 def _git(folder: Path, *words: str) -> bool:
+    """Run a git command, and tell whether it worked."""
     if not shutil.which("git"):
         return False
     return subprocess.run(["git", *words], cwd=folder, capture_output=True).returncode == 0

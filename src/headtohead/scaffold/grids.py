@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from headtohead.data.folds import ROUNDS
 from headtohead.errors import UserError, require
-from headtohead.scaffold.template import Grid, Profile
+from headtohead.scaffold.template import Grid, WorkspaceProfile
 from headtohead.settings.experiment import Experiment, has_ready_split, source_of
 from headtohead.settings.params import Dataset, OwnFile
 
@@ -16,6 +16,8 @@ CHEAP_ROUNDS = 2
 
 
 class Wanted(NamedTuple):
+    """A run that is asked for, and may not be in params.yaml yet."""
+
     dataset: str
     folds: int | None
     method: str
@@ -36,7 +38,7 @@ class Request:
 
 
 def present_grids(experiment: Experiment) -> list[Grid]:
-    """What the workspace runs now, as a grid per data set."""
+    """Return what the workspace runs now, as a grid for each data set."""
     grids = []
     for dataset in experiment.params.datasets:
         if methods := [run.method for run in experiment.params.runs.values() if run.dataset == dataset]:
@@ -47,9 +49,9 @@ def present_grids(experiment: Experiment) -> list[Grid]:
 
 
 def wanted_runs(
-    request: Request, grids: list[Grid], experiment: Experiment, profile: Profile
+    request: Request, grids: list[Grid], experiment: Experiment, profile: WorkspaceProfile
 ) -> list[Wanted]:
-    """A run comes after the one whose training it needs."""
+    """Return the runs that a request stands for. Each comes after the one whose training it needs."""
     if request.study is not None:
         require(request.study, {grid.study for grid in grids if grid.study}, "--study")
         grids = [grid for grid in grids if grid.study == request.study]
@@ -61,10 +63,12 @@ def wanted_runs(
     runs: list[Wanted] = []
     for dataset in request.datasets or dict.fromkeys(name for grid in grids for name in grid.datasets):
         require(dataset, tasks, "--datasets")
-        # A data set that no grid lists is treated like the first of its task.
-        alike = [grid for grid in (*grids, *profile.grids) if tasks[grid.datasets[0]] == tasks[dataset]]
+        own = [grid for grid in grids if dataset in grid.datasets]
+        if not own:  # A data set that no grid lists takes the first grid of its task.
+            alike = [grid for grid in (*grids, *profile.grids) if tasks[grid.datasets[0]] == tasks[dataset]]
+            own = alike[:1]
         seeds: dict[str, int] = {}
-        for grid in [grid for grid in grids if dataset in grid.datasets] or alike[:1]:
+        for grid in own:
             seeds |= {method: max(grid.seeds, seeds.get(method, 1)) for method in grid.methods}
         for method in request.methods or seeds:
             require(method, experiment.methods, f"The {experiment.params.profile} profile's methods")
@@ -83,6 +87,7 @@ def wanted_runs(
 
 
 def _folds(request: Request, dataset: Dataset | OwnFile) -> int | None:
+    """Return the number of folds that the data set gets, or None for one split."""
     if request.folds is None or has_ready_split(dataset):
         return dataset.folds
     return request.folds if request.folds > 1 else None
@@ -91,14 +96,19 @@ def _folds(request: Request, dataset: Dataset | OwnFile) -> int | None:
 def with_parents(
     experiment: Experiment, dataset: str, method: str, seeds: int, folds: int | None = None
 ) -> Iterator[Wanted]:
-    """With folds, whole rounds. Without, one run is all that a method needs if no seed changes it."""
+    """Yield a method's runs, after those of the methods that it builds on.
+
+    With folds, the seeds are rounded up to whole rounds. On one split, a method that no seed changes gets
+    one run.
+    """
     cheap = experiment.is_deterministic(method)
     if folds:
         if seeds > ROUNDS * folds:
             raise UserError(
                 f"--seeds: {folds} folds are dealt {ROUNDS} times, so the most is {ROUNDS * folds}."
             )
-        seeds = folds * max(math.ceil(seeds / folds), CHEAP_ROUNDS if cheap else 1)
+        rounds = max(math.ceil(seeds / folds), CHEAP_ROUNDS if cheap else 1)
+        seeds = rounds * folds
     if parent := experiment.parent(method):
         yield from with_parents(experiment, dataset, parent, seeds, folds)
     last = 1 if cheap and not folds else seeds

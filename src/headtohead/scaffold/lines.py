@@ -9,14 +9,19 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
 from headtohead.scaffold.grids import Wanted
-from headtohead.scaffold.template import Profile
+from headtohead.scaffold.template import WorkspaceProfile
 from headtohead.settings.base import parse_yaml
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.wiring import all_steps, needs_of
 
 
-def extend(text: str, methods: dict[str, Any], profile: Profile, runs: list[Wanted]) -> tuple[str, list[str]]:
-    """params.yaml with these runs in it and every `needs` and step up to date, and the new runs' names."""
+def extend(
+    text: str, methods: dict[str, Any], profile: WorkspaceProfile, runs: list[Wanted]
+) -> tuple[str, list[str]]:
+    """Add runs to the text of params.yaml, and bring every `needs` and step up to date.
+
+    Return the new text, and the names of the runs that were added.
+    """
     params = load(text)
     for section in ("steps", "datasets", "runs"):
         if params.get(section) is None:
@@ -44,12 +49,15 @@ def extend(text: str, methods: dict[str, Any], profile: Profile, runs: list[Want
     return dump(params), added
 
 
-def _dataset(listed: CommentedMap, profile: Profile, name: str, folds: int | None) -> str:
-    """The entry for this data with these folds. Other folds than a listed one's get an entry beside it."""
+def _dataset(listed: CommentedMap, profile: WorkspaceProfile, name: str, folds: int | None) -> str:
+    """Return the name of the entry for this data with these folds, and add the entry if it is new.
+
+    If the data is listed with other folds, it gets a second entry beside the first.
+    """
     entry = dict(listed[name]) if name in listed else profile.datasets[name].model_dump(exclude_unset=True)
-    entry = {key: value for key, value in entry.items() if key != "folds"} | (
-        {"folds": folds} if folds else {}
-    )
+    entry.pop("folds", None)
+    if folds:
+        entry["folds"] = folds
     if name in listed and listed[name].get("folds") != folds:
         beside = f"{name}-{folds}-folds" if folds else f"{name}-one-split"
         name = next((key for key, other in listed.items() if dict(other) == entry), beside)
@@ -73,11 +81,14 @@ def load(text: str) -> CommentedMap:
 
 
 def dump(params: CommentedMap) -> str:
-    _yaml().dump(params, written := io.StringIO())
+    written = io.StringIO()
+    _yaml().dump(params, written)
     return written.getvalue()
 
 
 def append(section: CommentedMap, key: str, fields: dict[str, Any]) -> None:
+    """Add an entry to a section, on one line."""
     section.fa.set_block_style()
-    section[key] = line = CommentedMap(fields)
+    line = CommentedMap(fields)
     line.fa.set_flow_style()
+    section[key] = line

@@ -45,7 +45,7 @@ __pycache__/
 
 
 def pipeline_files() -> dict[str, str]:
-    """What an upgrade may change. Not methods.yaml, where a change would retrain."""
+    """Return the text of each file that an upgrade may change. A change to methods.yaml would retrain."""
     paths = sorted(path for pattern in COPIED for path in TEMPLATE.glob(pattern))
     texts = {path.relative_to(TEMPLATE).as_posix(): path.read_text(encoding="utf-8") for path in paths}
     # In our repository DVC leaves git alone, so that running the sample changes nothing there.
@@ -54,7 +54,7 @@ def pipeline_files() -> dict[str, str]:
 
 
 def first_datasets(root: Path) -> list[str]:
-    """The data sets that a workspace had under the first release, whose splits must stay as they were."""
+    """Return the data sets that a workspace had under the first release, whose splits must not change."""
     if root == TEMPLATE or (root / ORIGINALS).exists():
         path = root / (FIRST_IN_CHECKOUT if root == TEMPLATE else FIRST_DATASETS)
         return read_json(path)["datasets"] if path.exists() else []
@@ -62,8 +62,12 @@ def first_datasets(root: Path) -> list[str]:
 
 
 def note_first_datasets(root: Path) -> None:
-    """Git upgrades a checkout, so only what is prepared before our first stage shows the first release."""
-    if root == TEMPLATE and not (path := root / FIRST_IN_CHECKOUT).exists():
+    """In a checkout of our repository, list the data sets that the first release prepared.
+
+    Git upgrades a checkout, so the only sign of that release is data that is there before our first stage.
+    """
+    path = root / FIRST_IN_CHECKOUT
+    if root == TEMPLATE and not path.exists():
         write_json(path, {"datasets": sorted(one.name for one in root.glob("data/prepared/*"))})
 
 
@@ -76,20 +80,24 @@ def write_template(folder: Path) -> None:
 
 
 class Grid(Strict):
+    """Runs that belong together: each of these methods on each of these data sets, with so many seeds."""
+
     study: Name | None = None
     datasets: list[Name]
     methods: list[Name]
     seeds: int = Field(ge=1)
 
 
-class Profile(Strict):
+class WorkspaceProfile(Strict):
+    """A file in `profiles/`: the sizes, data sets and runs that a new workspace starts with."""
+
     sizes: str
     """The top of params.yaml, as text, so that its comments reach the workspace."""
     datasets: dict[Name, Dataset]
     grids: list[Grid]
 
 
-def read_profile(name: str) -> Profile:
+def read_profile(name: str) -> WorkspaceProfile:
     paths = {path.stem: path for path in (TEMPLATE / "profiles").glob("*.yaml")}
     require(name, paths, "profile")
-    return validate(Profile, read_yaml(paths[name]), str(paths[name]))
+    return validate(WorkspaceProfile, read_yaml(paths[name]), str(paths[name]))
