@@ -21,7 +21,7 @@ COMPILE := .venv/bin/python -m compileall -qq -j 0 .venv/lib 2>/dev/null || true
 
 run: .venv/installed
 	@test -e "$(WORKSPACE)/params.yaml" || .venv/bin/headtohead init "$(WORKSPACE)" --profile "$(PROFILE)"
-	@$(ACTIVE) cd "$(WORKSPACE)" && dvc repro --quiet
+	@$(ACTIVE) cd "$(WORKSPACE)" && python -m headtohead.orchestration.terminal
 	@echo "Next: . .venv/bin/activate && headtohead ui $(WORKSPACE)"
 
 test: .venv/installed-dev

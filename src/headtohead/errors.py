@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 FULL = ("No space left on device", "Disk quota exceeded", "database or disk is full")
 
+_is_reported_elsewhere = False
+
 
 class HeadToHeadError(Exception):
     """A failure whose message names the cause and the cure."""
@@ -66,9 +68,18 @@ def explained() -> Iterator[None]:
         ) from None
 
 
+def leave_reporting_to_the_caller() -> None:
+    """Make `reported` let all errors through. A worker process sends them to the process that started it."""
+    global _is_reported_elsewhere
+    _is_reported_elsewhere = True
+
+
 @contextmanager
 def reported() -> Iterator[None]:
     """Turn our own errors, and the system's, into a message on standard error and an exit code."""
+    if _is_reported_elsewhere:
+        yield
+        return
     try:
         with explained():
             yield

@@ -16,7 +16,8 @@ from watched import Watched, kill_tree
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
 from headtohead.files import write_json, write_text
-from headtohead.orchestration.cluster import home, job
+from headtohead.orchestration.cluster import home
+from headtohead.orchestration.cluster.errand import carry_out
 from headtohead.orchestration.cluster.storage import Remote
 from headtohead.orchestration.processes import Transient, guarded, module
 from headtohead.orchestration.repository import Repository
@@ -44,15 +45,13 @@ def trip(empty, tmp_path):
     (empty / "words.txt").write_text("hello")
     add_remote(empty, tmp_path / "remote")
 
-    def trip(meanwhile=lambda sent: None):
+    def trip(meanwhile=lambda sent, made: None):
         with Repository(empty) as repo:
             if (start := repo.begin("shout")) == "begun":
-                home.send(empty, repo.graph["shout"], repo.graph).write(
-                    file := tmp_path / "worker" / "job.json"
-                )
-                assert job.run(file, tmp_path / "kept") == 0
-                meanwhile(done := job.Job.read(file))
-                home.receive(empty, done, tmp_path / "inbox")
+                errand = home.send(empty, repo.graph["shout"], repo.graph)
+                made = carry_out(errand, tmp_path / "worker", tmp_path / "kept")
+                meanwhile(errand.given, made)
+                home.receive(empty, errand, made, tmp_path / "inbox")
                 repo.finish("shout")
         return start
 
@@ -68,12 +67,12 @@ def test_only_what_home_has_never_seen_is_sent(trip, empty):
 
 
 def test_an_edit_at_home_or_damage_on_the_way_is_not_recorded(trip, empty, tmp_path):
-    def damage(sent):
-        (md5,) = sent.made.values()
+    def damage(sent, made):
+        (md5,) = made.values()
         (tmp_path / "remote" / "files" / "md5" / md5[:2] / md5[2:]).write_text("cut")
 
     with pytest.raises(Transient, match="changed while"):
-        trip(lambda _: (empty / "words.txt").write_text("edited"))
+        trip(lambda *_: (empty / "words.txt").write_text("edited"))
     with pytest.raises(Transient, match="is damaged"):
         trip(damage)
     assert (trip(), (empty / "made" / "loud.txt").read_text()) == ("begun", "EDITED")
@@ -98,7 +97,7 @@ def test_the_encoder_and_the_files_that_a_plan_names_go_along(trip, empty):
     files = {"train": {"path": "data/treebanks/train", "sha256": ""}}
     plan_for(empty, {"encoder": {"name": "cased", "digest": "same"}, "step": {"files": files}})
     given = set()
-    trip(lambda sent: given.update(sent.given))
+    trip(lambda sent, made: given.update(sent))
     assert {name for name in given if name.startswith(("data/", "encoders/"))} == {
         "data/treebanks/train",
         "encoders/cased/config.json",
@@ -110,7 +109,7 @@ def test_a_class_goes_along_from_a_package_without_an_init_file(trip, empty):
     plan_for(empty, {"recipe": {"decoder": "lab.decoders.plain:Plain"}})
     write_text(empty / "lab" / "decoders" / "plain.py", "")
     given = set()
-    trip(lambda sent: given.update(sent.given))
+    trip(lambda sent, made: given.update(sent))
     assert "lab/decoders/plain.py" in given
 
 
@@ -199,9 +198,10 @@ def test_two_workers_get_the_scores_of_a_local_run(small, unbroken, prefect, clu
     def training():
         """The worker that is training the network, and its processes."""
         for name in ("one", "two"):
-            if any((tmp_path / name).glob("*/headtohead/*/workspace/.headtohead/checkpoints/*/*/latest.pt")):
+            checkpoints = "*/headtohead/*/workspace/.headtohead/checkpoints/*bert-thre*/*/latest.pt"
+            if any((tmp_path / name).glob(checkpoints)):
                 children = psutil.Process(guards[name].pid).children(recursive=True)
-                if any("bert-thre" in " ".join(child.cmdline()) for child in alive(children)):
+                if any("orchestration.workers" in " ".join(child.cmdline()) for child in alive(children)):
                     return name, children[1:]
         return None
 

@@ -18,7 +18,7 @@ from watched import Watched, kill_tree
 from headtohead import flows
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
-from headtohead.orchestration import tasks
+from headtohead.orchestration import local
 from headtohead.orchestration.repository import Repository
 from headtohead.orchestration.servers import free_port
 from headtohead.scaffold.create import init
@@ -166,9 +166,9 @@ def test_a_failure_after_training_is_the_runs_reason_until_that_stage_succeeds(t
     workspace = Workspace(folder := workspace_for(save(tmp_path / "a.csv", tickets(60))))
     reproduce(folder, "train")
     graph = Repository(folder).graph
-    tasks.note_failure(workspace, graph, stage := graph["evaluate@a-linear-s1"], "It was killed.")
+    local.note_failure(workspace, graph, stage := graph["evaluate@a-linear-s1"], "It was killed.")
     assert [(one.status, one.reason) for one in outcomes(workspace)] == [("failed", "It was killed.")]
-    tasks.forget_failure(workspace, stage)
+    local.forget_failure(workspace, stage)
     assert [one.status for one in outcomes(workspace)] == ["missing"]
 
 

@@ -10,7 +10,7 @@ from headtohead.experiment.outcomes import outcomes
 from headtohead.files import write_text
 from headtohead.orchestration import ui
 from headtohead.orchestration.graph import Stage
-from headtohead.orchestration.tasks import note_failure
+from headtohead.orchestration.local import note_failure
 from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
 from headtohead.scaffold.template import TEMPLATE

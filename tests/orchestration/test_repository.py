@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,10 @@ from dvc.repo import Repo
 
 import headtohead
 from headtohead.errors import HeadToHeadError, UserError
-from headtohead.orchestration.processes import Transient, in_shell, run_logged
+from headtohead.orchestration.commands import run_command
+from headtohead.orchestration.processes import Transient
 from headtohead.orchestration.repository import Repository, default_remote, remote_file_system
+from headtohead.orchestration.workers import Worker
 
 PIPELINE = """\
 stages:
@@ -36,10 +39,19 @@ def toy(empty):
     return empty
 
 
+WORKER = Worker(Path("/"), {}, subprocess.PIPE)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def worker_ended():
+    yield
+    WORKER.close()
+
+
 def run_stage(repo, name):
     if (start := repo.begin(name)) == "begun":
         (command,) = repo.graph[name].commands
-        run_logged(in_shell(command), repo.graph[name].folder, {}, print, lambda: False)
+        WORKER.call(partial(run_command, command, repo.graph[name].folder, {}))
         repo.finish(name)
     return start
 

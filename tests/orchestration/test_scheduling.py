@@ -6,7 +6,8 @@ import pytest
 
 from headtohead.errors import HeadToHeadError
 from headtohead.orchestration.graph import Stage
-from headtohead.orchestration.scheduling import Scheduler
+from headtohead.orchestration.processes import StageStopped
+from headtohead.orchestration.scheduling import PlaceToRun, Scheduler
 
 EDGES = {
     "prepare@x": [],
@@ -25,13 +26,16 @@ EDGES = {
 GRAPH = {name: Stage(name, tuple(before)) for name, before in EDGES.items()}
 
 
-class Fake:
+class Fake(PlaceToRun):
     def __init__(self, limit=1, failing=(), during=lambda stage: None):
+        super().__init__()
+        self.scheduler = Scheduler(GRAPH, self)
         self.limit, self.failing, self.during = limit, failing, during
-        self.ran, self.forced, self.most, self.stopped = [], [], 0, threading.Event()
+        self.ran, self.forced, self.most = [], [], 0
 
     def schedule(self, chosen=GRAPH):
-        return Scheduler(GRAPH, set(chosen), self).run()
+        assert self.scheduler.run(chosen)
+        return self.scheduler.progress
 
     def has_room(self, stage, running):
         self.most = max(self.most, len(running))
@@ -39,16 +43,11 @@ class Fake:
 
     def run(self, stage, force):
         self.ran.append(stage.name)
-        self.forced += [stage.name] * force
+        if force:
+            self.forced.append(stage.name)
         self.during(stage)
         if stage.name in self.failing:
             raise HeadToHeadError("no")
-
-    def save(self):
-        pass
-
-    def stop(self):
-        self.stopped.set()
 
 
 def test_one_at_a_time_it_keeps_the_order():
@@ -94,10 +93,33 @@ def test_an_interruption_stops_the_stages_beside():
         if stage.name == "train@b":
             raise KeyboardInterrupt
         if stage.name == "train@a":
-            fake.stopped.wait(60)
+            told.append(fake.stopping.wait(60))
 
-    fake = Fake(limit=2, during=during)
+    told, fake = [], Fake(limit=2, during=during)
     with pytest.raises(KeyboardInterrupt):
         fake.schedule()
-    assert fake.stopped.is_set()
+    assert told == [True]
     assert sorted(fake.ran) == ["plan", "prepare@x", "prepare@y", "train@a", "train@b"]
+
+
+def test_a_later_call_repeats_only_the_closing_stages():
+    fake = Fake(failing={"train@c"})
+    fake.schedule({"prepare@x", "prepare@y", "plan", "train@a", "evaluate@a", "train@c", "best", "report"})
+    fake.ran.clear()
+    fake.schedule()
+    assert fake.ran == ["train@b", "evaluate@b", "best", "report", "track", "publish"]
+    assert fake.forced == ["best", "report"]
+
+
+def test_a_stage_that_is_stopped_when_the_time_is_spent_has_not_failed():
+    def during(stage):
+        if stage.name == "train@a":
+            fake.stopping.wait(60)
+            raise StageStopped
+
+    fake = Fake(during=during)
+    fake.schedule({"prepare@x", "prepare@y", "plan"})
+    assert not fake.scheduler.run(GRAPH, seconds=0.1)
+    progress = fake.schedule({"best", "report"})
+    assert (progress.failed, progress.skipped) == ({}, set())
+    assert fake.ran[3:] == ["train@a", "best", "report"]

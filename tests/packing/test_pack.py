@@ -91,7 +91,7 @@ def test_a_run_that_diverges_stops_no_other_and_no_worker_outlives_the_script(tm
         try:
             assert "not finite" in next(line for line in script.stderr if "cnn-thre-s1 failed" in line)
             next(line for line in script.stderr if "bert-thre-s1: epoch 1 of" in line)
-            workers = psutil.Process(script.pid).children()
+            workers = psutil.Process(script.pid).children(recursive=True)
         finally:
             script.send_signal(stop)
         script.stderr.read()  # It ends only when no process holds it.

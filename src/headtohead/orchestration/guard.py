@@ -18,10 +18,11 @@ POLL_SECONDS = 0.05
 
 
 def guard(command: list[str], grace: float) -> int:
+    """Run the command, end all that it started, and return its exit code as a shell would."""
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda got, _: signals.append(got))
-    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0)
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0, close_fds=False)
     while child.poll() is None and not signals:
         if select.select([sys.stdin], [], [], POLL_SECONDS)[0]:
             break
@@ -31,7 +32,7 @@ def guard(command: list[str], grace: float) -> int:
 
 
 def _end_group(group: int, grace: float) -> None:
-    """SIGTERM comes first, because training saves a checkpoint when it gets one."""
+    """End a process group. SIGTERM comes first, because training saves a checkpoint when it gets one."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         # macOS answers with a PermissionError when only zombies are left.
         with suppress(ProcessLookupError, PermissionError):

@@ -1,28 +1,45 @@
-"""Going through DVC's graph, several stages at a time, and on past those that fail."""
+"""The scheduler, which goes through a graph of stages, several at a time, and on past those that fail.
 
-from collections.abc import Collection
+It decides only when a stage may start. How the stage then runs is up to a `PlaceToRun`: a terminal, a Prefect
+flow, a Dask cluster or a pack on another machine.
+"""
+
+import math
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from dataclasses import dataclass, field
-from typing import Protocol
 
-from headtohead.errors import HeadToHeadError
+from headtohead.errors import HeadToHeadError, UserError
 from headtohead.orchestration.graph import CLOSING, Graph, Stage, upstream
+from headtohead.orchestration.processes import StageStopped
 
 SAVE_SECONDS = 5
 
 
-class Executor(Protocol):
-    def has_room(self, stage: Stage, running: Collection[Stage]) -> bool: ...
+class PlaceToRun(ABC):
+    """Where stages run."""
 
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        """The scheduler sets this to end the running stages."""
+
+    @abstractmethod
+    def has_room(self, stage: Stage, running: Collection[Stage]) -> bool:
+        """Say whether the stage may start beside those that are running."""
+
+    @abstractmethod
     def run(self, stage: Stage, force: bool) -> None:
-        """Called in a thread of its own. Raises if the stage fails."""
+        """Run the stage, and raise if it fails or is stopped. Each call comes in a thread of its own.
 
-    def save(self) -> None:
-        """No stage has ended for a while, so there is time to write down those that have."""
+        With `force`, some of the stages before it have no result, and it is to run all the same.
+        """
 
-    def stop(self) -> None:
-        """End the running stages."""
+    def save(self) -> None:  # noqa: B027 (A place may have nothing to save.)
+        """Write down the stages that have ended. This is called when none has ended for a while."""
 
 
 @dataclass
@@ -30,63 +47,114 @@ class Progress:
     done: set[str] = field(default_factory=set)
     failed: dict[str, HeadToHeadError] = field(default_factory=dict)
     skipped: set[str] = field(default_factory=set)
-    """Because a stage before them failed."""
+    """The stages that didn't start, because one before them failed."""
+
+    def failure(self) -> HeadToHeadError:
+        """Return an error with a line for each reason. One reason, such as a full disk, stops many stages."""
+        stages_by_reason: dict[str, list[str]] = {}
+        for name, error in self.failed.items():
+            stages_by_reason.setdefault(str(error), []).append(name)
+        lines = []
+        for reason, names in stages_by_reason.items():
+            noun = "stage" if len(names) == 1 else "stages"
+            lines.append(f"The {noun} {', '.join(names)} failed: {reason}")
+        are_mistakes = all(isinstance(error, UserError) for error in self.failed.values())
+        kind = UserError if are_mistakes else HeadToHeadError
+        return kind("\n".join(lines))
 
 
 class Scheduler:
-    def __init__(self, graph: Graph, chosen: set[str], executor: Executor) -> None:
-        self.graph, self.executor, self.progress = graph, executor, Progress()
-        self.waiting = {name: stage for name, stage in graph.items() if name in chosen}
-        self.running: dict[Future[None], Stage] = {}
+    def __init__(self, graph: Graph, place: PlaceToRun) -> None:
+        self.graph, self.place = graph, place
+        self.progress = Progress()
+        self.on_failure: Callable[[Stage, HeadToHeadError], None] | None = None
+        """It is told of each failure at once, while the other stages go on."""
+        self._waiting: dict[str, Stage] = {}
+        self._running: dict[Future[None], Stage] = {}
 
-    def run(self) -> Progress:
-        """If it is interrupted, it stops the executor, and waits for the running stages to end."""
-        with ThreadPoolExecutor(len(self.graph) or 1) as pool:
+    def run(self, names: Iterable[str], seconds: float = math.inf) -> bool:
+        """Run these stages, and return False if the seconds are spent first.
+
+        A stage that an earlier call has run is left out, except that the closing stages sum up again.
+        When the seconds are spent, or on Ctrl-C, the running stages are stopped and waited for.
+        """
+        chosen, progress = set(names), self.progress
+        for name in chosen.intersection(CLOSING):
+            progress.done.discard(name)
+            progress.skipped.discard(name)
+            progress.failed.pop(name, None)
+        chosen -= {*progress.done, *progress.failed, *progress.skipped}
+        self._waiting = {name: stage for name, stage in self.graph.items() if name in chosen}
+        deadline = time.monotonic() + seconds
+        self.place.stopping.clear()
+        with ThreadPoolExecutor(max(len(chosen), 1)) as threads:
             try:
-                while self.waiting or self.running:
-                    while stage := next(filter(self._is_ready, self.waiting.values()), None):
-                        self._start(stage, pool)
-                    if not (ended := wait(self.running, SAVE_SECONDS, FIRST_COMPLETED).done):
-                        self.executor.save()
-                    for future in ended:
-                        self._collect(self.running.pop(future), future)
-            except BaseException:
-                self.executor.stop()
-                raise
-        return self.progress
+                while (self._waiting or self._running) and time.monotonic() < deadline:
+                    while stage := next(filter(self._is_ready, self._waiting.values()), None):
+                        self._start(stage, threads)
+                    self._wait(min(SAVE_SECONDS, deadline - time.monotonic()))
+                is_in_time = not (self._waiting or self._running)
+            finally:
+                self.place.stopping.set()
+        for future in list(self._running):
+            self._collect(future)
+        return is_in_time
 
     def _is_ready(self, stage: Stage) -> bool:
-        running = self.running.values()
-        if not self.executor.has_room(stage, running):
-            return False
+        running = self._running.values()
         before = self._before(stage)
-        return before.isdisjoint(self.waiting) and before.isdisjoint(one.name for one in running)
+        if not (before.isdisjoint(self._waiting) and before.isdisjoint(one.name for one in running)):
+            return False
+        return self.place.has_room(stage, running)
 
     def _before(self, stage: Stage) -> set[str]:
-        """A closing stage may read from stages that were left out, and through those from others."""
+        """Return the stages that this one waits for.
+
+        A closing stage waits for all that lead to it, since those that it reads from may not be chosen.
+        """
         return upstream(self.graph, stage.before) if stage.name in CLOSING else set(stage.before)
 
-    def _start(self, stage: Stage, pool: ThreadPoolExecutor) -> None:
-        del self.waiting[stage.name]
+    def _start(self, stage: Stage, threads: ThreadPoolExecutor) -> None:
+        del self._waiting[stage.name]
         progress, before = self.progress, self._before(stage)
         broken = before & {*progress.failed, *progress.skipped}
         if broken and not self._does_without(stage, broken):
             progress.skipped.add(stage.name)
-        else:
-            # A failure may change none of a report's inputs, and the report should still name it.
-            force = not before <= progress.done
-            self.running[pool.submit(copy_context().run, self.executor.run, stage, force)] = stage
+            return
+        # A failure may change none of a report's inputs, and the report should still name it.
+        force = not before.issubset(progress.done)
+        # Prefect keeps the current flow in the context, which a thread doesn't inherit.
+        future = threads.submit(copy_context().run, self.place.run, stage, force)
+        self._running[future] = stage
 
     def _does_without(self, stage: Stage, broken: set[str]) -> bool:
-        """A stage that all runs share does without some runs, and `plan` without some data sets."""
+        """Say whether the stage can run although these stages before it have no result.
+
+        `plan` needs only one of the data sets. A closing stage does without any run, but not without a stage
+        that all runs share.
+        """
         if stage.name == "plan":
             prepared = {name for name in stage.before if self.graph[name].kind == "prepare"}
             return broken < prepared
-        return stage.name in CLOSING and all(self.graph[one].key or one in CLOSING for one in broken)
+        return stage.name in CLOSING and all(self.graph[name].key or name in CLOSING for name in broken)
 
-    def _collect(self, stage: Stage, future: Future[None]) -> None:
+    def _wait(self, seconds: float) -> None:
+        if not self._running:
+            return
+        ended = wait(self._running, seconds, FIRST_COMPLETED).done
+        if not ended:
+            self.place.save()
+        for future in ended:
+            self._collect(future)
+
+    def _collect(self, future: Future[None]) -> None:
+        stage = self._running.pop(future)
         try:
             future.result()
             self.progress.done.add(stage.name)
+        except StageStopped:
+            pass
         except HeadToHeadError as error:
             self.progress.failed[stage.name] = error
+            if self.on_failure:
+                self.on_failure(stage, error)

@@ -15,7 +15,7 @@ from headtohead.experiment.plan import make_step_plan
 from headtohead.files import replacing_folder, write_json
 from headtohead.packing import install, libraries, results
 from headtohead.packing.contents import Contents, gather
-from headtohead.packing.jobs import MANIFEST, Job, is_current
+from headtohead.packing.jobs import MANIFEST, PackJob, is_current
 from headtohead.packing.winner import refit_job
 from headtohead.settings.wiring import all_steps
 from headtohead.workspace import Workspace
@@ -36,7 +36,7 @@ class Target:
 
 
 def write_pack(
-    workspace: Workspace, jobs: list[Job], out: Path, part_bytes: int, target: Target
+    workspace: Workspace, jobs: list[PackJob], out: Path, part_bytes: int, target: Target
 ) -> list[str]:
     """Write a pack, and return the Pythons for which it has libraries.
 

@@ -10,7 +10,7 @@ from headtohead.console import say, warn
 from headtohead.errors import UserError
 from headtohead.experiment.plan import Plan, require_as_planned
 from headtohead.files import read_json
-from headtohead.packing.jobs import MANIFEST, Job, Manifest, plans_of
+from headtohead.packing.jobs import MANIFEST, Manifest, PackJob, plans_of
 from headtohead.pipeline.planning import disk_needed
 from headtohead.workspace import Workspace
 
@@ -37,7 +37,7 @@ def _refuse(problems: list[str]) -> None:
     raise UserError(f"Nothing was trained, because of this:\n{listed}")
 
 
-def _changed(workspace: Workspace, jobs: list[Job]) -> list[str]:
+def _changed(workspace: Workspace, jobs: list[PackJob]) -> list[str]:
     """Find the jobs whose code or files aren't as planned. `merge` would refuse their results."""
     changed = []
     for job in jobs:
@@ -76,7 +76,7 @@ def _not_writable(folders: list[Path]) -> list[str]:
     return problems
 
 
-def _warn_of_a_full_disk(workspace: Workspace, jobs: list[Job]) -> None:
+def _warn_of_a_full_disk(workspace: Workspace, jobs: list[PackJob]) -> None:
     undone = [job for job in jobs if not job.is_step and not (workspace.root / job.folder).exists()]
     plans = [plan for job in undone for plan in plans_of(workspace, job) if isinstance(plan, Plan)]
     kept, checkpoints = disk_needed(workspace, plans)

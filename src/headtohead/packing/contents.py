@@ -12,7 +12,7 @@ from headtohead.experiment.plan import Plan, StepPlan, encoder_place, fetched_en
 from headtohead.files import write_json
 from headtohead.packing import libraries, own_code
 from headtohead.packing.install import UNPACKED
-from headtohead.packing.jobs import Job, Manifest, plans_of
+from headtohead.packing.jobs import Manifest, PackJob, plans_of
 from headtohead.plugins.sources import is_installed
 from headtohead.settings.recipes import Answers, Estimator
 from headtohead.settings.wiring import all_steps
@@ -24,7 +24,7 @@ Contents = dict[str, Path]
 """Files and folders, by their places in the pack."""
 
 
-def gather(workspace: Workspace, jobs: list[Job], scratch: Path) -> tuple[Contents, Manifest]:
+def gather(workspace: Workspace, jobs: list[PackJob], scratch: Path) -> tuple[Contents, Manifest]:
     """Return the contents and the manifest of a pack for these jobs. New files are written in `scratch`."""
     root = workspace.root
     plans = [plan for job in jobs for plan in plans_of(workspace, job)]
@@ -72,7 +72,7 @@ def _normalised(path: Path) -> Path:
     return Path(os.path.normpath(path))
 
 
-def _inputs(workspace: Workspace, job: Job, jobs: list[Job]) -> Iterator[Path]:
+def _inputs(workspace: Workspace, job: PackJob, jobs: list[PackJob]) -> Iterator[Path]:
     """Yield the files and folders that a job reads, other than what the other `jobs` make."""
     root, experiment = workspace.root, workspace.experiment
     yield from (root / "params.yaml", root / "methods.yaml", workspace.state / "plan", *root.glob("*.py"))
@@ -126,7 +126,7 @@ def _encoders_from_the_root(workspace: Workspace, scratch: Path) -> Path:
     return scratch / "encoders.json"
 
 
-def _our_modules(workspace: Workspace, jobs: list[Job]) -> set[str]:
+def _our_modules(workspace: Workspace, jobs: list[PackJob]) -> set[str]:
     """Return the modules that do the jobs' work."""
     modules = set()
     for job in jobs:

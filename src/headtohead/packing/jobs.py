@@ -13,7 +13,7 @@ from headtohead.workspace import Workspace
 MANIFEST = "jobs.json"
 
 
-class Job(BaseModel):
+class PackJob(BaseModel):
     stage: str
     """`train`, `refit` for the winner's training on all rows, or the stage of a step."""
     name: str
@@ -33,7 +33,7 @@ class Job(BaseModel):
         """The name under which a training's result is kept. A step's goes by its plan's fingerprint."""
         return Path(self.folder).name
 
-    def waits_for(self, other: "Job") -> bool:
+    def waits_for(self, other: "PackJob") -> bool:
         """Say whether the other job makes the folder that this one needs, or something in it."""
         return Path(other.folder).is_relative_to(self.needs)
 
@@ -41,7 +41,7 @@ class Job(BaseModel):
 class Manifest(BaseModel):
     """A pack's list of its jobs, and of all that they need."""
 
-    jobs: list[Job]
+    jobs: list[PackJob]
     workspace: str
     """Where the workspace lies in the pack."""
     files: list[str]
@@ -52,7 +52,7 @@ class Manifest(BaseModel):
     """The modules that must be importable."""
 
 
-def plans_of(workspace: Workspace, job: Job) -> list[Plan | StepPlan]:
+def plans_of(workspace: Workspace, job: PackJob) -> list[Plan | StepPlan]:
     """Return the plans that a job carries out, with its own first.
 
     A job has one, except that the refit of a blend also trains the blend's network again.
@@ -79,17 +79,17 @@ def unscored(workspace: Workspace) -> list[str]:
     ]
 
 
-def outstanding(workspace: Workspace) -> list[Job]:
+def outstanding(workspace: Workspace) -> list[PackJob]:
     """Return the jobs for the runs that are yet to be trained, each after the steps that it needs."""
     experiment = workspace.experiment
     steps = [
-        Job(stage=step.stage, name=step.name, folder=step.folder, needs=step.needs)
+        PackJob(stage=step.stage, name=step.name, folder=step.folder, needs=step.needs)
         for of_stage in all_steps(experiment).values()
         for step in of_stage.values()
     ]
-    jobs: dict[str, Job] = {}
+    jobs: dict[str, PackJob] = {}
 
-    def add(job: Job) -> None:
+    def add(job: PackJob) -> None:
         for step in steps:
             if job.waits_for(step):
                 add(step)
@@ -100,5 +100,5 @@ def outstanding(workspace: Workspace) -> list[Job]:
         is_due = one.status not in ("done", "not run") and one.name not in trained
         if is_due and experiment.trained_by(one.name) == one.name:
             needs = needs_of(experiment, one.name)
-            add(Job(stage="train", name=one.name, folder=f"trained/{one.name}", needs=needs))
+            add(PackJob(stage="train", name=one.name, folder=f"trained/{one.name}", needs=needs))
     return list(jobs.values())

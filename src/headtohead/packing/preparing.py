@@ -1,18 +1,17 @@
 """At home: bring a workspace to the point at which only training is left, and list that training."""
 
-import subprocess
-
 from headtohead import stages
 from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
-from headtohead.orchestration.processes import environment, module
-from headtohead.packing.jobs import Job, outstanding, unscored
+from headtohead.orchestration.access import see_own_classes
+from headtohead.orchestration.terminal import reproduce
+from headtohead.packing.jobs import PackJob, outstanding, unscored
 from headtohead.packing.winner import refit_job, refits
 from headtohead.workspace import Workspace
 
 
-def jobs_to_pack(workspace: Workspace) -> list[Job]:
+def jobs_to_pack(workspace: Workspace) -> list[PackJob]:
     """Return the outstanding runs with their steps or, once there are none, the winner's refit.
 
     The workspace must be the current folder, as for any stage.
@@ -21,12 +20,8 @@ def jobs_to_pack(workspace: Workspace) -> list[Job]:
         raise UserError(
             "A pack trains each run in one process. Set `hardware.processes` to 1 in params.yaml."
         )
-    stages.check()
-    for dataset in workspace.experiment.params.datasets:
-        stages.download(dataset)
-        stages.prepare(dataset)
-    stages.encoders()
-    stages.plan()
+    reproduce(workspace, up_to="plan")
+    see_own_classes(workspace)
     for name in unscored(workspace):
         stages.train(name)  # It only moves into place, where a blend that is packed looks for it.
     if jobs := outstanding(workspace):
@@ -48,8 +43,4 @@ def _score(workspace: Workspace) -> None:
     if all(one.status in ("done", "not run") for one in outcomes(workspace)):
         return
     say("Scoring the merged runs, to find the winner.")
-    command = module("dvc", "repro", "--quiet", "evaluate")
-    if subprocess.run(command, cwd=workspace.root, env=environment()).returncode:
-        raise UserError(
-            "The merged runs can't be scored, so the winner is unknown. Mend that, and pack again."
-        )
+    reproduce(workspace, up_to="evaluate")

@@ -4,6 +4,7 @@
 
 import argparse
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -58,9 +59,14 @@ def set_up_imports() -> None:
         libraries = install.install(PACK, manifest["requirements"])
     except (install.Lacking, OSError) as error:
         sys.exit(f"error: {error}")
-    own_installed = str(PACK / install.UNPACKED)
+    ours = [*libraries, str(PACK / install.UNPACKED), str(PACK / "site")]
     # The workspace is last, so that none of its folders hides a library.
-    sys.path = [*libraries, own_installed, *sys.path, str(PACK / manifest["workspace"])]
+    sys.path = [*ours, *sys.path, str(PACK / manifest["workspace"])]
+    # The workers start in the pack's folder, whose own path may hold a colon.
+    for_workers = [os.path.relpath(folder, PACK) for folder in ours]
+    if os.environ.get("PYTHONPATH"):
+        for_workers += map(os.path.abspath, os.environ["PYTHONPATH"].split(os.pathsep))
+    os.environ["PYTHONPATH"] = os.pathsep.join(for_workers)
 
 
 if __name__ == "__main__":

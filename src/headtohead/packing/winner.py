@@ -3,7 +3,7 @@
 from headtohead.best.history import History
 from headtohead.best.picking import entrants, pick
 from headtohead.experiment.outcomes import outcomes
-from headtohead.packing.jobs import Job
+from headtohead.packing.jobs import PackJob
 from headtohead.pipeline.refit import on_all_rows, refit_name
 from headtohead.settings.wiring import needs_of
 from headtohead.workspace import Workspace
@@ -15,7 +15,7 @@ def refits(workspace: Workspace) -> bool:
     return experiment.params.refit and experiment.best_dataset is not None
 
 
-def refit_job(workspace: Workspace) -> Job | None:
+def refit_job(workspace: Workspace) -> PackJob | None:
     """Return the job for the winner among the scored runs, or None if its model has been made already."""
     if not refits(workspace):
         return None
@@ -33,4 +33,4 @@ def refit_job(workspace: Workspace) -> Job | None:
     needs = needs_of(experiment, experiment.parent_run(run) or run, but_tuning=True)
     chosen = [fold.result.trained.record.chosen for fold in folds if fold.result.trained.record]
     name = refit_name(workspace, run, on_all_rows(workspace, run, chosen))
-    return Job(stage="refit", name=run, folder=f"refitted/{name}", needs=needs, chosen=chosen)
+    return PackJob(stage="refit", name=run, folder=f"refitted/{name}", needs=needs, chosen=chosen)

@@ -1,8 +1,7 @@
-"""The flow's side of a Dask cluster: checking it, and handing it stages through prefect-dask."""
+"""The place that hands a flow's trainings to a Dask cluster, through prefect-dask."""
 
 import shutil
-import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
 from pathlib import Path
@@ -16,60 +15,73 @@ from prefect_dask import DaskTaskRunner
 from headtohead.errors import HeadToHeadError, UserError
 from headtohead.files import digest
 from headtohead.orchestration.cluster import home
-from headtohead.orchestration.cluster.job import Job
-from headtohead.orchestration.cluster.storage import Remote
+from headtohead.orchestration.cluster.errand import Errand
+from headtohead.orchestration.cluster.storage import Files, Remote
 from headtohead.orchestration.cluster.worker import work
-from headtohead.orchestration.graph import Graph, Stage
-from headtohead.orchestration.processes import POLL_SECONDS, Stopped, Transient
-from headtohead.orchestration.slots import Slots
+from headtohead.orchestration.graph import Stage
+from headtohead.orchestration.processes import POLL_SECONDS, StageStopped, Transient
+from headtohead.orchestration.tasks import InFlow
+from headtohead.orchestration.workers import Workers
 from headtohead.version import __version__
 from headtohead.workspace import Workspace
 
 MOST_AT_ONCE = 256
-"""Without a limit. It is more than there are workers, so that an adaptive cluster sees the demand."""
+"""The default limit. It is more than there are workers, so that an adaptive cluster sees the demand."""
 
 
-class Cluster:
-    def __init__(self, workspace: Workspace, runner: DaskTaskRunner, limit: int) -> None:
-        self.workspace, self.runner, self.limit = workspace, runner, limit or MOST_AT_ONCE
+class OnCluster(InFlow):
+    """Stages that have a plan go to the cluster, and the others run at home."""
+
+    def __init__(self, workspace: Workspace, workers: Workers, dask: DaskTaskRunner, limit: int) -> None:
+        super().__init__(workspace, workers)
+        self._dask, self._limit = dask, limit or MOST_AT_ONCE
         # A worker is sent its caller's context, and that of a stage's own task can't be pickled.
         self._flow = copy_context()
 
-    def run(self, stage: Stage, graph: Graph, slots: Slots, stopping: threading.Event) -> None:
-        root, scratch = self.workspace.root, digest([str(self.workspace.root), stage.name])
-        with slots.taken():  # Or hundreds of folds would each find the encoder missing, and upload it.
-            if stopping.is_set():
-                raise Stopped
-            job = home.send(root, stage, graph)
-        get_run_logger().info(f"Sent to the cluster. Its log is that of `{stage.name} on a worker`.")
-        home.receive(root, self._on_worker(job, scratch, stopping), _inbox(self.workspace) / scratch)
+    def has_room(self, stage: Stage, running: Collection[Stage]) -> bool:
+        alike = [one for one in running if one.planned == stage.planned]
+        return len(alike) < (self._limit if stage.planned else self.workers.count)
 
-    def _on_worker(self, job: Job, scratch: str, stopping: threading.Event) -> Job:
+    def execute(self, stage: Stage) -> None:
+        if not stage.planned:
+            return super().execute(stage)
+        root = self.workspace.root
+        with self.workers.taken():  # Or hundreds of folds would each find the encoder missing, and upload it.
+            if self.stopping.is_set():
+                raise StageStopped
+            errand = home.send(root, stage, self.repository.graph)
+        self.announce(f"Sent to the cluster. Its log is that of `{stage.name} on a worker`.")
+        scratch = digest([str(root), stage.name])
+        home.receive(root, errand, self._on_worker(errand, scratch), _inbox(self.workspace) / scratch)
+
+    def _on_worker(self, errand: Errand, scratch: str) -> Files:
+        """Have a worker do the errand in a folder named `scratch`, and return the files that it made."""
         remote = task(
             name="on a worker",
-            task_run_name="{job.stage} on a worker",
+            task_run_name="{errand.stage} on a worker",
             cache_policy=NO_CACHE,
             persist_result=False,
         )(work)
-        given = {"job": job, "hardware": self.workspace.experiment.params.hardware, "scratch": scratch}
+        given = {"errand": errand, "hardware": self.workspace.experiment.params.hardware, "scratch": scratch}
         try:
-            future = self._flow.copy().run(self.runner.submit, remote, given)
+            future = self._flow.copy().run(self._dask.submit, remote, given)
             while not future.wrapped_future.done():
-                if stopping.wait(POLL_SECONDS):
+                if self.stopping.wait(POLL_SECONDS):
                     future.wrapped_future.cancel()
-                    raise Stopped
-            done = future.result()
-        except (HeadToHeadError, Stopped):
+                    raise StageStopped
+            made = future.result()
+        except (HeadToHeadError, StageStopped):
             raise
-        except Exception as error:  # From Dask, or from Prefect or the system on the worker.
+        except Exception as error:  # It comes from Dask, or from Prefect or the system on the worker.
             raise Transient(f"The cluster didn't finish it ({type(error).__name__}: {error}).") from None
-        assert isinstance(done, Job)  # For a worker's `Cancelled`, `result` raises.
-        return done
+        assert isinstance(made, dict)  # If the worker's task was cancelled, `result` has raised.
+        return made
 
 
 @contextmanager
-def connected(workspace: Workspace, scheduler: str, limit: int) -> Iterator[Cluster]:
-    Remote.of(workspace.root)  # Refuses a workspace that has none.
+def connected(workspace: Workspace, scheduler: str) -> Iterator[DaskTaskRunner]:
+    """Connect to a Dask scheduler, once it is clear that its workers can do this workspace's stages."""
+    Remote.of(workspace.root)  # This refuses a workspace that has none.
     shutil.rmtree(_inbox(workspace), ignore_errors=True)
     with DaskTaskRunner(address=scheduler) as runner:
         try:
@@ -80,7 +92,7 @@ def connected(workspace: Workspace, scheduler: str, limit: int) -> Iterator[Clus
                 "and give the address that it prints."
             ) from None
         get_run_logger().info(f"Workers now: {_check_workers(client)}. A stage waits until one is free.")
-        yield Cluster(workspace, runner, limit)
+        yield runner
 
 
 def _inbox(workspace: Workspace) -> Path:
@@ -88,7 +100,7 @@ def _inbox(workspace: Workspace) -> Path:
 
 
 def _check_workers(client: Client) -> int:
-    """Gives their number. A worker that joins later isn't checked, and fails its stage instead."""
+    """Check that each worker has what it needs, and return their number. Later ones go unchecked."""
     api, wanted = get_current_settings().api.url, __version__
 
     # Nested, so that it travels by value to a worker that can't import this module.

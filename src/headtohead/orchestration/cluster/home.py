@@ -1,4 +1,4 @@
-"""The two ends, in the workspace, of a stage that a worker runs."""
+"""Send a stage's inputs from the workspace to the DVC remote, and bring its outputs back."""
 
 import json
 import os
@@ -9,8 +9,8 @@ from typing import Any
 
 from headtohead.errors import UserError
 from headtohead.experiment.plan import fetched_encoders
-from headtohead.orchestration.cluster.job import Job
-from headtohead.orchestration.cluster.storage import Remote, Storage
+from headtohead.orchestration.cluster.errand import Errand
+from headtohead.orchestration.cluster.storage import Files, Remote, Storage
 from headtohead.orchestration.graph import PLANS, Graph, Stage
 from headtohead.settings.recipes import names_a_class
 from headtohead.workspace import Workspace
@@ -22,8 +22,8 @@ UNDECLARED = (
 """What a stage reads to make its plan again. DVC knows these only through the plan."""
 
 
-def send(root: Path, stage: Stage, graph: Graph) -> Job:
-    """Put the stage's inputs in the remote."""
+def send(root: Path, stage: Stage, graph: Graph) -> Errand:
+    """Put the stage's inputs in the remote, and return what a worker must be told."""
     remote = Remote.of(root)
     paths = {
         *stage.inputs,
@@ -31,7 +31,7 @@ def send(root: Path, stage: Stage, graph: Graph) -> Job:
         *_named_in_plan(root, stage),
         *_settings_and_code(root),
     }
-    return Job(
+    return Errand(
         stage=stage.name,
         commands=list(stage.commands),
         folder=os.path.relpath(stage.folder, root),
@@ -41,12 +41,12 @@ def send(root: Path, stage: Stage, graph: Graph) -> Job:
     )
 
 
-def receive(root: Path, job: Job, scratch: Path) -> None:
+def receive(root: Path, errand: Errand, made: Files, scratch: Path) -> None:
     """Fetch all the outputs, and only then move them in."""
     arrived = scratch / "arrived"
     try:
-        Storage(job.remote.name, root).get(job.made, arrived, scratch / "objects")
-        for output in job.outputs:
+        Storage(errand.remote.name, root).get(made, arrived, scratch / "objects")
+        for output in errand.outputs:
             if (arrived / output).exists():
                 (root / output).parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(arrived / output, root / output)
@@ -55,14 +55,16 @@ def receive(root: Path, job: Job, scratch: Path) -> None:
 
 
 def _made_before(stage: Stage, graph: Graph) -> Iterator[Path]:
-    """The outputs that its inputs were made from, back to the prepared data."""
+    """Yield the outputs that the stage's inputs were made from, back to the prepared data."""
     for name in stage.before:
-        if not (earlier := graph[name]).always:
-            yield from (*earlier.outputs, *_made_before(earlier, graph))
+        earlier = graph[name]
+        if not earlier.always:
+            yield from earlier.outputs
+            yield from _made_before(earlier, graph)
 
 
 def _named_in_plan(root: Path, stage: Stage) -> Iterator[Path]:
-    """Encoders, which a plan gives by name and digest, files with a checksum, and users' classes."""
+    """Yield what the stage's plan names: its encoder, files with a checksum, and the user's classes."""
     encoders = {name: one.folder for name, one in fetched_encoders(Workspace(root)).items() if one.folder}
     places: list[str] = []
     packages: set[str] = set()
@@ -72,8 +74,8 @@ def _named_in_plan(root: Path, stage: Stage) -> Iterator[Path]:
         packages.update(one.partition(":")[0].partition(".")[0] for one in classes)
         if part.keys() == {"path", "sha256"}:
             places.append(part["path"])
-        elif "digest" in part and isinstance(name := part.get("name"), str) and name in encoders:
-            places.append(encoders[name])
+        elif "digest" in part and str(part.get("name")) in encoders:
+            places.append(encoders[part["name"]])
 
     for plan in stage.inputs:
         if root / PLANS in plan.parents and plan.is_file():

@@ -19,19 +19,21 @@ Files = dict[str, str]
 
 
 class Remote(BaseModel):
-    """What a worker is told. The rest, such as passwords, comes from its own DVC settings."""
+    """What a worker is told of the DVC remote. Passwords come from its own DVC settings."""
 
     name: str
     options: dict[str, Any]
 
     @classmethod
     def of(cls, root: Path) -> Self:
-        if not (found := default_remote(root)):
+        found = default_remote(root)
+        if not found:
             raise UserError(
                 "Results travel from the workers through a DVC remote, and this workspace has no default "
                 "one. Add one that every machine can reach: dvc remote add -d NAME URL"
             )
-        return cls(name=found[0], options=found[1])
+        name, options = found
+        return cls(name=name, options=options)
 
 
 class Storage:
@@ -42,7 +44,7 @@ class Storage:
             self._fs, self._path = remote_file_system(name, settings)
 
     def put(self, root: Path, paths: Iterable[Path]) -> Files:
-        """A folder stands for all the files in it."""
+        """Upload the files that the remote lacks, and list them all. A folder stands for its files."""
         found = {one for path in paths for one in (path, *path.rglob("*")) if one.is_file()}
         files = {path.relative_to(root).as_posix(): _md5(path) for path in sorted(found)}
         with self._reached():
@@ -54,7 +56,7 @@ class Storage:
         return files
 
     def get(self, files: Files, root: Path, kept: Path) -> None:
-        """`kept` holds what has been fetched, so that a file is fetched once."""
+        """Download the files into `root`. The folder `kept` holds each, so that it is fetched only once."""
         for name, md5 in files.items():
             if not (kept / md5).exists():
                 self._fetch(md5, kept / md5)

@@ -1,8 +1,9 @@
 """What runs inside a Dask worker."""
 
 import shutil
+import subprocess
 import threading
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from distributed import Status, get_worker
@@ -11,47 +12,49 @@ from prefect import State, get_run_logger
 from prefect.states import Cancelled
 
 from headtohead import startup
-from headtohead.orchestration.cluster.job import Job
-from headtohead.orchestration.processes import Stopped, module, run_logged
-from headtohead.orchestration.slots import Slots
+from headtohead.orchestration.cluster.errand import Errand, carry_out
+from headtohead.orchestration.cluster.storage import Files
+from headtohead.orchestration.processes import StageStopped
+from headtohead.orchestration.slots import share_out
 from headtohead.orchestration.tasks import hide_our_tracebacks
+from headtohead.orchestration.workers import Workers
 from headtohead.settings.training import Hardware
 
-_making_slots = threading.Lock()
+_making_processes = threading.Lock()
 
 
-def work(job: Job, hardware: Hardware, scratch: str) -> Job | State[None]:
-    """Run a stage in the folder `scratch`, and return its job with what it made."""
+def work(errand: Errand, hardware: Hardware, scratch: str) -> Files | State[None]:
+    """Do an errand in the folder `scratch`, and return the files that it made."""
     startup.no_telemetry()
     hide_our_tracebacks()
     worker, log = get_worker(), get_run_logger().info
     task = worker.state.tasks[worker.get_current_task()]
     own = Path(worker.local_directory)
-    # Beside the worker's own folder, which goes with it, so that its successor finds the checkpoints.
+    # This lies beside the worker's own folder, which goes with it, so that a successor finds the checkpoints.
     folder = own.parent / "headtohead" / scratch
-    file = folder / "job.json"
-    with _making_slots:
-        slots = _slots(hardware.model_dump_json(), worker.state.nthreads)
+    with _making_processes:
+        processes = _processes(own, hardware.model_dump_json(), worker.state.nthreads)
 
     def unwanted() -> bool:
         """Dask can't stop a thread. It only marks a task that was cancelled, or whose client has gone."""
         return task.state == "cancelled" or worker.status in (Status.closing, Status.closed)
 
     # The lock waits for an earlier try that is still saving.
-    with slots.taken() as share, FileLock(folder.with_suffix(".lock")):
+    with processes.taken() as process, FileLock(folder.with_suffix(".lock")):
         log(f"On the worker {worker.name}, in {folder}.")
-        job.write(file)
-        command = module("headtohead.orchestration.cluster.job", str(file), str(own / "objects"))
         try:
-            run_logged(command, folder, share, log, unwanted)
-        except Stopped:
+            made = process.call(
+                partial(carry_out, errand, folder / "workspace", own / "objects"), unwanted, log
+            )
+        except StageStopped:
             return Cancelled()
-        done = Job.read(file)
+        finally:
+            process.close()  # The next errand may come from another workspace, with other classes of its own.
         shutil.rmtree(folder)
-    return done
+    return made
 
 
 @cache
-def _slots(hardware: str, threads: int) -> Slots:
-    """A worker runs a stage in each of its threads."""
-    return Slots(Hardware.model_validate_json(hardware), threads)
+def _processes(folder: Path, hardware: str, threads: int) -> Workers:
+    """Return a process for each of the Dask worker's threads, with its share of the cores and GPUs."""
+    return Workers(folder, share_out(Hardware.model_validate_json(hardware), threads), subprocess.PIPE)
