@@ -1,6 +1,7 @@
 """What a process sets before it loads its libraries: speed, a fair share of the cores, and no telemetry."""
 
 import atexit
+import ctypes
 import gc
 import os
 
@@ -12,6 +13,8 @@ NO_TELEMETRY = {
     "ORT_DISABLE_TELEMETRY": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+"""The numbers of two options of glibc's `mallopt`."""
 
 
 def share_the_cores() -> None:
@@ -25,13 +28,28 @@ def share_the_cores() -> None:
 
 
 def quicken() -> None:
-    """Importing PyTorch makes a million lasting objects, which each full garbage collection walks again.
+    """Tune the garbage collector and the memory allocator for a process that may train.
 
-    So full collections become rare, and the last one is skipped. Young garbage goes as soon as ever.
+    Importing PyTorch makes a million lasting objects, which each full garbage collection walks again. So full
+    collections become rare, and the last one is skipped. Young garbage goes as soon as ever.
     """
     young, middle, _ = gc.get_threshold()
     gc.set_threshold(young, middle, 1000)
     atexit.register(gc.freeze)
+    _reuse_freed_memory()
+
+
+def _reuse_freed_memory() -> None:
+    """Have glibc keep freed blocks of up to 256 MB for the next training step, unless the user has tuned it.
+
+    By default it hands large blocks back to the system, which must then clear every page again.
+    """
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+    if mallopt is None or any(name.startswith("MALLOC_") and "THRESHOLD" in name for name in os.environ):
+        return
+    # An old glibc refuses the first. The second alone would then make it hand back even small blocks.
+    if mallopt(M_MMAP_THRESHOLD, 2**28):
+        mallopt(M_TRIM_THRESHOLD, 2**30)
 
 
 def no_telemetry() -> None:
