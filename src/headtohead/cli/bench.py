@@ -75,9 +75,9 @@ def bench(
         sizes = measure_scaling(device, precision, repeats)
         print(json.dumps({"scaling": sizes}, indent=1) if as_json else table.of_scaling(sizes))
         return
-    source = (
-        str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder or workloads.ENCODER
-    )
+    source = encoder or workloads.ENCODER
+    if encoder and Path(encoder).is_dir():
+        source = str(Path(encoder).resolve())
     figures = race.bench(
         None if random_weights else source, layers, batch_size, steps, repeats, device, precision
     )

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import shlex
-import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
@@ -98,11 +97,12 @@ def train_parser(
     The same command again resumes, and trains nothing that is up to date.
     """
     from headtohead.methods.clauses.files import read_labelled
-    from headtohead.orchestration.processes import environment, module
+    from headtohead.orchestration.terminal import reproduce
     from headtohead.scaffold import create
     from headtohead.scaffold.grids import Request
     from headtohead.settings.experiment import Experiment
     from headtohead.settings.wiring import all_steps
+    from headtohead.workspace import Workspace
 
     if corpus and not read_labelled(corpus):
         raise UserError(
@@ -125,8 +125,7 @@ def train_parser(
     if corpus:
         _set_corpus(folder, corpus, {experiment.recipe(step.run.method).named("parser") for step in steps})
 
-    if subprocess.run(module("dvc", "repro", "--quiet", "parser"), cwd=folder, env=environment()).returncode:
-        raise HeadToHeadError("The parser was not trained. The lines above say why.")
+    reproduce(Workspace(folder), up_to="parser")
     for step in steps:
         _describe_parser(folder / step.folder)
 

@@ -16,10 +16,14 @@ def models(folder: Folder = Path()) -> None:
     with opened(require_workspace(folder, "Name one with `headtohead models DIR`")) as history:
         versions, installed = history.versions, history.installed
     for one in versions:
-        state = "installed" if installed and installed.name == one.name else "held back" * bool(one.held)
-        score = f"{one.metric} {one.expected_score or one.test_score:.2f}" + (
-            f" of {one.rows:,} rows" if one.rows else ""
-        )
+        state = ""
+        if installed and installed.name == one.name:
+            state = "installed"
+        elif one.held:
+            state = "held back"
+        score = f"{one.metric} {one.expected_score or one.test_score:.2f}"
+        if one.rows:
+            score += f" of {one.rows:,} rows"
         print(f"{one.name:4} {state:9}  {one.made}  {one.method} on {one.dataset}, {score}")
     if not versions:
         print("No model has been picked in this workspace yet.")

@@ -27,7 +27,7 @@ from headtohead.version import __version__
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Of an option that is given twice, Typer would keep the last and say nothing."""
+        """Refuse an option that is given twice. Typer would keep the last value and say nothing."""
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             if given.count(option) > 1 and not option.multiple:
@@ -38,13 +38,29 @@ class _Command(TyperCommand):
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (
-    *(workspaces.init, workspaces.add, compare.compare, ui.ui, prune.prune),
-    *(add_runs.add_runs, packs.pack, packs.merge, precomputed.precomputed),
-    *(models.predict, models.export, history.models, history.install),
-    *(inspect.inspect, scoring.score, scoring.verdict, bench.bench),
-    *(clauses.clauses, clauses.train_parser),
-):
+COMMANDS = (
+    workspaces.init,
+    workspaces.add,
+    compare.compare,
+    ui.ui,
+    prune.prune,
+    add_runs.add_runs,
+    packs.pack,
+    packs.merge,
+    precomputed.precomputed,
+    models.predict,
+    models.export,
+    history.models,
+    history.install,
+    inspect.inspect,
+    scoring.score,
+    scoring.verdict,
+    bench.bench,
+    clauses.clauses,
+    clauses.train_parser,
+)
+"""In the order of `--help`."""
+for command in COMMANDS:
     app.command(cls=_Command)(command)
 
 

@@ -1,7 +1,6 @@
 """`headtohead pack` and `headtohead merge`."""
 
 import re
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -77,13 +76,13 @@ def merge(
     ],
 ) -> None:
     """Take a pack's results into this workspace. `dvc repro` then scores them, and trains none again."""
+    from headtohead.orchestration.access import see_own_classes
     from headtohead.packing import archives
     from headtohead.packing.winner import refits
     from headtohead.workspace import Workspace
 
     workspace, merged = Workspace(Path.cwd()), 0
-    # For a class of the user's own, as in the stages. It is last, so that no folder hides a library.
-    sys.path.append(str(workspace.root))
+    see_own_classes(workspace)
     files: list[Path] = []
     for path in results:
         files += sorted(path.glob("*.tar.gz")) if path.is_dir() else [path]

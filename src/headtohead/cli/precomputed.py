@@ -21,9 +21,12 @@ def precomputed(
     from headtohead.workspace import Workspace
 
     workspace = Workspace(Path.cwd())
-    Experiment.read(workspace.root)
-    for name, summary in {name: store.load(name) for name in studies or store.names()}.items():
-        write_report(workspace, summary, folder := workspace.reports / "precomputed" / name)
+    Experiment.read(workspace.root)  # This refuses a folder that is no workspace.
+    # All are loaded first, so that a misspelt name is refused before anything is written.
+    summaries = {name: store.load(name) for name in studies or store.names()}
+    for name, summary in summaries.items():
+        folder = workspace.reports / "precomputed" / name
+        write_report(workspace, summary, folder)
         write_text(folder.parent / ".gitignore", "*\n")
         print(
             f"\n== {name} ==", *overview(summary), f"Report: {folder / 'index.html'}", sep="\n\n", flush=True

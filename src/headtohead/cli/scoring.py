@@ -43,18 +43,14 @@ def score(
     """Score predictions against the gold, from 0 to 100."""
     from headtohead import scoring
 
-    matching: dict[str, Any] = {
-        "prediction": prediction,
-        "in_order": in_order,
-        "answered_only": answered_only,
-    }
-    scores = scoring.score(gold, predictions, labels=labels, **matching, **options)
+    options |= {"prediction": prediction, "in_order": in_order, "answered_only": answered_only}
+    scores = scoring.score(gold, predictions, labels=labels, **options)
+    if as_json:
+        print(json.dumps(scores))
+        return
     width = max(map(len, scores))
-    print(
-        json.dumps(scores)
-        if as_json
-        else "\n".join(f"{key:<{width}}  {one:7.3f}" for key, one in scores.items())
-    )
+    for metric, value in scores.items():
+        print(f"{metric:<{width}}  {value:7.3f}")
 
 
 @reading.with_options

@@ -27,6 +27,7 @@ Folds = Annotated[
 
 
 def names_in(given: str | None, option: str) -> list[str] | None:
+    """Split an option's value into names, at commas and spaces."""
     if given is None:
         return None
     if names := given.replace(",", " ").replace("，", " ").split():
@@ -70,13 +71,15 @@ def add(
 
     request = Request(study, names_in(datasets, "--datasets"), names_in(methods, "--methods"), seeds, folds)
     runs = create.add(Path.cwd(), request)
-    print(
-        "\n".join(f"Added {run}" for run in runs) or "No run to add. params.yaml is up to date.", flush=True
-    )
+    for run in runs:
+        print(f"Added {run}", flush=True)
+    if not runs:
+        print("No run to add. params.yaml is up to date.", flush=True)
     _say_next(Path.cwd(), runs, "dvc repro")
 
 
 def _say_next(folder: Path, runs: list[str], command: str) -> None:
+    """Print how long these runs will take, where that is known, and the command that runs them."""
     from headtohead.comparing.public_sizes import forecast
     from headtohead.workspace import Workspace
 

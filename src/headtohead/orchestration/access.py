@@ -15,23 +15,31 @@ FLOW_LOCK = "flow.lock"
 
 
 def require_workspace(folder: Path, cure: str, *also: str) -> Workspace:
-    if missing := next((name for name in (*NEEDED, *also) if not (folder / name).is_file()), None):
-        raise UserError(
-            f"{folder.resolve()} is not a workspace: it has no {missing}. "
-            f"{cure}, or make one with `headtohead init DIR`."
-        )
+    """Return the workspace in `folder`. If it lacks a file, or one of `also`, the error suggests `cure`."""
+    for name in (*NEEDED, *also):
+        if not (folder / name).is_file():
+            raise UserError(
+                f"{folder.resolve()} is not a workspace: it has no {name}. "
+                f"{cure}, or make one with `headtohead init DIR`."
+            )
     return Workspace(folder)
 
 
 def see_own_classes(workspace: Workspace) -> None:
-    """As a stage does. A run's plan holds the code of a user's class, which may lie in the workspace."""
-    if (root := str(workspace.root)) not in sys.path:
-        sys.path.append(root)
+    """Let this process find the modules in the workspace, where a class of the user's own may lie.
+
+    The workspace comes last on the path, so that none of its folders hides a library.
+    """
+    if str(workspace.root) not in sys.path:
+        sys.path.append(str(workspace.root))
 
 
 @contextmanager
 def queued(path: Path, tell: Callable[[str], None]) -> Iterator[None]:
-    """The system frees the lock however its holder ends, and it holds whichever server knows of a flow."""
+    """Hold a lock file for the length of the block, and `tell` the user if that means a wait.
+
+    Unlike a limit in Prefect, it holds whichever server a flow uses, and is freed however its holder ends.
+    """
     lock = FileLock(path)
     try:
         lock.acquire(timeout=0)

@@ -13,6 +13,7 @@ COLUMNS = ("data set", "candidate", "baseline", "metric", "difference", "interva
 
 
 def markdown(workspace: Workspace, progress: Progress) -> str:
+    """Return the page: the failures, the verdicts, the best model and the links."""
     return "\n\n".join(_blocks(workspace, progress, read_status(workspace)))
 
 
@@ -35,7 +36,8 @@ def _blocks(workspace: Workspace, progress: Progress, status: Status | None) -> 
         yield "\n".join(f"- {_text(note)}" for note in status.notes)
     best = workspace.reports / "best.json"
     # After a failure, the file would speak of an earlier night.
-    if best.is_file() and "best" not in progress.failed and (summary := read_json(best).get("summary")):
+    is_current = best.is_file() and "best" not in progress.failed
+    if is_current and (summary := read_json(best).get("summary")):
         yield "### Best model"
         yield _text(summary)
     yield "### Links"
@@ -53,13 +55,15 @@ def _table(verdicts: list[Verdict]) -> str:
 
 def _cells(row: Verdict) -> list[str]:
     names = map(_text, (row.dataset, row.candidate, row.baseline, row.metric))
-    # A bound that showed as 0.00 would belie the verdict.
-    gain, low, high = (
-        format(n, "+.1g" if 0 < abs(n) < 0.005 else "+.2f") for n in (row.difference, row.low, row.high)
-    )
-    return [*names, gain, f"{low} to {high}", f"**{row.verdict}**"]
+    interval = f"{_signed(row.low)} to {_signed(row.high)}"
+    return [*names, _signed(row.difference), interval, f"**{row.verdict}**"]
+
+
+def _signed(points: float) -> str:
+    """Write a difference with two decimals, or more if it would show as 0.00 and so belie the verdict."""
+    return format(points, "+.1g" if 0 < abs(points) < 0.005 else "+.2f")
 
 
 def _text(text: str) -> str:
-    """Markdown lets any punctuation be escaped, and then none of it is markup."""
+    """Put a text on one line, and escape all its punctuation, so that none of it is taken for markup."""
     return re.sub(f"[{re.escape(string.punctuation)}]", r"\\\g<0>", " ".join(text.split()))

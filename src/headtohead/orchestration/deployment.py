@@ -26,6 +26,7 @@ CHECK_SECONDS = 15
 
 
 def serve(root: Path, name: str) -> None:
+    """Serve the workspace's flow as the deployment `name`, until a signal comes."""
     # Imported by name, since Prefect pickles the flow for the process that runs it.
     sys.path.append(str(root / "flows"))
     flow = import_module("pipeline").pipeline
@@ -40,7 +41,7 @@ def serve(root: Path, name: str) -> None:
 
 
 def _keep_closing_killed(workspace: Workspace) -> None:
-    """A flow may outlive the last server by some seconds, or be killed while this one runs."""
+    """Look for killed flows now and then. One may outlive the last server, or die while this one runs."""
     while True:
         time.sleep(CHECK_SECONDS)
         with suppress(httpx.HTTPError):  # A server that has died is started again.
@@ -48,7 +49,7 @@ def _keep_closing_killed(workspace: Workspace) -> None:
 
 
 def _kept(flow: Flow[..., Any], name: str) -> dict[str, Any]:
-    """What was set in Prefect's pages. Serving a flow again would wipe whatever it isn't given."""
+    """Return what the user has set in Prefect's pages. Serving a flow wipes whatever it isn't given."""
     with get_client(sync_client=True) as client:
         try:
             known = client.read_deployment_by_name(f"{flow.name}/{name}")
@@ -65,7 +66,7 @@ def _kept(flow: Flow[..., Any], name: str) -> dict[str, Any]:
         for one in known.schedules
     ]
     kept = known.model_dump(include={"paused", "tags", "enforce_parameter_schema"})
-    # Ours names the folder, which may have moved.
+    # Our own description is written anew, because it names the folder, which may have moved.
     if not re.fullmatch(rf"{DESCRIPTION} `[^`]*`\.", known.description or ""):
         kept["description"] = known.description
     if limit := known.global_concurrency_limit:

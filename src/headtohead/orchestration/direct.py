@@ -25,6 +25,7 @@ from headtohead.workspace import Workspace
 
 
 def run(flow: Flow[..., Any], workspace: Workspace) -> None:
+    """Run the flow once, with a Prefect server that is started for it if there is none."""
     form = _read_form(flow)
     os.environ.update(servers.without_proxy())
     with (
@@ -47,7 +48,7 @@ def run(flow: Flow[..., Any], workspace: Workspace) -> None:
 
 
 def _read_form(flow: Flow[..., Any]) -> dict[str, Any]:
-    """The fields that the command line fills in."""
+    """Return the fields of the flow's form that the command line fills in."""
     parser = argparse.ArgumentParser(description=(flow.description or "").partition("\n")[0])
     for name, field in flow.parameters.properties.items():
         parser.add_argument(
@@ -61,6 +62,7 @@ def _read_form(flow: Flow[..., Any]) -> dict[str, Any]:
 
 
 def _require_answer() -> None:
+    """Raise an error that names the cure, unless the Prefect server answers and lets us in."""
     url = get_current_settings().api.url
     try:
         with get_client(sync_client=True) as client:
@@ -78,7 +80,7 @@ def _require_answer() -> None:
 
 @contextmanager
 def _server(workspace: Workspace) -> Iterator[dict[str, str]]:
-    """The settings that point at a server: the user's, that of `headtohead ui`, or one started here."""
+    """Yield the settings that point at a server: the user's, that of `headtohead ui`, or one started here."""
     named, port = get_current_settings().api.url, _port_of_ui(workspace)
     if port and (not named or named.replace("//localhost:", "//127.0.0.1:") == f"{address(port)}/api"):
         yield servers.prefect_client(workspace, port)
@@ -89,13 +91,14 @@ def _server(workspace: Workspace) -> Iterator[dict[str, str]]:
         # Two servers that start on a new database collide.
         with queued(workspace.state / "prefect.lock", say):
             say("Starting a Prefect server for this run. `headtohead ui` shows the run afterwards.")
-            with servers.prefect_server(workspace, port := servers.free_port()) as server:
+            port = servers.free_port()
+            with servers.prefect_server(workspace, port) as server:
                 server.wait()
                 yield servers.prefect_client(workspace, port) | {"PREFECT_UI_URL": ""}
 
 
 def _port_of_ui(workspace: Workspace) -> int | None:
-    """`headtohead ui` names its port before its server answers there."""
+    """Return the port of Prefect in a running `headtohead ui`, if any. If it is still starting, wait."""
     deadline = time.monotonic() + servers.START_SECONDS
     while (ports := running(workspace.state)) and ports.prefect:
         if servers.answers(ports.prefect) or time.monotonic() > deadline:

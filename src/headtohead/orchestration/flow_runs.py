@@ -26,11 +26,12 @@ from headtohead.orchestration.access import FLOW_LOCK, queued
 from headtohead.workspace import Workspace
 
 MARKS = "flows"
-"""In the state folder. Each flow leaves a mark there, and holds its lock while it lives."""
+"""The folder in `.headtohead` where each flow leaves a mark, which it keeps locked while it lives."""
 
 
 @contextmanager
 def exclusive(workspace: Workspace) -> Iterator[None]:
+    """Wait until no other flow or command runs in the workspace, and keep them out during the block."""
     context = FlowRunContext.get()
     assert context and context.flow and context.flow_run
     run, fields = context.flow_run, context.flow.parameters.properties
@@ -43,7 +44,7 @@ def exclusive(workspace: Workspace) -> Iterator[None]:
 
 @cache
 def _mark_as_alive(mark: Path) -> FileLock:
-    """The cache holds the lock until this process ends: a flow can be killed outside its stages too."""
+    """Leave a mark for this flow, and lock it until this process ends. The cache keeps the lock alive."""
     lock = FileLock(mark.with_suffix(".lock"), thread_local=False)
     lock.acquire()
     mark.touch()
@@ -62,6 +63,7 @@ def close_killed(workspace: Workspace) -> None:
 
 
 def _close(run: UUID) -> None:
+    """Mark a run and its unfinished tasks as crashed, or as cancelled if that was under way."""
     with get_client(sync_client=True) as client:
         state = client.read_flow_run(run).state
         if not state or state.is_final():
@@ -78,7 +80,7 @@ def _close(run: UUID) -> None:
 
 
 def _absorb_missed(run: FlowRun, defaults: dict[str, Any]) -> None:
-    """This run starts after they were due, so it does all that they would, if their form is the same."""
+    """Cancel the overdue scheduled runs that have the same form, since this run does all that they would."""
     if not run.deployment_id:
         return
     now, form, absorbed = datetime.now(UTC), defaults | run.parameters, set()

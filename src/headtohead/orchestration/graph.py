@@ -20,12 +20,15 @@ class Stage:
     folder: Path = Path()
     """Where the commands run."""
     always: bool = False
+    """Whether it runs every time, as `always_changed` in dvc.yaml asks."""
     cached: bool = False
+    """Whether DVC keeps any of its outputs in the cache."""
     planned: bool = False
-    """A plan describes its work in full, and DVC can restore what it makes. So another machine can do it."""
+    """Whether a plan describes its work in full and DVC can restore it, so that another machine can do it."""
 
     @property
     def kind(self) -> str:
+        """Its entry in dvc.yaml, such as `train` for `train@RUN`."""
         return self.name.partition("@")[0]
 
     @property
@@ -35,11 +38,11 @@ class Stage:
 
 
 Graph = dict[str, Stage]
-"""By name, each after all that it reads from."""
+"""Stages by their names. Each comes after all that it reads from."""
 
 
 def in_order(stages: dict[str, Stage], names: Iterable[str]) -> Graph:
-    """Those stages and all that they read from, depth first."""
+    """Return the graph of the named stages and of all that lead to them."""
     ordered: Graph = {}
 
     def visit(name: str) -> None:
@@ -54,5 +57,5 @@ def in_order(stages: dict[str, Stage], names: Iterable[str]) -> Graph:
 
 
 def upstream(graph: Graph, names: Iterable[str]) -> set[str]:
-    """Those stages, and all that they read from."""
+    """Return these names, and those of all the stages that lead to them."""
     return set(in_order(graph, names))

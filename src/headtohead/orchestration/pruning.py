@@ -24,7 +24,7 @@ from headtohead.tracking.purging import purge
 from headtohead.workspace import Workspace
 
 DISPOSABLE = ("prepare", *FOLDERS, "train", "thresholds", "evaluate")
-"""Not `download`, whose output may be the user's only copy, nor a stage that the user added."""
+"""The stages whose outputs may go. That of `download` may be the user's only copy of their data."""
 
 
 def prune(folder: Path, *, dry: bool, keep_models: int | None = None) -> Iterator[str]:
@@ -35,8 +35,11 @@ def prune(folder: Path, *, dry: bool, keep_models: int | None = None) -> Iterato
     files: list[os.stat_result] = []
 
     def remove(paths: list[Path]) -> None:
-        files.extend(one.lstat() for path in paths for one in (path, *path.rglob("*")) if one.is_file())
-        for path in () if dry else paths:
+        for path in paths:
+            files.extend(one.lstat() for one in (path, *path.rglob("*")) if one.is_file())
+        if dry:
+            return
+        for path in paths:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:
@@ -69,6 +72,7 @@ def prune(folder: Path, *, dry: bool, keep_models: int | None = None) -> Iterato
 
 @contextmanager
 def _alone(workspace: Workspace) -> Iterator[Repository]:
+    """Keep flows and DVC's commands out of the workspace. If one is running, refuse rather than wait."""
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(workspace.state / FLOW_LOCK, timeout=0))
@@ -85,13 +89,14 @@ def _refuse() -> NoReturn:
 
 
 def _checkpoints(workspace: Workspace, repo: Repository) -> Iterator[Path]:
-    """Those of runs and steps that have gone."""
+    """Yield the checkpoints and other leftovers of the runs and steps that have left the pipeline."""
     keys = {stage.key for stage in repo.stages.values()}
     for folder in (workspace.checkpoints(""), workspace.trials(""), workspace.finished("")):
         yield from (path for path in sorted(folder.glob("*")) if path.name not in keys)
 
 
 def _unneeded(workspace: Workspace, repo: Repository, paths: Iterable[Path]) -> list[Path]:
+    """Return those of the paths that lie in the workspace, and that no stage makes or reads."""
     stages = repo.stages.values()
     made = [workspace.model("best"), *(path for stage in stages for path in stage.outputs)]
     read = [path for stage in stages for path in stage.inputs]
@@ -108,7 +113,10 @@ def _unneeded(workspace: Workspace, repo: Repository, paths: Iterable[Path]) -> 
 
 
 def _unused_cache(workspace: Workspace, repo: Repository, recorded: Iterable[Any]) -> list[Path]:
-    """Only what stages put there. It may also hold a user's only copy of earlier data, from `dvc add`."""
+    """Return the files in DVC's cache that stages put there, and that no current output needs.
+
+    Any other file stays. It may be a user's only copy of earlier data, from `dvc add`.
+    """
     cache, runs = repo.caches
     if not cache.resolve().is_relative_to(workspace.root):
         warn("DVC's cache lies outside the workspace, where others may share it. It is left as it is.")
@@ -122,7 +130,7 @@ def _unused_cache(workspace: Workspace, repo: Repository, recorded: Iterable[Any
 
 
 def _objects(cache: Path, hashes: set[str]) -> set[Path]:
-    """A folder's object lists those of its files."""
+    """Return the cache's files for these hashes and, where a hash is a folder's, for all that it lists."""
     found = {cache / md5[:2] / md5[2:] for md5 in hashes if md5}
     for listing in [path for path in found if path.suffix == ".dir"]:
         with suppress(OSError, ValueError):
@@ -131,6 +139,7 @@ def _objects(cache: Path, hashes: set[str]) -> set[Path]:
 
 
 def _size_freed(files: list[os.stat_result]) -> int:
-    """A file's space is free only when all its hard links have gone."""
-    names = Counter(one.st_ino for one in files)
-    return sum({one.st_ino: one.st_size for one in files if names[one.st_ino] >= one.st_nlink}.values())
+    """Return the bytes that removing these files frees. A file counts only if all its hard links go."""
+    links_removed = Counter(one.st_ino for one in files)
+    sizes = {one.st_ino: one.st_size for one in files if links_removed[one.st_ino] >= one.st_nlink}
+    return sum(sizes.values())

@@ -45,10 +45,10 @@ _mutex = threading.RLock()
 
 
 class Repository:
-    """As a context manager, it writes dvc.lock at the end. Any thread may call it."""
+    """DVC's books on a workspace. Any thread may call it. As a context manager, it writes dvc.lock last."""
 
     def __init__(self, root: Path, pause: Callable[[], object] = lambda: time.sleep(1)) -> None:
-        """It calls `pause` between tries, while another DVC command is in the way. That may raise."""
+        """Load the pipeline. While another DVC command is in the way, `pause` is called between tries."""
         logging.getLogger("dvc").setLevel(logging.WARNING)
         logging.getLogger("dvc").propagate = False  # Or Prefect would repeat each warning.
         self.root, self._pause = root, pause
@@ -57,16 +57,18 @@ class Repository:
         self.changed: set[str] = set()
         """The stages that have got a new entry."""
         self._begun: dict[str, tuple[bool, list[object]]] = {}
-        """Whether a stage is forced, and its inputs' hashes, until it is finished."""
+        """For each stage that has begun and not finished: whether it is forced, and its inputs' hashes."""
         self._claims: dict[str, ExitStack] = {}
+        """For each running stage, the hold on its files that keeps other DVC commands off them."""
         self._unwritten: set[str] = set()
+        """The stages whose new entries are not in dvc.lock yet."""
         try:
             self._repo = Repo(str(root))
         except DvcException as error:
             raise UserError(f"DVC can't open {root}: {error}") from None
         self._stages, edges = self._patiently(self._load)
         self.stages = {name: self._describe(one, edges[one]) for name, one in self._stages.items()}
-        """Those of other files too, such as from `dvc add`."""
+        """All stages, even those of other files than dvc.yaml, such as `dvc add` writes."""
         own = (name for name, one in self._stages.items() if one.path_in_repo == "dvc.yaml")
         self.graph: Graph = in_order(self.stages, own)
 
@@ -83,7 +85,11 @@ class Repository:
         return self._patiently(lambda: name in self._begun or _is_stale(self._stages[name]))
 
     def begin(self, name: str, force: bool = False) -> Literal["unchanged", "restored", "begun"]:
-        """After "begun", run its commands and `finish`, or `release` it. Forced, it may lack inputs."""
+        """Say whether a stage must run, and if so remove its outputs. Restore them instead if DVC has them.
+
+        After "begun", the caller runs its commands and then calls `finish`, or `release` after a failure.
+        With `force`, the stage runs even if it is up to date or lacks some inputs.
+        """
         if not (force or self.is_stale(name)):
             return "unchanged"
         if self._patiently(lambda: self._begin(name, force)):
@@ -92,6 +98,7 @@ class Repository:
         return "restored"
 
     def _begin(self, name: str, force: bool) -> bool:
+        """Claim the stage's files, note its inputs, and say whether its commands must run."""
         stage, is_retry = self._stages[name], name in self._begun
         self._claim(name)
         # From here on it holds new inputs' hashes beside old outputs', which DVC would take for a pair.
@@ -109,7 +116,7 @@ class Repository:
         return must_run
 
     def finish(self, name: str) -> None:
-        """Put the outputs in DVC's cache."""
+        """Record a stage whose commands have run, and put its outputs in DVC's cache."""
         try:
             self._patiently(lambda: self._finish(name))
         finally:
@@ -139,7 +146,10 @@ class Repository:
             self._claims.pop(name, ExitStack()).close()
 
     def write_lock(self) -> None:
-        """Once for many stages, as it takes seconds. Until then DVC's run cache knows of them."""
+        """Write the new entries to dvc.lock.
+
+        That takes seconds, so it is done once for many stages. Until then, DVC's run cache knows of them.
+        """
 
         def write() -> None:
             stages = {name: one for name, one in self._stages.items() if name in self._unwritten}
@@ -150,7 +160,7 @@ class Repository:
             self._unwritten.clear()
 
         def write_unbroken() -> None:
-            """A signal interrupts only the main thread, so a cancelled flow leaves no half of the file."""
+            """Write in another thread, which no signal interrupts, so that Ctrl-C leaves no half a file."""
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(write).result()
 
@@ -159,7 +169,7 @@ class Repository:
 
     @contextmanager
     def alone(self) -> Iterator[bool]:
-        """Keeps DVC's commands out. False if one of them is running a stage, for which it needs no lock."""
+        """Keep DVC's commands out. Yield False if one is running a stage, which it does without the lock."""
         with _mutex, self._repo.lock:
             yield not _has_live_claims(Path(self._repo.tmp_dir) / "rwlock")
 
@@ -169,16 +179,18 @@ class Repository:
         return Path(self._repo.cache.local.path), Path(self._repo.stage_cache.cache_dir)
 
     def output_hashes(self) -> set[str]:
-        """As recorded and as they are now: dvc.lock may lag behind the files, as after a kill."""
+        """Return the outputs' hashes, both as recorded and as they are now. After a kill those may differ."""
         outs = [out for stage in self._stages.values() for out in stage.outs if out.use_cache]
         return {out.hash_info.value for out in outs} | {out.get_hash().value for out in outs if out.exists}
 
     def _patiently(self, action: Callable[[], T]) -> T:
+        """Call `action` under DVC's lock, waiting for that if need be, and turn DVC's errors into ours."""
         repo, told = self._repo, False
+        claims = Path(repo.tmp_dir) / "rwlock"
         while True:
             try:
                 with explained(), _mutex, chdir(self.root), repo.lock, repo.scm_context(quiet=True):
-                    if not _has_live_claims(claims := Path(repo.tmp_dir) / "rwlock"):
+                    if not _has_live_claims(claims):
                         claims.unlink(missing_ok=True)
                     return action()
             except LockError:
@@ -188,10 +200,14 @@ class Repository:
                 self._pause()
             except (DvcException, OSError) as error:
                 missing = type(error).__name__.startswith(("FileNotFound", "Dependency", "MissingParams"))
-                raise (UserError if missing else HeadToHeadError)(f"DVC says: {error}") from error
+                kind = UserError if missing else HeadToHeadError
+                raise kind(f"DVC says: {error}") from error
 
     def _load(self) -> tuple[dict[str, PipelineStage], Any]:
-        """DVC writes dvc.lock in place, so a kill or a full disk can cut it short."""
+        """Return DVC's stages by name, and its graph of them.
+
+        DVC writes dvc.lock in place, so a kill or a full disk can cut it short. Then it is put aside.
+        """
         try:
             index = self._repo.index
             stages, edges = index.stages, index.graph
@@ -200,7 +216,8 @@ class Repository:
                 mark = getattr(error.__cause__, "problem_mark", None)
                 where = f", at line {mark.line + 1}" if mark else ""
                 raise UserError(f"DVC can't read the pipeline in {self.root}: {error}{where}") from None
-            (aside := self.root / ".headtohead" / "dvc.lock.damaged").parent.mkdir(exist_ok=True)
+            aside = self.root / ".headtohead" / "dvc.lock.damaged"
+            aside.parent.mkdir(exist_ok=True)
             Path(error.path).replace(aside)
             warn(f"dvc.lock was damaged, and is now {aside}. Finished stages come back from DVC's cache.")
             return self._load()
@@ -230,7 +247,7 @@ class Repository:
         )
 
     def _claim(self, name: str) -> None:
-        """In the words of DVC's own claims, which would otherwise wait for these."""
+        """Mark the stage's files as in use, in the way that DVC does, so that its commands keep off them."""
         if name not in self._claims:
             repo, stage, claim = self._repo, self.stages[name], ExitStack()
             read, write = (list(map(str, paths)) for paths in (stage.inputs, stage.outputs))
@@ -239,6 +256,7 @@ class Repository:
             self._claims[name] = claim
 
     def _restore(self, stage: PipelineStage) -> bool:
+        """Restore the stage's outputs from DVC's run cache, and say whether it had them."""
         try:
             self._repo.stage_cache.restore(stage)
         except RunCacheNotFoundError:
@@ -247,7 +265,7 @@ class Repository:
 
 
 class _Params(ParamsDependency):  # type: ignore[misc]
-    """DVC's own parses the whole file again for each look at each stage."""
+    """A dependency on settings that parses their file once. DVC's own does so at each look at a stage."""
 
     FILES = ("params.yaml", "methods.yaml")
 
@@ -275,14 +293,14 @@ def _parsed(text: bytes) -> Any:
 
 
 def _name(stage: PipelineStage) -> str:
-    """What `dvc repro` calls it in the workspace's root. DVC's own name depends on the current folder."""
+    """Return what `dvc repro` calls the stage in the workspace. DVC's own name depends on the folder."""
     if not isinstance(stage, PipelineStage):
         return stage.path_in_repo
     return stage.name if stage.path_in_repo == "dvc.yaml" else f"{stage.path_in_repo}:{stage.name}"
 
 
 def _is_stale(stage: PipelineStage) -> bool:
-    """Intact outputs first go back into the cache, if it has lost them. DVC would make them again."""
+    """Say whether a stage must run. Intact outputs that the cache has lost are first put back into it."""
     if not stage.changed():
         return False
     lost = [out for out in stage.outs if out.use_cache and out.hash_info and out.changed_cache()]
@@ -293,7 +311,10 @@ def _is_stale(stage: PipelineStage) -> bool:
 
 
 def _has_live_claims(path: Path) -> bool:
-    """DVC's claims on files may have been cut short by a kill, or name an id that another process now has."""
+    """Say whether a living process holds any of DVC's claims on files.
+
+    A kill may have cut their file short, and after a restart another process may have a holder's id.
+    """
     try:
         claims, written = json.loads(path.read_bytes()), path.stat().st_mtime
     except (FileNotFoundError, ValueError):
@@ -303,6 +324,7 @@ def _has_live_claims(path: Path) -> bool:
 
 
 def _ran_at(pid: int, moment: float) -> bool:
+    """Say whether the process with this id is alive, and had started by that moment."""
     try:
         process = psutil.Process(pid)
         # A start time is only known to about a second.
@@ -312,15 +334,20 @@ def _ran_at(pid: int, moment: float) -> bool:
 
 
 def default_remote(root: Path) -> tuple[str, dict[str, Any]] | None:
-    """Its name, with its address and the options in `.dvc/config`, which holds no secret."""
+    """Return the default remote's name, and its options from `.dvc/config`, which holds no secret."""
     config = Config(str(root / ".dvc"))
-    if (name := config["core"].get("remote")) not in config["remote"]:
+    name = config["core"].get("remote")
+    if name not in config["remote"]:
         return None
-    return name, config.read("repo").get("remote", {}).get(name, {}) | {"url": config["remote"][name]["url"]}
+    shared = config.read("repo").get("remote", {}).get(name, {})
+    return name, shared | {"url": config["remote"][name]["url"]}
 
 
 def remote_file_system(name: str, settings: Path | dict[str, Any]) -> tuple[Any, str]:
-    """With the remote's path in it. `settings` is a workspace, or options to lay over the machine's own."""
+    """Return a remote's file system, and its path in that.
+
+    `settings` is a workspace, or else options to lay over this machine's own DVC settings.
+    """
     at_home = isinstance(settings, Path)
     config = Config(f"{settings}/.dvc") if at_home else Config(config={"remote": {name: settings}})
     kind, options, path = get_cloud_fs(config, name=name)

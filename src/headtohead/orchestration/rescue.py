@@ -1,4 +1,4 @@
-"""DVC deletes a stage's output folders before it runs, with any file that the user put there.
+"""Save the files that a user has put in a stage's output folder, which DVC deletes before the stage runs.
 
 The folders that users open persist, and `updating_folder` keeps their files in place. The others need DVC's
 run cache, which rules that out, so a user's files in those are moved to `rescued/` before any stage runs.
@@ -23,7 +23,9 @@ UNCACHED = ("reports/tables", "reports/studies")
 
 
 def rescue_own_files(workspace: Workspace) -> None:
-    if not (lock := workspace.root / "dvc.lock").exists():
+    """Move aside the user's files in each output folder that has more files than dvc.lock records."""
+    lock = workspace.root / "dvc.lock"
+    if not lock.exists():
         return
     # Not ruamel.yaml, which would take seconds over a hundred stages.
     stages = (yaml.load(lock.read_bytes(), yaml.CSafeLoader) or {}).get("stages") or {}
@@ -33,9 +35,13 @@ def rescue_own_files(workspace: Workspace) -> None:
             folder, uncached = workspace.root / out["path"], out["path"] in UNCACHED
             if not (uncached or stage.partition("@")[0] in STAGES) or (folder / WRITTEN).exists():
                 continue
-            if "nfiles" in out and len(found := files_in(folder)) > out["nfiles"]:
-                theirs = found if uncached else found - (_recorded(workspace.root, out["path"]) or found)
-                _move(workspace.root, out["path"], theirs)
+            found = files_in(folder)
+            if "nfiles" not in out or len(found) <= out["nfiles"]:
+                continue
+            if uncached:
+                _move(workspace.root, out["path"], found)
+            elif ours := _recorded(workspace.root, out["path"]):
+                _move(workspace.root, out["path"], found - ours)
 
 
 def _rescue_review(workspace: Workspace, recorded: Iterable[dict[str, Any]]) -> None:
@@ -54,7 +60,7 @@ def _rescue_review(workspace: Workspace, recorded: Iterable[dict[str, Any]]) -> 
 
 
 def _recorded(root: Path, path: str) -> set[str]:
-    """Empty if DVC's cache has lost the folder's listing."""
+    """Return the files that DVC recorded in a folder, or none if its cache has lost that list."""
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
 
@@ -67,7 +73,8 @@ def _recorded(root: Path, path: str) -> set[str]:
 
 def _move(root: Path, path: str, names: set[str]) -> None:
     for name in names:
-        (target := unused_name(root / "rescued" / path / name)).parent.mkdir(parents=True, exist_ok=True)
+        target = unused_name(root / "rescued" / path / name)
+        target.parent.mkdir(parents=True, exist_ok=True)
         (root / path / name).rename(target)
     if names:
         warn(f"DVC would delete the files that were added to {path}. They are now in rescued/{path}.")

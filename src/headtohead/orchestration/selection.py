@@ -1,5 +1,6 @@
 """Which runs, and so which stages, the filters of the flow's form leave."""
 
+import math
 from dataclasses import dataclass
 
 from headtohead.data.sources import SOURCES
@@ -11,7 +12,7 @@ from headtohead.settings.experiment import Experiment
 
 @dataclass(frozen=True)
 class Filters:
-    """As the options of `headtohead add`, but they add no run. What is empty or 0 leaves all."""
+    """The fields of the form that choose runs. One that is empty or 0 lets every run through."""
 
     study: str = ""
     datasets: str = ""
@@ -20,7 +21,7 @@ class Filters:
 
 
 def chosen_stages(graph: Graph, experiment: Experiment, filters: Filters) -> set[str]:
-    """The stages of the chosen runs, all that those need, and the closing ones."""
+    """Return the stages of the chosen runs, all that those need, and the closing ones."""
     if filters == Filters():
         return set(graph)
     runs = chosen_runs(experiment, filters)
@@ -29,6 +30,7 @@ def chosen_stages(graph: Graph, experiment: Experiment, filters: Filters) -> set
 
 
 def chosen_runs(experiment: Experiment, filters: Filters) -> set[str]:
+    """Return the names of the runs that pass all the filters."""
     runs = experiment.params.runs
     datasets = _listed(filters.datasets, {run.dataset for run in runs.values()}, "datasets")
     methods = _listed(filters.methods, {run.method for run in runs.values()}, "methods")
@@ -41,15 +43,17 @@ def chosen_runs(experiment: Experiment, filters: Filters) -> set[str]:
             seeds.setdefault((run.dataset, run.method), []).append(name)
     if not seeds:
         raise UserError("No run of params.yaml passes all the filters. Loosen one, or use `headtohead add`.")
-    return {
-        name
-        for (dataset, _), names in seeds.items()
-        # With folds, whole rounds, so that every row is tested.
-        for name in names[: filters.seeds + -filters.seeds % (experiment.folds(dataset) or 1) or None]
-    }
+    chosen = set()
+    for (dataset, _), names in seeds.items():
+        # With folds, the number is rounded up to whole rounds, so that every row is tested.
+        folds = experiment.folds(dataset) or 1
+        count = folds * math.ceil(filters.seeds / folds) if filters.seeds else len(names)
+        chosen.update(names[:count])
+    return chosen
 
 
 def _listed(text: str, valid: set[str], field: str) -> set[str]:
+    """Return the names that a field of the form lists, or all valid ones if it is empty."""
     names = text.replace(",", " ").split()
     for name in names:
         require(name, valid, field)
@@ -57,7 +61,7 @@ def _listed(text: str, valid: set[str], field: str) -> set[str]:
 
 
 def _tasks_of(experiment: Experiment, study: str) -> set[str]:
-    """By task, so that a data set which was added later belongs to a study too."""
+    """Return a study's tasks. Its data sets are found by those, so that one added later counts too."""
     profile = read_profile(experiment.params.profile)
     require(study, {grid.study for grid in profile.grids if grid.study}, "study")
     names = (name for grid in profile.grids if grid.study == study for name in grid.datasets)

@@ -27,7 +27,7 @@ SERVING = "Serving the flow."
 
 @dataclass
 class Server:
-    """It runs for the length of a `with` block."""
+    """A server's process, which runs for the length of a `with` block."""
 
     name: str
     command: list[str]
@@ -53,6 +53,7 @@ class Server:
         self._stack.close()
 
     def wait(self) -> None:
+        """Wait until the server is ready, and raise if it dies or takes too long."""
         while not self.ready():
             if self.process.poll() is not None:
                 raise HeadToHeadError(self._last_words())
@@ -72,7 +73,7 @@ class Server:
 
 
 def answers(port: int) -> bool:
-    """A refusal is an answer too."""
+    """Say whether a server answers on this port, even if only with a refusal."""
     try:
         httpx.get(f"{address(port)}/api/health", timeout=10, trust_env=False)
     except httpx.TransportError:
@@ -81,7 +82,7 @@ def answers(port: int) -> bool:
 
 
 def free_port(port: int = 0, option: str = "") -> int:
-    """Any, or else that one, which the command-line `option` chose."""
+    """Return any free port, or else check that `port` is free. `option` is where the user chose it."""
     try:
         with socket.create_server((HOST, port)) as probe:
             return probe.getsockname()[1]
@@ -93,22 +94,24 @@ def free_port(port: int = 0, option: str = "") -> int:
 
 
 def prefect_home(workspace: Workspace) -> Path:
-    (home := workspace.state / "prefect").mkdir(parents=True, exist_ok=True)
+    home = workspace.state / "prefect"
+    home.mkdir(parents=True, exist_ok=True)
     return home
 
 
 def without_proxy() -> dict[str, str]:
-    """Prefect's client would otherwise send its calls to loopback through HTTP_PROXY."""
+    """Return the variables that keep Prefect's calls to loopback from going through HTTP_PROXY."""
     hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     return dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, [hosts, HOST])))
 
 
 def prefect_client(workspace: Workspace, port: int) -> dict[str, str]:
-    """The settings by which a client reaches the workspace's own Prefect server."""
+    """Return the settings by which a client reaches the workspace's own Prefect server."""
     return {"PREFECT_API_URL": f"{address(port)}/api", "PREFECT_API_AUTH_STRING": secret(workspace.state)}
 
 
 def mlflow_server(workspace: Workspace, port: int, key: str = "") -> Server:
+    """Return MLflow's server. A link that carries `key` signs a browser in."""
     settings = {
         KEY_VARIABLE: key,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -121,7 +124,7 @@ def mlflow_server(workspace: Workspace, port: int, key: str = "") -> Server:
 
 
 def prefect_server(workspace: Workspace, port: int, key: str = "") -> Server:
-    """Without a key for links, it only records runs: it has no pages, and starts nothing on a schedule."""
+    """Return Prefect's server. Without a key for links it only records runs, with no pages or schedules."""
     home = prefect_home(workspace)
     settings = {
         **without_proxy(),
@@ -144,7 +147,7 @@ def prefect_server(workspace: Workspace, port: int, key: str = "") -> Server:
 
 
 def flow_server(workspace: Workspace, client: dict[str, str], deployment: str) -> Server:
-    """Serves `flows/pipeline.py` through a Prefect server that is ready, and that `client` points at."""
+    """Return the process that serves `flows/pipeline.py` to the Prefect server that `client` points at."""
     log = workspace.state / "logs" / "flows.log"
     own = {"PREFECT_HOME": str(prefect_home(workspace)), "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
     return Server(

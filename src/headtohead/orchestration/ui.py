@@ -28,6 +28,7 @@ from headtohead.workspace import Workspace
 
 
 def serve(folder: Path, ports: Ports) -> None:
+    """Run MLflow, Prefect and the flow's server until Ctrl-C, and start any that dies again."""
     workspace = require_workspace(folder, "Name one with `headtohead ui DIR`", "flows/pipeline.py")
     if ports.mlflow == ports.prefect:
         raise UserError(f"MLflow and Prefect can't share port {ports.mlflow}. Give each its own.")
@@ -47,6 +48,7 @@ def serve(folder: Path, ports: Ports) -> None:
 
 
 def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers.Server]:
+    """Start the servers that the user has none of, print their links, and return them."""
     their_mlflow, key = own_server(), secrets.token_hex(12)
     if not their_mlflow:
         servers.free_port(ports.mlflow, "--mlflow-port")
@@ -68,10 +70,12 @@ def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers
             found = _sync(workspace, 0)
         except HeadToHeadError as error:
             warn(str(error))
-        mlflow, report = found[0].url if found else their_mlflow, str(workspace.reports / "index.html")
+        mlflow = found[0].url if found else their_mlflow
+        report = str(workspace.reports / "index.html")
     else:
         found = [Link(title=one.title, url=f"{one.url}?key={key}") for one in _sync(workspace, ports.mlflow)]
-        mlflow, report = f"{address(ports.mlflow)}{lasting_path('')}?key={key}", found.pop().url
+        mlflow = f"{address(ports.mlflow)}{lasting_path('')}?key={key}"
+        report = found.pop().url
         started.append(stack.enter_context(servers.mlflow_server(workspace, ports.mlflow, key)))
     for server in started:
         server.wait()
@@ -89,7 +93,10 @@ def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers
 
 
 def _sync(workspace: Workspace, port: int) -> list[Link]:
-    """After a `dvc repro` that stopped before `track`, stale runs would look current."""
+    """Bring MLflow up to date, and return its links.
+
+    After a `dvc repro` that stopped before `track`, stale runs would otherwise look current.
+    """
     see_own_classes(workspace)
     summary = summarise(workspace)
     runs = summary.outcomes

@@ -50,12 +50,15 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = None if scope["type"] == "lifespan" else self._answer(HTTPConnection(scope))
-        await (WebSocketClose() if answer and scope["type"] == "websocket" else answer or self.app)(
-            scope, receive, send
-        )
+        if answer is None:
+            await self.app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await WebSocketClose()(scope, receive, send)
+        else:
+            await answer(scope, receive, send)
 
     def _answer(self, request: HTTPConnection) -> Response | None:
-        """None lets the request through."""
+        """Return a refusal or a page that signs the browser in, or None to let the request through."""
         if _is_foreign(request):
             return PlainTextResponse(f"This server answers only its own pages, at {HOST}.", 403)
         # Browsers send a cookie to every port of a host, so it is no password for Prefect.
@@ -84,7 +87,10 @@ class Gate:
 
 
 def _is_foreign(request: HTTPConnection) -> bool:
-    """Any port will do for the host, since a tunnel may change it. A page must have come from that one."""
+    """Say whether a request names another host than ours, or comes from another site's page.
+
+    Any port will do for the host, since a tunnel may change it.
+    """
     host, header = request.headers.get("host", ""), request.headers.get
     embedded = header("sec-fetch-site", "").endswith("-site") and header("sec-fetch-dest") != "document"
     name, _, port = host.partition(":")
@@ -103,7 +109,7 @@ def prefect_app() -> ASGIApp:
 
 
 def mlflow_app(root: Path) -> ASGIApp:
-    """With two more kinds of page, which show what is current at each click, and more room for its own."""
+    """Return MLflow's app, with the report at /report/ and links at /go/ that follow the current results."""
     from mlflow import server
     from mlflow.server import constants
 

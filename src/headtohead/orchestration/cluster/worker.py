@@ -36,7 +36,7 @@ def work(errand: Errand, hardware: Hardware, scratch: str) -> Files | State[None
         processes = _processes(own, hardware.model_dump_json(), worker.state.nthreads)
 
     def unwanted() -> bool:
-        """Dask can't stop a thread. It only marks a task that was cancelled, or whose client has gone."""
+        """Say whether the task was cancelled, or the worker is closing. Dask itself can't stop a thread."""
         return task.state == "cancelled" or worker.status in (Status.closing, Status.closed)
 
     # The lock waits for an earlier try that is still saving.
