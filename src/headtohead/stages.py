@@ -37,11 +37,14 @@ startup.quicken()
 
 @contextmanager
 def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Workspace]:
+    from headtohead.orchestration.tiny import use_one_thread_if_tiny
+
     startup.no_telemetry()
     with reported():
         workspace = Workspace(Path.cwd())
         # For a class of the user's own. Last, so that no folder of the workspace hides a package.
         sys.path.append(str(workspace.root))
+        use_one_thread_if_tiny(workspace.experiment)
         params = workspace.experiment.params
         if dataset is not None:
             require(dataset, params.datasets, "params.yaml: datasets")

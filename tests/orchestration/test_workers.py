@@ -94,7 +94,7 @@ def test_only_the_folds_of_finetuned_share_the_cores(
     tmp_path, monkeypatch, edit, workers, gigabytes, gpus, expected
 ):
     init(tmp_path, "sample", Request(datasets=["sample-cases"], methods=["finetuned", "bert-thre"], folds=5))
-    edit(tmp_path / "params.yaml", "profile: sample", "profile: laptop")
+    edit(tmp_path / "params.yaml", "use: sample", "use: bert")
     memory = terminal.psutil.virtual_memory()._replace(total=gigabytes * 1e9)
     monkeypatch.setattr(terminal.psutil, "virtual_memory", lambda: memory)
     monkeypatch.setattr(terminal, "has_apples_gpu", lambda _: False)
@@ -102,3 +102,15 @@ def test_only_the_folds_of_finetuned_share_the_cores(
     at_once = terminal.networks_at_once(Workspace(tmp_path), workers)
     assert [at_once[f"sample-cases-finetuned-s{seed}"] for seed in range(1, 6)] == expected
     assert {count for name, count in at_once.items() if "bert-thre" in name} == {1}
+
+
+def test_only_the_untouched_sample_trains_on_one_thread(empty, edit, run):
+    def threads():
+        code = (
+            "import os; from headtohead import stages; stages.check(); print(os.environ['OMP_NUM_THREADS'])"
+        )
+        return run(empty, sys.executable, "-c", code, env={"OMP_NUM_THREADS": "2"}).strip()
+
+    assert threads() == "1"
+    edit(empty / "params.yaml", "use: sample", "use: bert")
+    assert threads() == "2"

@@ -7,10 +7,10 @@ import subprocess
 from joblib import cpu_count  # type: ignore[import-untyped, unused-ignore]
 
 from headtohead.settings.training import Hardware
+from headtohead.startup import THREAD_VARIABLES
 
 CORES_PER_RUN = 4
 """Where there is no GPU and no limit. It is small, as a run that is alone can't use the others' cores."""
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
 def cores() -> int:

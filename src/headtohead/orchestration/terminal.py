@@ -20,6 +20,7 @@ from headtohead.orchestration.local import AFTER_TRAINING, Local
 from headtohead.orchestration.processes import terminated_like_ctrl_c
 from headtohead.orchestration.scheduling import Scheduler
 from headtohead.orchestration.slots import cards_for, cores, has_apples_gpu
+from headtohead.orchestration.tiny import is_tiny
 from headtohead.orchestration.workers import Workers
 from headtohead.settings.recipes import Finetuned, Network
 from headtohead.workspace import Workspace
@@ -61,6 +62,8 @@ def networks_at_once(workspace: Workspace, most: int) -> dict[str, int]:
     """
     experiment = workspace.experiment
     hardware = experiment.params.hardware
+    if is_tiny(experiment) and hardware.processes == 1:
+        return {}  # They have one thread each, and count as light.
     if cards_for(hardware) or has_apples_gpu(hardware) or hardware.processes > 1:
         most = 1
     group = max(1, min(most, int(psutil.virtual_memory().total / BYTES_FOR_A_FOLD)))
@@ -72,7 +75,7 @@ def networks_at_once(workspace: Workspace, most: int) -> dict[str, int]:
             first_of_its_group = fold - fold % group
             at_once[name] = min(group, folds - first_of_its_group)
         elif isinstance(recipe, Network):
-            at_once[name] = most if experiment.params.profile == "sample" else 1
+            at_once[name] = 1
     return at_once
 
 
