@@ -106,9 +106,8 @@ def test_only_the_folds_of_finetuned_share_the_cores(
 
 def test_only_the_untouched_sample_trains_on_one_thread(empty, edit, run):
     def threads():
-        code = (
-            "import os; from headtohead import stages; stages.check(); print(os.environ['OMP_NUM_THREADS'])"
-        )
+        stage = "from headtohead import stages; stages.download('sample-cases')"
+        code = f"{stage}; import os; print(os.environ['OMP_NUM_THREADS'])"
         return run(empty, sys.executable, "-c", code, env={"OMP_NUM_THREADS": "2"}).strip()
 
     assert threads() == "1"
