@@ -40,64 +40,65 @@ parsers:
 methods:
   linear:
     title: Linear
-    train: {model: linear, characters: true, calibrated: true}
-    decide: {rule: search}
+    train: {model: linear, characters: true, calibrated: true, class_weights: [none, balanced]}
+    decide: {rule: tuned}
 
-  # An SVM on a frozen encoder's embeddings, alone and with the words
+  # A linear model on the embeddings of frozen encoders, alone and with the words
   frozen:
     title: Frozen
     baseline: linear
-    train: {model: frozen, encoder: sentences-en}
-    decide: {rule: search}
+    train: {model: frozen, encoder: sentences-en, class_weights: [none, balanced]}
+    decide: {rule: tuned}
 
   frozen-blend:
     title: Frozen + words
     baseline: linear
-    train: {model: frozen, encoder: sentences-en, words: true}
-    decide: {rule: search}
+    train: {model: frozen, encoder: sentences-en, more_encoders: [sentences-topics], words: true, class_weights: [none, balanced]}
+    decide: {rule: tuned}
 
   frozen-blend-topics:
     title: Frozen (topics) + words
     baseline: linear
-    train: {model: frozen, encoder: sentences-topics, words: true}
-    decide: {rule: search}
+    train: {model: frozen, encoder: sentences-topics, words: true, class_weights: [none, balanced]}
+    decide: {rule: tuned}
 
   frozen-zh:
     title: Frozen (Chinese)
     baseline: linear
-    train: {model: frozen, encoder: sentences-zh}
-    decide: {rule: search}
+    train: {model: frozen, encoder: sentences-zh, class_weights: [none, balanced]}
+    decide: {rule: tuned}
 
   frozen-blend-zh:
     title: Frozen + words (Chinese)
     baseline: linear
-    train: {model: frozen, encoder: sentences-zh, words: true}
-    decide: {rule: search}
+    train: {model: frozen, encoder: sentences-zh, words: true, class_weights: [none, balanced]}
+    decide: {rule: tuned}
 
-  # The same, after the encoder's upper half has been trained
+  # The same, after the upper half of the first encoder has been trained
   finetuned:
     title: Fine-tuned + words
     baseline: frozen-blend
-    train: {model: finetuned, encoder: sentences-en, training: finetuning}
-    decide: {rule: search}
+    train: {model: finetuned, encoder: sentences-en, more_encoders: [sentences-topics], class_weights: [none, balanced], training: finetuning}
+    decide: {rule: tuned}
 
   finetuned-zh:
     title: Fine-tuned + words (Chinese)
     baseline: frozen-blend-zh
-    train: {model: finetuned, encoder: sentences-zh, training: finetuning}
-    decide: {rule: search}
+    train: {model: finetuned, encoder: sentences-zh, class_weights: [none, balanced], training: finetuning}
+    decide: {rule: tuned}
 
   # A paper's network, mixed with the embeddings and the words
   single-task-blend:
     title: Single-task + frozen + words
     baseline: single-task
-    train: {model: blend, task: classify, method: single-task, encoder: sentences-en, characters: true, calibrated: true}
+    train: {model: blend, task: classify, method: single-task, encoder: sentences-en, characters: true, calibrated: true, class_weights: [none, balanced]}
+    decide: {rule: tuned}
 
   bert-thre-blend:
     title: BERT-thre + frozen + words
     baseline: bert-thre
-    train: {model: blend, method: bert-thre, encoder: sentences-zh, characters: true, calibrated: true}
-    decide: {rule: search}
+    train: {model: blend, method: bert-thre, encoder: sentences-zh, characters: true, calibrated: true, class_weights: [none, balanced]}
+    decide: {rule: tuned}
 
   # Case factors: the decoders of Table 4
   bert-thre:

@@ -56,7 +56,9 @@ def same_few_rows(rows, test, settings):
     answers = rows["labels"].map(tuple) if "labels" in rows else rows["label"]
     common = answers.isin(answers.value_counts().index[:4])
     few = rows[common & ~answers.duplicated()]
-    return {"train": pd.concat([few] * 120), "dev": few, "test": few}
+    # A linear model weighs its evidence by holding out each group, so a text's copies must not share one.
+    train = pd.concat([few] * 120)
+    return {"train": train.assign(group=list(map(str, range(len(train))))), "dev": few, "test": few}
 
 
 @pytest.fixture(scope="module")

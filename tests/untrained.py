@@ -10,7 +10,8 @@ from transformers import AutoConfig, AutoModel, BertTokenizer
 from headtohead.encoders.transformer import Subwords, on_its_path
 from headtohead.files import write_json
 from headtohead.methods.classify.model import ClassifyModel
-from headtohead.methods.linear.model import LinearModel, Words
+from headtohead.methods.linear.features import Layer, Terms
+from headtohead.methods.linear.model import LinearModel, Mixing, encoder_folder
 from headtohead.methods.multilabel import model as multilabel
 from headtohead.methods.qa.reader import Reader
 from headtohead.methods.vocabularies.pieces import Pieces
@@ -28,6 +29,7 @@ QUESTIONS = [
 ]
 RULES = {
     "highest": {"rule": "highest"},
+    "favour": {"rule": "highest", "favour": [1, 3, 8, 2]},
     "thresholds": {"rule": "search", "thresholds": [0.5, 0.3, 0.6, 0.45]},
     "generated": {"rule": "generated"},
     "beam": {"rule": "generated", "beam": 3},
@@ -41,10 +43,15 @@ def describe(folder, task, recipe, rule, **more):
     return folder
 
 
+def terms(kind):
+    """Each text comes twice, a little changed, since a term that only one text has is left out."""
+    return Terms.learn(kind, [*TEXTS, *(f"{text} " for text in TEXTS)], 1000)[0]
+
+
 def linear(folder, task="classify", **more):
-    words = Words.fit(TEXTS)
+    words = terms("words")
     weights = np.random.default_rng(0).normal(size=(len(words.idf), len(LABELS))).astype(np.float32)
-    LinearModel(words, None, weights, np.zeros(len(LABELS), np.float32)).save(folder)
+    LinearModel([words], [], weights, np.zeros(len(LABELS), np.float32)).save(folder)
     return describe(
         folder, task, {"model": "linear"}, "highest" if task == "classify" else "thresholds", **more
     )
@@ -103,19 +110,28 @@ def reader(folder, clauses="none", kind="bert", **more):
     return describe(folder, "qa", recipe.model_dump(), "highest", labels=[], **more)
 
 
-def frozen(folder, task="classify", **more):
-    """On embeddings, words and characters."""
-    words, random = Words.fit(TEXTS, characters=True), np.random.default_rng(0)
-    centres, weights, biases = (
-        random.normal(size=shape).astype(np.float32) / 2
-        for shape in ((2, 16), (len(words.idf) + 32, len(LABELS)), len(LABELS))
-    )
-    LinearModel(words, centres, weights, biases, task == "classify").save(folder)
-    encoder(layers=3).save(folder / "frozen")
-    tokenizer().save(folder / "frozen")
-    write_json(folder / "frozen.json", {"layers": 3, "max_length": 16, "lowercase": None})
-    rule = "highest" if task == "classify" else "thresholds"
-    return describe(folder, task, {"model": "frozen"}, rule, **more)
+def frozen(folder, task="classify", encoders=1, **more):
+    """On every kind of term, and on embeddings. With one label a text, it mixes and favours labels."""
+    random, one_label = np.random.default_rng(0), task == "classify"
+
+    def drawn(*shape):
+        return random.normal(size=shape).astype(np.float32) / 2
+
+    every_kind = [terms("words"), terms("runs"), Terms.of_names(LABELS, TEXTS)[0]]
+    # The first encoder's last layer has no waves, as after fine-tuning.
+    layers = [Layer(drawn(16), 0 if number == 1 else 32, seed=number) for number in range(2 * encoders)]
+    features = sum(len(one.idf) for one in every_kind) + sum(layer.features for layer in layers)
+    mixing = Mixing(drawn(len(LABELS), len(LABELS)), drawn(len(LABELS))) if one_label else None
+    weights, biases = drawn(features, len(LABELS)), drawn(len(LABELS))
+    LinearModel(every_kind, layers, weights, biases, one_label, mixing).save(folder)
+    for number in range(encoders):
+        name, depth = encoder_folder(number), 3 - number
+        encoder(layers=depth).save(folder / name)
+        tokenizer().save(folder / name)
+        write_json(
+            folder / f"{name}.json", {"layers": depth, "max_length": 16 - 4 * number, "lowercase": None}
+        )
+    return describe(folder, task, {"model": "frozen"}, "favour" if one_label else "thresholds", **more)
 
 
 def blend(folder, task="multilabel", **more):

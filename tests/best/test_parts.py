@@ -1,11 +1,12 @@
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from headtohead import files
-from headtohead.best.picking import cross_fitted
+from headtohead.best.picking import cross_fitted, pick
 from headtohead.methods.multilabel.thresholds import decide
 from headtohead.metrics import multilabel as metrics
 from headtohead.settings.methods import Search
@@ -22,10 +23,35 @@ def test_a_cross_fitted_score_is_near_that_on_new_rows_and_the_plain_one_is_not(
     for gold, dev in (draw(200) for _ in range(8)):
         decision = decide(rule, dev, gold, labels)
         true = metrics.score(new_gold, decision.apply(new))["average"]
-        fair = cross_fitted(rule, dev["scores"], gold, np.arange(200) % 10, labels)
+        fair = cross_fitted(metrics.TASK, rule, dev["scores"], gold, np.arange(200) % 10, labels)
         gaps.append([metrics.score(gold, marks)["average"] - true for marks in (fair, decision.apply(dev))])
     fair_gap, plain_gap = np.mean(gaps, axis=0)
     assert abs(fair_gap) < 2.5 < 4 < plain_gap
+
+
+@pytest.mark.parametrize(
+    ("rivals", "winner"),
+    [
+        ({"linear": (90.0, 1), "frozen": (90.2, 50)}, "linear"),
+        ({"linear": (90.0, 1), "frozen": (90.3, 50)}, "frozen"),
+        ({"linear": (89.9, 1), "frozen": (90.1, 50), "network": (90.3, 110)}, "frozen"),
+        ({"frozen": (90.0, 50), "network": (90.2, 49.7)}, "frozen"),
+        ({"frozen": (90.2, 50), "network": (90.0, 5)}, "network"),
+        ({"frozen": (90.0, 50), "frozen too": (90.2, 51)}, "frozen too"),
+    ],
+)
+def test_of_those_that_tie_on_dev_the_cheapest_is_picked(rivals, winner):
+    entrants = [
+        SimpleNamespace(
+            method=name,
+            dev_counts=np.array([score]),
+            score=lambda counts: counts[0].item(),
+            parameters=parameters,
+            trains_no_network=name != "network",
+        )
+        for name, (score, parameters) in rivals.items()
+    ]
+    assert pick(entrants).method == pick(entrants[::-1]).method == winner
 
 
 def replace(folder, text):

@@ -13,9 +13,13 @@ from typer.testing import CliRunner
 
 import headtohead
 from headtohead.cli.main import app
+from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
 from headtohead.experiment.best import read_best
 from headtohead.files import read_json, read_jsonl
+from headtohead.methods import deciding
+from headtohead.methods.linear.model import LinearModel
+from headtohead.metrics.decision import Decision
 from headtohead.models.confidence import Curve, confidence_of
 from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
@@ -34,11 +38,21 @@ def shipped(tmp_path_factory):
     return folder
 
 
+def rows_learnt(folder):
+    """Work that out from the best model's own IDF of a word, and the number of texts that have the word."""
+    (words, *_), dataset = (
+        LinearModel.load(folder / "models/best").terms,
+        read_best(folder / "reports").dataset,
+    )
+    texts = list(Prepared(folder / "data/prepared" / dataset).texts("all"))
+    holders = sum("invoice" in text for text in texts if int(text.split()[-1]) not in range(500, 530))
+    return round(np.exp(words.idf[words.column_of["invoice"]] - 1) * (1 + holders) - 1)
+
+
 def test_it_has_learnt_every_row_and_its_score_is_from_held_out_ones(shipped):
     best = read_best(shipped / "models/best")
     assert best.refitted_on == best.rows == 300
-    terms = read_json(shipped / "models/best/terms.json")["terms"]
-    assert set(map(str, range(200))) <= set(terms)
+    assert rows_learnt(shipped) == 300
     # The vague third can only be guessed, however well the model knows those rows by heart.
     assert 67 < best.expected_score <= best.test_score < 88
 
@@ -59,11 +73,22 @@ def test_the_gate_judges_no_model_on_rows_that_it_learnt(tmp_path):
     assert read_best(folder / "models/best").previous.rows == 10
 
 
+def test_the_model_that_ships_favours_rare_labels_as_all_folds_advise(tmp_path, monkeypatch):
+    def favouring(scores, gold, scorer):
+        return Decision(rule="highest", favour=[1, 1, len(gold)])
+
+    monkeypatch.setattr(deciding, "tune_tilt", favouring)
+    reproduce(folder := in_folds(save(tmp_path / "tickets.csv", tickets(90))), "best")
+    # Each of the 90 rows is held out once within the training side of two of the three folds.
+    assert read_json(folder / "models/best/model.json")["decision"]["favour"] == [1, 1, 180]
+    assert read_best(folder / "reports").candidates[0].cross_fitted
+
+
 def test_a_test_file_stays_unlearnt(tmp_path):
     test = save(tmp_path / "test.csv", tickets(30, start=500))
     reproduce(folder := workspace_for(save(tmp_path / "a.csv", tickets(100)), test=test), "best")
     assert read_best(folder / "models/best").refitted_on == 100
-    assert "500" not in read_json(folder / "models/best/terms.json")["terms"]
+    assert rows_learnt(folder) == 100
 
 
 def test_it_abstains_where_it_would_guess(shipped):
@@ -71,9 +96,9 @@ def test_it_abstains_where_it_would_guess(shipped):
         headtohead.load(shipped / "models/best"),
         ["Something is wrong", tickets(1, start=900)[0][0]],
     )
-    vague, plain = model.predict(texts, min_accuracy=95)
+    vague, plain = model.predict(texts, min_accuracy=98)
     assert (vague["label"], plain["label"]) == (None, tickets(1, start=900)[0][1])
-    assert vague["confidence"] < model.cut_for(95).confidence <= plain["confidence"]
+    assert vague["confidence"] < model.cut_for(98).confidence <= plain["confidence"]
     assert [one["label"] is None for one in model.predict(texts, min_accuracy=100)] == [True, True]
     assert [one["label"] is None for one in model.predict(texts, min_accuracy=50)] == [False, False]
     with pytest.raises(UserError, match="in percent"):
@@ -113,7 +138,7 @@ def test_predict_gives_the_rows_back_with_their_answers(shipped, tmp_path):
     new = save(tmp_path / "new.csv", rows, ("note", "body"))
 
     def predict(*words):
-        words = ["predict", shipped / "models/best", new, "--min-accuracy", 95, *words]
+        words = ["predict", shipped / "models/best", new, "--min-accuracy", 98, *words]
         return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
 
     unsure, sure = map(json.loads, predict().splitlines())

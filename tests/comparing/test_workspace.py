@@ -86,7 +86,9 @@ def pairs_of(experiment):
 
 
 def source_of(experiment, method):
-    return experiment.encoders[experiment.encoder_name(experiment.recipe(method))].source
+    """Those of all the method's encoders, joined."""
+    names = experiment.encoder_names(experiment.recipe(method))
+    return " and ".join(experiment.encoders[name].source for name in names)
 
 
 @pytest.mark.parametrize(
@@ -103,11 +105,13 @@ def test_the_ladder_fits_the_language_and_the_hardware(
 ):
     monkeypatch.setattr(speed, "measure", lambda: machine)
     experiment = ask(save(tmp_path / "a.csv", rows), minutes=100)
-    more = {"frozen-blend-topics": 10} if frozen == "sentences-en" else {}
-    assert runs_of(experiment) == {"linear": 10, "frozen": 10, "frozen-blend": 10, "finetuned": 5} | more
+    assert runs_of(experiment) == {"linear": 10, "frozen-blend": 10, "finetuned": 5}
+    encoders = [frozen, "sentences-topics"] if frozen == "sentences-en" else [frozen]
+    for method in ("frozen-blend", "finetuned"):
+        assert experiment.encoder_names(experiment.recipe(method)) == encoders
     assert pairs_of(experiment) == [("linear", "frozen-blend"), ("frozen-blend", "finetuned")]
     assert experiment.params.questions[0].datasets == ["a"]
-    for method in ("frozen", "finetuned", "single-task-blend"):
+    for method in ("frozen", "single-task-blend"):
         assert source_of(experiment, method) == experiment.encoders[frozen].source
     assert experiment.encoders[frozen].source in capsys.readouterr().err
     assert source_of(experiment, "multi-task") == source
@@ -133,7 +137,7 @@ def test_folds_are_the_default_unless_one_split_is_asked_for_or_does_as_well(fil
 
 def test_fine_tuning_keeps_to_the_minutes_and_can_be_added_later(tmp_path, capsys):
     file = save(tmp_path / "a.csv", tickets(1000))
-    assert list(runs_of(ask(file, minutes=1))) == ["linear", "frozen", "frozen-blend", "frozen-blend-topics"]
+    assert list(runs_of(ask(file, minutes=1))) == ["linear", "frozen-blend"]
     needed, whole = map(
         int, re.search(r"--minutes (\d+), or (\d+) to have it", capsys.readouterr().err).groups()
     )
@@ -150,7 +154,7 @@ def test_fine_tuning_keeps_to_the_minutes_and_can_be_added_later(tmp_path, capsy
 
 def test_frozen_layers_that_are_not_stored_are_counted_in_each_epoch(file, monkeypatch):
     experiment = ask(file, methods=["finetuned"])
-    texts = estimate.Texts([200], 6000, 4000, 0, 2)
+    texts = estimate.Texts([200], 6000, 4000, 0)
 
     def seconds(room):
         monkeypatch.setattr(states, "ROOM", room)
@@ -201,9 +205,35 @@ def test_with_no_minutes_a_setting_is_varied_in_the_cheap_model(file):
 
 def test_two_encoders_are_compared(file):
     experiment = ask(file, encoder=["someone/one", "someone/two"], minutes=100)
-    assert pairs_of(experiment) == [("frozen", "frozen-two"), ("finetuned", "finetuned-two")]
+    assert pairs_of(experiment) == [("frozen-blend", "frozen-blend-two"), ("finetuned", "finetuned-two")]
     sources = [source_of(experiment, method) for pair in pairs_of(experiment) for method in pair]
     assert sources == ["someone/one", "someone/two"] * 2
+
+
+def test_a_named_encoder_is_read_alone_and_set_against_the_workspaces_two(file):
+    alone = ask(file, out=file.parent / "alone", encoder=["someone/one"], minutes=100)
+    assert {source_of(alone, method) for method in ("frozen-blend", "finetuned")} == {"someone/one"}
+
+    ask(file, minutes=0)
+    later = ask(file, encoder=["someone/one"], minutes=0)
+    assert [source_of(later, method) for method in pairs_of(later)[-1]] == [
+        "intfloat/e5-small-v2 and sentence-transformers/all-MiniLM-L6-v2",
+        "someone/one",
+    ]
+
+
+def test_many_rows_get_one_round_of_folds_unless_more_are_asked_for(file, monkeypatch):
+    monkeypatch.setattr(preparing, "ROWS_FOR_ONE_ROUND", 60)
+    assert runs_of(ask(file, minutes=0)) == {"linear": 5, "frozen-blend": 5}
+    assert runs_of(ask(file, seeds=7)) == {"linear": 10, "frozen-blend": 10}
+
+
+def test_the_estimate_counts_each_encoder(file):
+    both, texts = ask(file, minutes=0), estimate.Texts([30], 1280, 720, 0)
+    estimator = estimate.Estimator(Workspace(file.parent / "exp"), both, texts)
+    overhead = estimate.SECONDS_TO_REPORT + estimate.SECONDS_TO_IMPORT
+    two, one = (estimator.of_rungs([name])[0] - overhead for name in ("frozen-blend", "frozen-blend-topics"))
+    assert two / one == pytest.approx(2, abs=0.1)
 
 
 def test_outside_answers_and_a_slice_join_a_workspace(tmp_path, capsys):
@@ -232,7 +262,7 @@ def test_a_workspace_of_the_first_release_takes_the_newer_methods(file):
         for key in [key for key in section if key.startswith(gone)]:
             del section[key]
         (out / f"{name}.yaml").write_text(dump(content))
-    assert runs_of(ask(file, minutes=100)) == {"linear": 1, "frozen": 1, "frozen-blend": 1, "finetuned": 3}
+    assert runs_of(ask(file, minutes=100)) == {"linear": 1, "frozen-blend": 1, "finetuned": 3}
 
 
 def test_questions_get_a_reader(tmp_path):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 import untrained
@@ -16,6 +17,8 @@ from headtohead.cli.models import export
 from headtohead.export import checking, folder, refusals
 from headtohead.export.standalone import Predictor
 from headtohead.files import write_jsonl
+from headtohead.methods.linear.features import Terms
+from headtohead.methods.linear.model import LinearModel
 
 ROWS = [{"id": f"0{number}", "text": text} for number, text in enumerate(TEXTS)]
 PAGE = (Path(__file__).parents[2] / "docs/using-models.md").read_text(encoding="utf-8")
@@ -33,16 +36,40 @@ def exported(tmp_path_factory):
     return root
 
 
-def test_the_folder_predicts_alike_without_headtohead_or_pytorch(exported):
+def predicted_alone(export_folder):
+    """Run an export's script where neither headtohead nor PyTorch can be imported."""
     script = """
 import runpy, sys
 sys.modules.update(headtohead=None, torch=None, transformers=None)
 runpy.run_path(sys.argv[1], run_name="__main__")
 """
     lines = "".join(json.dumps(row) + "\n" for row in ROWS)
-    command = [sys.executable, "-c", script, exported / "onnx/predict.py"]
-    out = subprocess.check_output(command, input=lines.encode())
-    assert_alike(map(json.loads, out.splitlines()), exported / "model")
+    command = [sys.executable, "-c", script, export_folder / "predict.py"]
+    return map(json.loads, subprocess.check_output(command, input=lines.encode()).splitlines())
+
+
+def test_the_folder_predicts_alike_without_headtohead_or_pytorch(exported):
+    assert_alike(predicted_alone(exported / "onnx"), exported / "model")
+
+
+def test_two_encoders_every_kind_of_term_and_favoured_labels_export(tmp_path):
+    model = untrained.frozen(tmp_path / "model", encoders=2)
+    export(model, tmp_path / "onnx")
+    given = list(predicted_alone(tmp_path / "onnx"))
+    assert_alike(given, model)
+    assert any(one["label"] != max(one["scores"], key=one["scores"].get) for one in given)
+    assert [one.name for one in onnx.load(tmp_path / "onnx/model.onnx").graph.input] == [
+        *("sentence_ids", "sentence_mask", "sentence_2_ids", "sentence_2_mask", "term_ids", "term_counts")
+    ]
+    assert "regex>=" in (tmp_path / "onnx/requirements.txt").read_text()
+
+
+def test_a_model_that_knows_no_term_exports(tmp_path):
+    model = untrained.linear(tmp_path / "model")
+    words, _ = Terms.learn("words", ["one", "two"], 10)
+    LinearModel([words], [], np.zeros((0, 4), np.float32), np.arange(4, dtype=np.float32)).save(model)
+    export(model, tmp_path / "onnx")
+    assert_alike(Predictor(tmp_path / "onnx").predict(ROWS), model)
 
 
 @pytest.mark.parametrize("copies", [0, 1, 40])
@@ -180,7 +207,9 @@ def test_the_script_joins_the_columns_and_gives_labels_their_type(tmp_path):
 
 
 def test_int8_is_measured_on_rows_that_the_model_has_not_learnt(tmp_path, capsys):
-    model = untrained.frozen(tmp_path / "model", calibration={"slope": 0.5, "bias": 0, "exclusive": True})
+    model = untrained.frozen(
+        tmp_path / "model", encoders=2, calibration={"slope": 0.5, "bias": 0, "exclusive": True}
+    )
     texts = [f"{one} {other}" for one in ("box", "late", "came", "the") for other in ("no", "盒子", "破了")]
     rows = [
         {"text": text, "label": one["label"]}

@@ -13,6 +13,8 @@ from headtohead import stages
 from headtohead.cli.models import _held_out
 from headtohead.encoders.sentences import SentenceEncoder
 from headtohead.experiment.trained import read_outputs
+from headtohead.files import write_jsonl
+from headtohead.methods.linear.learning import spoken
 from headtohead.models.card import read_card
 from headtohead.scaffold.create import init
 from headtohead.scaffold.grids import Request
@@ -38,7 +40,8 @@ def folded(tmp_path_factory):
 def test_each_text_is_embedded_once_for_all_folds_and_methods(folded):
     workspace, _, embedded = folded
     texts = {text for run in RUNS for text in workspace.data(run).texts("all")}
-    assert sorted(embedded) == sorted(texts)
+    names = {spoken(name) for run in RUNS for name in workspace.data(run).card.labels.values()}
+    assert sorted(embedded) == sorted(texts | names)
 
 
 def test_the_batches_are_the_same_whichever_fold_embeds_first(folded, tmp_path, monkeypatch):
@@ -84,5 +87,21 @@ def test_a_saved_model_gives_the_probabilities_that_were_scored(folded, run):
 
 def test_words_and_runs_of_characters_are_weighed_apart(folded):
     chosen = folded[1]["sample-reviews-linear-s1"].result.trained.record.chosen
-    assert chosen["words"] != chosen["characters"]
-    assert {"words_c", "characters_c"} <= chosen.keys()
+    assert {"words", "runs", "words_c", "runs_c"} <= chosen.keys()
+
+
+@pytest.mark.parametrize("run", ["sample-cases-frozen-blend-s1", "sample-reviews-linear-s1"])
+def test_the_test_rows_have_no_say_in_a_folds_model(folded, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(root := shutil.copytree(folded[0].root, tmp_path / "copy"))
+    data, before = Workspace(root).data(run), folded[0].trained(run)
+    rows = list(data.records("all"))
+    for row, split in zip(rows, data.splits, strict=True):
+        if split == "test":
+            row |= {key: value for key, value in rows[0].items() if key in ("text", "label", "labels")}
+    write_jsonl(data.folder / "all.jsonl", rows)
+    stages.train(run)
+    for name in ("model/linear.safetensors", "model/terms.json", "dev.safetensors"):
+        assert (Workspace(root).trained(run) / name).read_bytes() == (before / name).read_bytes()
+    assert (Workspace(root).trained(run) / "test.safetensors").read_bytes() != (
+        before / "test.safetensors"
+    ).read_bytes()

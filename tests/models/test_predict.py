@@ -214,3 +214,22 @@ assert not {"numpy", "pydantic"} & sys.modules.keys()
 print(next(headtohead.load(sys.argv[1]).predict(["the box"]))["id"], "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script, linear], text=True) == "1 False\n"
+
+
+def test_a_model_of_words_needs_neither_pytorch_nor_scikit_learn(tmp_path):
+    script = (
+        "import sys; sys.modules.update(torch=None, sklearn=None); import headtohead;"
+        "print(next(headtohead.load(sys.argv[1]).predict(['the box came late']))['label'])"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-X", "utf8", "-c", script, untrained.linear(tmp_path)]
+    )
+    assert printed.decode().strip() in untrained.LABELS
+
+
+def test_the_confidence_is_that_of_the_label_given_though_another_scores_higher(tmp_path):
+    given = headtohead.load(untrained.frozen(tmp_path, encoders=2)).predict(untrained.TEXTS, min_accuracy=0)
+    favoured = [one for one in given if one["scores"][one["label"]] < max(one["scores"].values())]
+    assert favoured
+    for one in favoured:
+        assert one["confidence"] == pytest.approx(one["scores"][one["label"]], rel=1e-5)

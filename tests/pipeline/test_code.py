@@ -21,7 +21,7 @@ def behind(module):
 def test_imports_are_followed_through_packages_and_stop_at_plumbing():
     report = behind("pipeline.report")
     assert {"verdicts", "verdicts.noise", "report.studies.case_factors.published"} <= report
-    assert not any(module.startswith(("settings.wiring", "training")) for module in report)
+    assert not any(module.startswith(("settings.wiring", "training.loop")) for module in report)
 
 
 @pytest.mark.parametrize("model", KINDS)
@@ -35,7 +35,7 @@ def test_a_training_depends_on_the_code_of_its_settings(model):
 
 def test_a_trainer_depends_on_its_own_model_and_not_on_how_it_decides():
     neural, linear = behind("methods.multilabel.neural"), behind("methods.linear.training")
-    assert {"methods.multilabel.lstm_decoder", "encoders.attention", "training.stepper"} <= neural - linear
+    assert {"methods.multilabel.lstm_decoder", "methods.fitting", "training.stepper"} <= neural - linear
     others = {"methods.multilabel.thresholds", "metrics.decision", "encoders.cnn", "methods.classify.model"}
     assert not others & (neural | linear | behind("methods.linear.blend"))
 

@@ -1,9 +1,12 @@
 """Outside answers, a user's estimator and slices, from the settings to the report."""
 
+import json
 import shutil
 from contextlib import chdir
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from inprocess import reproduce
 from ruamel.yaml import YAML
@@ -71,7 +74,8 @@ def test_answers_and_estimators_stand_in_the_same_table(tmp_path, edit, run):
 
     data = workspace.data(done["mine"].name)
     fitted = make_pipeline(CountVectorizer(), MultinomialNB())
-    fitted.fit(list(data.texts("train")), [row["label"] for row in data.records("train")])
+    learnt = [*data.records("train"), *data.records("dev")]
+    fitted.fit([row["text"] for row in learnt], [row["label"] for row in learnt])
     given = read_jsonl(workspace.results(done["mine"].name) / "predictions.jsonl")
     assert [one["label"] for one in given] == list(fitted.predict(list(data.texts("test"))))
     assert done["bare"].result.scores["accuracy"] > 50
@@ -96,6 +100,28 @@ def test_a_bare_classifier_learns_several_labels(tmp_path):
     folder = workspace_for(save(tmp_path / "tickets.csv", tickets(120, several=True)))
     against(folder, svm="sklearn.svm:LinearSVC")
     assert by_method(reproduce(folder))["svm"].result.scores["micro_f1"] > 80
+
+
+def test_an_estimator_learns_the_rows_that_our_linear_model_learns(tmp_path, monkeypatch):
+    folder = workspace_for(save(tmp_path / "tickets.csv", tickets(120)))
+    against(folder, svm="sklearn.svm:LinearSVC")
+    learnt, fit = [], LinearSVC.fit
+    monkeypatch.setattr(LinearSVC, "fit", lambda self, x, y: learnt.append(len(y)) or fit(self, x, y))
+    result = by_method(reproduce(folder, "report"))["svm"].result
+    splits = Workspace(folder).data("tickets-svm-s1").card.splits
+    assert learnt == [splits["train"].rows + splits["dev"].rows]
+    assert result.dev_scores == {}
+
+
+def test_answers_may_give_the_numbers_of_a_hugging_face_files_classes(tmp_path):
+    rows, names = tickets(60), ["shipping", "billing", "login"]
+    numbers = [names.index(label) for _, label in rows]
+    about = {"info": {"features": {"label": {"_type": "ClassLabel", "names": names}}}}
+    table = pa.table({"text": [text for text, _ in rows], "label": numbers})
+    pq.write_table(table.replace_schema_metadata({"huggingface": json.dumps(about)}), tmp_path / "a.parquet")
+    old = save(tmp_path / "old.csv", zip(table["text"].to_pylist(), numbers, strict=True), ("text", "label"))
+    folder = workspace_for(tmp_path / "a.parquet", against={"old": str(old)})
+    assert by_method(reproduce(folder))["old"].result.scores["accuracy"] == 100
 
 
 def test_a_column_of_the_file_itself_answers_questions(tmp_path):

@@ -12,15 +12,17 @@ from headtohead.data.documents import read_imdb
 from headtohead.data.folds import deal, split_of
 from headtohead.data.prepared import DatasetCard, Prepared, labels_of, write_folds
 from headtohead.experiment.plan import Plan
-from headtohead.experiment.trained import TrainedCard
-from headtohead.report.learning import LearningCurve, learn, spec_of, train_and_count
-from headtohead.settings.methods import Search
+from headtohead.experiment.trained import TrainingSpec
+from headtohead.methods.linear.training import training_side
+from headtohead.report.learning import LearningCurve, measure, train_and_count
+from headtohead.settings.methods import Tuned
 from headtohead.settings.recipes import Linear
+from headtohead.settings.training import Hardware
 from headtohead.tasks import get_task
 from headtohead.verdicts import DatasetCounts, RunCounts
 
 MIRROR = Path(os.environ.get("HEADTOHEAD_MIRROR", "no mirror"))
-RECIPE, RULE, FOLDS = Linear(model="linear", characters=True, calibrated=True), Search(rule="search"), 5
+RECIPE, RULE, FOLDS = Linear(model="linear", characters=True, calibrated=True), Tuned(rule="tuned"), 5
 
 
 @pytest.mark.parametrize(
@@ -33,6 +35,12 @@ RECIPE, RULE, FOLDS = Linear(model="linear", characters=True, calibrated=True), 
 )
 def test_the_advice_follows_the_gain(gain, words):
     assert re.match(words, LearningCurve(rows=[], scores=[], gain=gain).advice(margin=1))
+
+
+def test_a_better_model_is_promised_no_more_than_its_own_errors_allow():
+    linear = LearningCurve(rows=[400], scores=[(80, 78, 82)], gain=(3, 8))
+    assert linear.for_a_model_at(95).gain == pytest.approx((0.75, 2))
+    assert linear.for_a_model_at(70).gain == linear.gain
 
 
 def read(name):
@@ -49,7 +57,7 @@ def read(name):
 
 
 def in_folds(records, task, folder):
-    """Train the linear model on each fold. Gives the runs' counts and their cards."""
+    """Train the linear model on each fold. Gives the runs' counts and their specs."""
     labels = {label: label for label in task.labels_in(records)}
     places = deal(range(len(records)), list(map(labels_of, records)), FOLDS, 0, {})
     write_folds(
@@ -58,15 +66,17 @@ def in_folds(records, task, folder):
         records,
         places,
     )
-    runs, cards = {}, {}
+    runs, specs = {}, {}
     for seed in range(1, FOLDS + 1):
         plan = Plan(task=task.name, seed=seed, recipe=RECIPE, data="", code="")
-        record, counts = train_and_count(spec_of(plan, Prepared(folder, seed)), RULE)
+        spec = specs[seed] = TrainingSpec(
+            "test", plan, Prepared(folder, seed), folder, {}, Hardware(), folder, folder, folder
+        )
+        counts = train_and_count(spec, training_side(spec), RULE)
         runs[seed] = RunCounts(
             np.flatnonzero([split_of(one, seed, FOLDS) == "test" for one in places]), counts
         )
-        cards[seed] = TrainedCard(fingerprint="", plan=plan, version="", record=record)
-    return DatasetCounts(task, np.arange(len(records)), {"linear": runs}, FOLDS), cards
+    return DatasetCounts(task, np.arange(len(records)), {"linear": runs}, FOLDS), specs
 
 
 @pytest.mark.parametrize("name", ["classify", "multilabel"])
@@ -77,11 +87,11 @@ def test_more_labels_help_while_words_are_still_unknown(name, tmp_path):
         {"id": str(row), "text": f"{words[word]} {row}", **task.prediction(["abc"[word % 3]])}
         for row, word in enumerate(random.integers(60, size=200))
     ]
-    data, cards = in_folds(records, task, tmp_path)
-    curve = learn(data, "linear", tmp_path, cards, RULE)
+    data, specs = in_folds(records, task, tmp_path)
+    curve = measure(data, "linear", specs, RULE)
     quarter, half, whole = (mean for mean, _, _ in curve.scores)
     assert quarter < half < whole
-    assert curve.advice(margin=1).startswith("Yes")
+    assert curve.advice(margin=0.5).startswith("Yes")
 
 
 @pytest.mark.trial
@@ -91,8 +101,8 @@ def test_a_quarter_of_a_set_foretells_the_whole(name, tmp_path):
     rows = read(name).drop_duplicates("text").sample(frac=1, random_state=0)[:8000]
     rows = rows.assign(id=list(map(str, range(len(rows))))).to_dict("records")
     task, quarter = get_task("multilabel" if "labels" in rows[0] else "classify"), len(rows) // 4
-    data, cards = in_folds(rows[:quarter], task, tmp_path / "quarter")
-    curve = learn(data, "linear", tmp_path / "quarter", cards, RULE)
+    data, specs = in_folds(rows[:quarter], task, tmp_path / "quarter")
+    curve = measure(data, "linear", specs, RULE)
 
     # On the quarter's own rows, so that only the training differs.
     whole = in_folds(rows, task, tmp_path / "whole")[0].only(np.arange(len(rows)) < quarter)

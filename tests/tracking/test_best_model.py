@@ -147,7 +147,7 @@ def test_it_holds_no_pickle_and_asks_no_index_for_headtohead(root):
     assert (place / "code/headtohead/models/pyfunc.py").exists()
     for name in ("requirements.txt", "conda.yaml", "python_env.yaml"):
         assert "headtohead" not in (place / name).read_text()
-    assert "scikit-learn==" in (place / "requirements.txt").read_text()
+    assert "scipy==" in (place / "requirements.txt").read_text()
     assert "torch" not in (place / "requirements.txt").read_text()
 
 

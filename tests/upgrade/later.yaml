@@ -9,3 +9,6 @@ answers:
   train: {model: answers, path: tickets.csv, column: topic}
 estimator:
   train: {model: estimator, estimator: "sklearn.naive_bayes:MultinomialNB"}
+linear-tuned:
+  train: {model: linear, characters: true, calibrated: true, class_weights: [none, balanced]}
+  decide: {rule: tuned}

@@ -20,6 +20,8 @@ from headtohead.scaffold.template import TEMPLATE
 
 FIRST_RELEASE = "7769d34"
 RUNS = 10
+REVISED = {"cases-linear", "tickets-linear", "blend"}
+"""The runs whose kind of model has had a new revision since."""
 
 MAKE = """
 import shutil, sys
@@ -93,24 +95,32 @@ def old(made, tmp_path):
 
 
 def stored(folder):
-    """Splits, weights, decisions and scores. A training's card has its seconds, so no other is the same."""
+    """Splits, weights, decisions and scores, but for those of the revised runs.
+
+    A training's card has its seconds, so no other is the same.
+    """
     patterns = (
         "data/prepared/*/*.jsonl",
         "trained/**/*",
         "parsers/**/*",
         "tuned/**/*",
         "results/**/*",
-        "models/best/model.json",
     )
-    return {
-        path: path.read_bytes() for pattern in patterns for path in folder.glob(pattern) if path.is_file()
-    }
+    paths = [path for pattern in patterns for path in folder.glob(pattern) if path.is_file()]
+    return {path: path.read_bytes() for path in paths if REVISED.isdisjoint(path.relative_to(folder).parts)}
 
 
 def tracked(folder):
+    """Return the id in MLflow of each run that isn't superseded, by the run's name."""
     with closing(sqlite3.connect(folder / "mlflow.db")) as store:
-        live = "SELECT run_uuid FROM runs JOIN tags USING (run_uuid) WHERE lifecycle_stage = 'active'"
-        return set(store.execute(f"{live} AND key = 'kind' AND value = 'seed'"))
+        live = "SELECT value, run_uuid FROM runs JOIN tags USING (run_uuid) WHERE lifecycle_stage = 'active'"
+        return dict(store.execute(f"{live} AND key = 'run'"))
+
+
+def logged_anew(folder, before):
+    now = tracked(folder)
+    assert len(before) == len(now) == RUNS
+    return {name for name in now if now[name] != before[name]}
 
 
 def ran(output, *stages):
@@ -123,12 +133,15 @@ def statuses(run, folder, env):
 
 def test_it_opens_whole(old, release, run):
     env, before, runs = release[1](), stored(old), tracked(old)
+    not_done = {name: one for name, one in statuses(run, old, env).items() if one != ["done", True]}
+    assert not_done == {name: ["outdated", True] for name in REVISED}
+
     output = run(old, "dvc", "repro", env=env)
     assert "Running stage 'track'" in output
-    assert not ran(output, "prepare", "phrases", "tokenizers", "clauses", "parser", "tune", "train"), output
+    assert ran(output, "prepare", "phrases", "tokenizers", "clauses", "parser", "tune", "train") == REVISED
     assert stored(old) == before
     assert list(statuses(run, old, env).values()) == [["done", True]] * RUNS
-    assert len(runs) == RUNS and tracked(old) == runs
+    assert logged_anew(old, runs) == REVISED
     assert "cp tickets.csv mine.csv" in (old / "dvc.yaml").read_text("utf-8")
     assert not list(old.rglob("*.new"))
 
@@ -160,7 +173,7 @@ def test_what_dvc_reruns_after_a_migration_or_a_new_prepare_is_not_trained(old, 
     edit(root / "src/headtohead/experiment/code.py", '"pipeline.prepare", "', '"pipeline.prepare", "new ')
     edit(old / "params.yaml", "label: topic", "label: TOPIC")
     env, before = publish(), stored(old)
-    targets = ("tune@cnn-thre-on-cases", "parser@ntc-sample-on-questions-s1", "train@tickets-linear")
+    targets = ("tune@cnn-thre-on-cases", "parser@ntc-sample-on-questions-s1", "train@overlap")
     output = "".join(
         run(old, "dvc", "repro", *flags, env=env) for flags in (["plan"], ["--single-item", *targets])
     )
@@ -174,15 +187,16 @@ def test_a_declared_change_outdates_only_its_runs_and_an_edit_makes_them_stale(o
     package = release[0] / "src/headtohead"
     edit(package / "experiment/code.py", '"methods.qa.overlap", "', '"methods.qa.overlap", "new ')
     env = release[1]()
-    assert "so they are outdated: overlap." in run(old, sys.executable, "stages/plan.py", env=env)
-    assert {name: one for name, one in statuses(run, old, env).items() if one[0] != "done"} == {
-        "overlap": ["outdated", True]
-    }
+    outdated = {"overlap", *REVISED}
+    told = re.search(r"so they are outdated: ([^.]+)\.", run(old, sys.executable, "stages/plan.py", env=env))
+    assert set(told[1].split(", ")) == outdated
+    not_done = {name: one for name, one in statuses(run, old, env).items() if one[0] != "done"}
+    assert not_done == {name: ["outdated", True] for name in outdated}
 
     edit(package / "pipeline/steps.py", "\ndef ", "\nEDITED = 1\ndef ")
     edit(package / "encoders/cnn.py", "\nclass ", "\nEDITED = 1\nclass ")
     changed = {name: one[0] for name, one in statuses(run, old, env).items() if one[0] != "done"}
-    assert changed == {"overlap": "outdated", "reader": "stale", "cnn-thre": "stale"}
+    assert changed == dict.fromkeys(outdated, "outdated") | {"reader": "stale", "cnn-thre": "stale"}
 
 
 @pytest.mark.trial
@@ -204,4 +218,4 @@ def test_after_a_real_repro_with_a_schedule_it_opens_whole(first, release, tmp_p
         assert ui.ended(ui.start_flow()) == "Completed"
     run(folder, "dvc", "repro")
     assert stored(folder) == before
-    assert tracked(folder) == runs
+    assert logged_anew(folder, runs) == REVISED

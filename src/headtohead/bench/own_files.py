@@ -165,7 +165,7 @@ def _ours(file: Path, scratch: Path, minutes: float | None) -> Figures:
 
 
 def _int8(scratch: Path, texts: list[str]) -> tuple[Figures, list[Record]]:
-    """The whole exported model, from texts to answers, beside Transformers on its encoder alone in fp32."""
+    """The whole exported model, from texts to answers, beside Transformers on its encoders alone in fp32."""
     import torch
 
     from headtohead.export.standalone import Predictor
@@ -177,8 +177,11 @@ def _int8(scratch: Path, texts: list[str]) -> tuple[Figures, list[Record]]:
     predictor = Predictor(scratch / "onnx", torch.get_num_threads())
     with _timed() as figures:
         predictions = predictor.predict(texts)
-    theirs = _transformers(model / ENCODER, texts)
-    extra = {"idle": figures["idle"] and theirs["idle"], "transformers_seconds": theirs["seconds"]}
+    theirs = [_transformers(one, texts) for one in model.glob(f"{ENCODER}*") if one.is_dir()]
+    extra = {
+        "idle": all(one["idle"] for one in (figures, *theirs)),
+        "transformers_seconds": sum(one["seconds"] for one in theirs),
+    }
     return figures | extra | {
         "set_up": f"the model of {model.parents[2].name}, timed as it predicts"
     }, predictions

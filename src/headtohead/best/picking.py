@@ -1,12 +1,13 @@
 """Which method is best on dev, and what may be expected of it on new rows.
 
-Thresholds that were searched on dev look better on dev than anywhere else, by several points where labels
-are rare. So dev is cut into parts, and each part is decided by a search on the others.
+A decision that was fitted to dev looks better on dev than anywhere else, by several points where labels are
+rare. So no dev row is decided by a fit that has seen it.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,17 +17,21 @@ from headtohead.data.groups import drawn_number, group_key
 from headtohead.data.prepared import Marks, Prepared, Record
 from headtohead.experiment.best import Candidate
 from headtohead.experiment.outcomes import Outcome, Result
-from headtohead.experiment.trained import Outputs, read_outputs
+from headtohead.experiment.trained import Outputs, held_out_splits, read_outputs, scores_and_gold
 from headtohead.files import read_jsonl
-from headtohead.methods.multilabel.thresholds import decide
+from headtohead.methods.deciding import decide, learns_from_rows
 from headtohead.metrics.qa import answers_of
 from headtohead.metrics.task import Task
-from headtohead.settings.methods import Decide, Search
+from headtohead.settings.methods import Decide
 from headtohead.tasks import get_task
 from headtohead.workspace import Workspace
 
 PARTS = 10
 """Each search has 90% of dev, so it is nearly as good as the one that the model ships with."""
+TIE = 0.25
+"""In points. A method that is no further behind the highest dev score wins if it is cheaper."""
+SAME_SIZE = 1.1
+"""A model with up to so many times the parameters of another counts as no larger."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +43,17 @@ class Fold:
     result: Result
     data: Prepared
 
+    @property
+    def trained(self) -> Path:
+        return self.workspace.trained(self.name)
+
     @cached_property
     def dev(self) -> list[Record]:
         return list(self.data.records("dev"))
 
     @cached_property
     def dev_outputs(self) -> Outputs:
-        return read_outputs(self.workspace.trained(self.name), "dev")
+        return read_outputs(self.trained, "dev")
 
     @cached_property
     def test(self) -> list[Record]:
@@ -77,8 +86,17 @@ class Entrant:
         return get_task(self.folds[0].data.card.task)
 
     @property
-    def searches(self) -> bool:
-        return self.task.has_thresholds and isinstance(self.rule, Search)
+    def fits_its_decision(self) -> bool:
+        return learns_from_rows(self.task, self.rule)
+
+    @property
+    def parameters(self) -> int:
+        record = self.folds[0].result.trained.record
+        return record.parameters if record else 0
+
+    @property
+    def trains_no_network(self) -> bool:
+        return self.folds[0].result.trained.plan.recipe.deterministic
 
     @cached_property
     def dev_predictions(self) -> list[list[Record]]:
@@ -94,7 +112,7 @@ class Entrant:
     def candidate(self) -> Candidate:
         score = self.score([self.dev_counts])
         return Candidate(
-            run=self.folds[0].name, method=self.method, dev_score=score, cross_fitted=self.searches
+            run=self.folds[0].name, method=self.method, dev_score=score, cross_fitted=self.fits_its_decision
         )
 
     @property
@@ -108,13 +126,18 @@ class Entrant:
     def _predict_dev(self, fold: Fold) -> list[Record]:
         if not self.task.has_labels:
             return answers_of(fold.dev, fold.dev_outputs)
+        return [self.task.prediction(list(compress(fold.data.labels, row))) for row in self._decide_dev(fold)]
+
+    def _decide_dev(self, fold: Fold) -> Marks:
+        if not self.fits_its_decision:
+            return fold.result.decision.apply(fold.dev_outputs)
         labels = fold.data.labels
-        if self.searches:
-            parts = np.array([drawn_number(b"fold:" + group_key(record)) % PARTS for record in fold.dev])
-            marks = cross_fitted(self.rule, fold.dev_outputs["scores"], fold.data.marks("dev"), parts, labels)
-        else:
-            marks = fold.result.decision.apply(fold.dev_outputs)
-        return [self.task.prediction(list(compress(labels, row))) for row in marks]
+        if "train" in held_out_splits(fold.trained):
+            scores, gold = scores_and_gold(fold.trained, fold.data, ["train"])
+            return decide(self.task, self.rule, scores, gold, labels).apply(fold.dev_outputs)
+        scores, gold = scores_and_gold(fold.trained, fold.data, ["dev"])
+        parts = np.array([drawn_number(b"fold:" + group_key(record)) % PARTS for record in fold.dev])
+        return cross_fitted(self.task, self.rule, scores, gold, parts, labels)
 
 
 def entrants(workspace: Workspace, runs: list[Outcome]) -> list[Entrant]:
@@ -139,8 +162,17 @@ def entrants(workspace: Workspace, runs: list[Outcome]) -> list[Entrant]:
 
 
 def pick(entrants: list[Entrant], rows: NDArray[np.bool_] | slice = slice(None)) -> Entrant:
-    """By these dev rows. A tie goes to the run that params.yaml lists first, which is the simplest."""
-    return max(entrants, key=lambda one: one.score([one.dev_counts[rows]]))
+    """Return the best by these dev rows, or the cheapest of those that tie with it.
+
+    The cheapest has the fewest parameters. Of two that are about as large, it is one that trains no network.
+    """
+    scored = [(one, one.score([one.dev_counts[rows]])) for one in entrants]
+    highest = max(score for _, score in scored)
+    tied = [(one, score) for one, score in scored if score >= highest - TIE]
+    fewest = min(one.parameters for one, _ in tied)
+    smallest = [(one, score) for one, score in tied if one.parameters <= SAME_SIZE * fewest]
+    winner, _ = max(smallest, key=lambda pair: (pair[0].trains_no_network, pair[1]))
+    return winner
 
 
 def optimism(entrants: list[Entrant], winner: Entrant) -> float:
@@ -160,11 +192,17 @@ def optimism(entrants: list[Entrant], winner: Entrant) -> float:
 
 
 def cross_fitted(
-    rule: Decide, scores: NDArray[np.float32], gold: Marks, parts: NDArray[np.int64], labels: list[str]
+    task: Task,
+    rule: Decide,
+    scores: NDArray[np.float32],
+    gold: Marks,
+    parts: NDArray[np.int64],
+    labels: list[str],
 ) -> Marks:
+    """Decide each part of the rows by a decision that is fitted to the other parts."""
     predicted = np.zeros_like(gold)
     for part in np.unique(parts):
         held, rest = parts == part, parts != part
-        decision = decide(rule, {"scores": scores[rest]}, gold[rest], labels)
+        decision = decide(task, rule, scores[rest], gold[rest], labels)
         predicted[held] = decision.apply({"scores": scores[held]})
     return predicted

@@ -1,6 +1,6 @@
 """From the winning runs to the model that ships: trained again on all rows, calibrated, and able to abstain.
 
-Epochs, weights, thresholds and the calibration all come from dev rows, pooled over the folds.
+Epochs, the decision and the calibration come from held-out rows of the folds' training sides, pooled.
 """
 
 from pathlib import Path
@@ -13,13 +13,13 @@ from headtohead.best.file_changes import note_gold
 from headtohead.best.picking import Entrant
 from headtohead.console import say
 from headtohead.data.prepared import Record, SplitCounts
-from headtohead.experiment.trained import Refit, read_outputs
+from headtohead.experiment.trained import held_out_splits, read_outputs, scores_and_gold
 from headtohead.files import link_tree, read_json, write_json
-from headtohead.methods.multilabel.thresholds import decide
+from headtohead.methods.deciding import decide
 from headtohead.models.card import CARD, read_card
 from headtohead.models.confidence import CURVE, Calibration, Curve, confidence_of, log_odds
-from headtohead.pipeline.refit import refit
-from headtohead.settings.experiment import has_ready_split
+from headtohead.pipeline.refit import on_all_rows, refit
+from headtohead.settings.recipes import LinearKind
 from headtohead.workspace import Workspace
 
 
@@ -27,7 +27,7 @@ def ship(workspace: Workspace, winner: Entrant, folder: Path) -> int | None:
     """Write the model. Gives the number of rows that it learnt from, if it was trained again."""
     first = winner.folds[0]
     own = workspace.model(first.name)
-    # Dev counts as learnt, as epochs and thresholds were chosen there.
+    # A linear model learns dev, and a network has its epoch and its thresholds chosen there.
     card, learnt = read_json(own / CARD), [*first.data.records("train"), *first.dev]
     if records := _refit(workspace, winner, folder):
         link_tree(own, folder / gate.STAND_IN)
@@ -36,7 +36,7 @@ def ship(workspace: Workspace, winner: Entrant, folder: Path) -> int | None:
         card["label_shares"] = [count / len(records) for count in counts.values()]
     else:
         link_tree(own, folder)
-    write_json(folder / CARD, card | _from_dev(winner, refitted=bool(records)))
+    write_json(folder / CARD, card | _from_held_out_rows(winner, refitted=bool(records)))
     gate.note_learnt(records or learnt, folder)
     gate.note_answers(winner, folder)
     note_gold(first.data, folder / gate.GOLD)
@@ -45,39 +45,43 @@ def ship(workspace: Workspace, winner: Entrant, folder: Path) -> int | None:
 
 
 def _refit(workspace: Workspace, winner: Entrant, folder: Path) -> list[Record]:
-    """The rows that the new weights in `folder` have learnt. Empty if the first fold's are to ship."""
-    experiment, first = workspace.experiment, winner.folds[0]
-    dataset = experiment.params.runs[first.name].dataset
+    """Train the winner again into `folder`, and return the rows that it learnt.
+
+    There are none if the first fold's weights are to ship.
+    """
+    experiment, run = workspace.experiment, winner.folds[0].name
     if not experiment.params.refit:
         return []
-    # A test split that we didn't draw is someone's benchmark, and must stay fit for that.
-    splits = ["train", "dev"] if has_ready_split(experiment.params.datasets[dataset]) else ["all"]
-    records = [row for split in splits for row in first.data.records(split)]
-    say(f"Training {experiment.title(winner.method)} again, on {len(records):,} rows.")
     chosen = [record.chosen for fold in winner.folds if (record := fold.result.trained.record)]
-    refit(workspace, first.name, Refit(records, chosen), folder)
-    return records
+    given = on_all_rows(workspace, run, chosen)
+    say(f"Training {experiment.title(winner.method)} again, on {len(given.records):,} rows.")
+    refit(workspace, run, given, folder)
+    return list(given.records)
 
 
-def _from_dev(winner: Entrant, *, refitted: bool) -> dict[str, Any]:
-    """Fields of the model's card."""
-    if not winner.task.has_labels:
+def _from_held_out_rows(winner: Entrant, *, refitted: bool) -> dict[str, Any]:
+    """Return the fields of the model's card that all folds have a say in: its decision and calibration."""
+    task, first = winner.task, winner.folds[0]
+    if not task.has_labels:
         return {}
-    first, found = winner.folds[0], dict[str, Any]()
-    scores = np.concatenate([fold.dev_outputs["scores"] for fold in winner.folds])
-    gold = np.concatenate([fold.data.marks("dev") for fold in winner.folds])
-    if refitted and winner.searches:
-        found["decision"] = decide(winner.rule, {"scores": scores}, gold, first.data.labels).model_dump()
+    by_fold = [
+        scores_and_gold(fold.trained, fold.data, held_out_splits(fold.trained)) for fold in winner.folds
+    ]
+    scores, gold = map(np.concatenate, zip(*by_fold, strict=True))
+    fields: dict[str, Any] = {}
+    if refitted and winner.fits_its_decision:
+        fields["decision"] = decide(task, winner.rule, scores, gold, first.data.labels).model_dump()
     # The linear kinds and the blends are calibrated as they are trained.
-    if not hasattr(first.result.trained.plan.recipe, "calibrated"):
-        from headtohead.methods.linear.calibration import calibrate
+    if not isinstance(first.result.trained.plan.recipe, LinearKind):
+        from headtohead.methods.linear.calibration import weigh
 
-        exclusive = winner.task.one_label
-        fitted = calibrate(log_odds(scores, exclusive)[..., None], gold, exclusive=exclusive)
+        fitted = weigh([log_odds(scores, task.one_label)], gold, exclusive=task.one_label)
         # At a slope of 0 all labels would tie, and the scores would no longer show the answer.
-        calibration = Calibration(slope=max(fitted.weights[0], 0.01), bias=fitted.bias, exclusive=exclusive)
-        found["calibration"] = calibration.model_dump()
-    return found
+        slope = max(fitted.weights[0], 0.01)
+        fields["calibration"] = Calibration(
+            slope=slope, bias=fitted.bias, exclusive=task.one_label
+        ).model_dump()
+    return fields
 
 
 def write_curve(winner: Entrant, folder: Path) -> None:
@@ -86,7 +90,7 @@ def write_curve(winner: Entrant, folder: Path) -> None:
     for fold in winner.folds:
         given = fold.predictions
         if winner.task.has_labels:
-            scores = read_outputs(fold.workspace.trained(fold.name), "test")["scores"]
+            scores = read_outputs(fold.trained, "test")["scores"]
             rows = zip(given, (calibration.apply(scores) if calibration else scores).tolist(), strict=True)
             given = [one | {"scores": dict(zip(fold.data.labels, row, strict=True))} for one, row in rows]
             # A row's counts are each label's hits, then its two kinds of error.

@@ -151,7 +151,11 @@ def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: b
     )
     if f"{best.expected_score:.2f}" != f"{best.test_score:.2f}":
         text += f" ({best.test_score:.2f} before allowing for its having been picked)"
-    text += f". It is {best.name}"
+    if rival := best.dearer_rival:
+        text += f". {experiment.title(rival.method)} ties with it on dev, and costs more"
+        text += f". The model is {best.name}"
+    else:
+        text += f". It is {best.name}"
     if best.refitted_on:
         text += f", which has learnt from {'all ' * (best.refitted_on == best.rows)}{best.refitted_on:,} rows"
     if best.not_compared:

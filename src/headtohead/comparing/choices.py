@@ -20,10 +20,10 @@ class Ladder(NamedTuple):
     tuned: str
 
 
-LINEAR, FROZEN = "linear", "frozen"
-TOPICS, TOPICS_ENCODER = "frozen-blend-topics", "sentences-topics"
-"""English gets a second encoder in the cheap rung: E5 is the better at tone, and MiniLM at intents."""
-FOR_LABELS = Ladder([LINEAR, FROZEN, "frozen-blend"], "finetuned")
+LINEAR = "linear"
+TOPICS_ENCODER = "sentences-topics"
+"""English is read by this second encoder too: E5 is the better at tone, and MiniLM at intents."""
+FOR_LABELS = Ladder([LINEAR, "frozen-blend"], "finetuned")
 LADDERS = {"multilabel": FOR_LABELS, "classify": FOR_LABELS, "qa": Ladder([LINEAR], "reader")}
 PAPERS = {
     "multilabel": ["bert-thre", "bert-thre-blend"],
@@ -50,6 +50,8 @@ ON_A_CPU: dict[Language, tuple[str, int | None]] = {
 FOLDS, SEEDS = 5, 3
 MANY_ROWS = 50_000
 """From here on one split tests 10,000 rows, which tells a point apart, and one epoch has steps enough."""
+ROWS_FOR_ONE_ROUND = 10_000
+"""From here on the luck of the dealing is small, so the cheap methods get no second round of folds."""
 STEPS = 600
 """Fine-tuning needs some hundreds of steps however few the rows, so a small file gets more epochs."""
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 10
@@ -64,7 +66,8 @@ T = TypeVar("T")
 class Choices:
     profile: str
     frozen_encoder: str
-    more_cheap: list[str]
+    reads_more_encoders: bool
+    """Whether a method keeps its `more_encoders`, which know only English."""
     encoder: str
     layers: int | None
     training: dict[str, float]
@@ -86,7 +89,7 @@ def choose(train: Sequence[Record], task: str, options: Options, speed: Speed | 
     return Choices(
         profile="paper" if on_gpu else "laptop",
         frozen_encoder=encoder if options.encoder else FOR_EMBEDDING[language],
-        more_cheap=[TOPICS] * (language == "English" and not has_passages and not options.encoder),
+        reads_more_encoders=language == "English" and not options.encoder,
         encoder=encoder,
         layers=layers,
         training={

@@ -13,7 +13,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from headtohead.comparing.choices import LADDERS, PAPERS, TOPICS_ENCODER, Choices
 from headtohead.errors import UserError, require
 from headtohead.scaffold.create import empty_params
-from headtohead.scaffold.grids import Wanted, with_parents
+from headtohead.scaffold.grids import CHEAP_ROUNDS, Wanted, with_parents
 from headtohead.scaffold.lines import append, dump, extend, load
 from headtohead.scaffold.template import TEMPLATE, read_profile
 from headtohead.settings.experiment import Experiment
@@ -26,6 +26,8 @@ class Draft:
     params: CommentedMap
     methods: CommentedMap
     dataset: str
+    cheap_rounds: int = CHEAP_ROUNDS
+    """The fewest rounds of folds that a cheap method gets."""
     added: list[Wanted] = field(default_factory=list)
     """Runs that `params` doesn't list yet."""
 
@@ -83,6 +85,8 @@ class Draft:
             )
             if chosen != recipe.encoder:
                 self.params.setdefault("encoders", {}).setdefault("instead", {})[recipe.encoder] = chosen
+        if isinstance(recipe, Embedding) and not choices.reads_more_encoders:
+            self.methods["methods"][method]["train"].pop("more_encoders", None)
         if isinstance(recipe, Network) and not isinstance(recipe, Embedding):
             block = self.params["training"][recipe.training]
             block.update(choices.training)
@@ -98,7 +102,9 @@ class Draft:
         entry = _plain(_shipped()["methods"][method])
         for other in filter(None, (entry.get("baseline"), entry["train"].get("method"))):
             self.know(other, choices)
-        if encoder := entry["train"].get("encoder"):
+        for encoder in filter(
+            None, [entry["train"].get("encoder"), *entry["train"].get("more_encoders", ())]
+        ):
             self.encoder(encoder)
         if block := entry["train"].get("training"):
             shipped = load(empty_params(self.params["profile"]))["training"][block]
@@ -122,7 +128,8 @@ class Draft:
 
     def add_runs(self, method: str, seeds: int) -> None:
         experiment, present = self.experiment, set(self.runs)
-        wanted = with_parents(experiment, self.dataset, method, seeds, experiment.folds(self.dataset))
+        folds = experiment.folds(self.dataset)
+        wanted = with_parents(experiment, self.dataset, method, seeds, folds, self.cheap_rounds)
         self.added += [run for run in dict.fromkeys(wanted) if run not in present]
 
     def encoder(self, asked: str) -> str:

@@ -12,14 +12,16 @@ from typing import NamedTuple, Self
 from headtohead.comparing import speed
 from headtohead.comparing.choices import spread, text_of
 from headtohead.comparing.questions import layers_of
-from headtohead.data.prepared import Record, labels_of
+from headtohead.data.folds import DEV_PARTS
+from headtohead.data.prepared import Record
 from headtohead.experiment.plan import fetched_encoders
 from headtohead.intake.problems import estimate_tokens
 from headtohead.methods.linear import states
+from headtohead.methods.linear.ridge import FEW_ROWS
 from headtohead.orchestration.slots import cores
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.methods import SAMPLE_ENCODER
-from headtohead.settings.recipes import Embedding, Finetuned, Network, Reading, Scratch, Shared, Svm
+from headtohead.settings.recipes import Embedding, Finetuned, LinearKind, Network, Reading, Scratch, Shared
 from headtohead.workspace import Workspace
 
 TRAINING_EFFICIENCY = 0.6
@@ -30,8 +32,15 @@ SECONDS_A_LAYER = 0.005
 """What a step costs a layer beside its arithmetic. On a GPU with short texts, this is most of it."""
 SECONDS_A_UNIT_IN_BF16 = 4e-5
 """What a CPU in bf16 adds to that, for each unit of the layer's width."""
-SECONDS_A_TOKEN, SECONDS_A_TERM, SECONDS_A_NUMBER = 4e-5, 3e-6, 1.2e-7
-"""A linear model's: to cut a text into terms, and for each label to fit a token and an embedding's number."""
+SECONDS_A_TOKEN = 4e-6
+"""To cut a text into its terms."""
+SECONDS_A_VIEW, ROWS_OF_A_FOLD, GROWTH = 0.4, 1600, 2.4
+"""On one core, a linear model fits one view of so many rows in this time, whatever the labels.
+
+A view is a kind of term or an embedded layer. Up to `FEW_ROWS`, the time grows with this power of the rows.
+"""
+SECONDS_A_ROW = 4e-4
+"""What a view costs for each row beyond that."""
 SECONDS_A_RUN, SECONDS_TO_IMPORT, SECONDS_TO_REPORT = 0.5, 8, 20
 """A run's three stages beside the fit; loading PyTorch and an encoder; the stages around a rung's runs."""
 TREEBANK_TOKENS = 20_000
@@ -48,14 +57,16 @@ class Texts:
     """Dev and test."""
     passages: int
     """How many different ones the training questions have."""
-    labels: int
+
+    @property
+    def rows(self) -> int:
+        return self.train + self.held_out
 
     @classmethod
     def of(cls, train: Sequence[Record], rows: int) -> Self:
         lengths = [estimate_tokens(text_of(row)) for row in spread(train)]
         passages = len({row["context"] for row in train if "context" in row})
-        labels = len({label for row in train for label in labels_of(row)})
-        return cls(lengths, len(train), rows - len(train), passages, labels)
+        return cls(lengths, len(train), rows - len(train), passages)
 
 
 class Shape(NamedTuple):
@@ -81,8 +92,7 @@ class Estimator:
         light = [each[one] for one in runs if not isinstance(self.experiment.recipe(one), Network)]
         side_by_side = sum(light) * (1 - 1 / min(cores(), 4, len(light))) if light else 0
         recipes = map(self.experiment.recipe, set(runs))
-        embeddings = {self.experiment.encoder_name(one): one for one in recipes if isinstance(one, Embedding)}
-        embedding = sum(self._embedding(name, recipe) for name, recipe in embeddings.items() if name)
+        embedding = self._embedding([one for one in recipes if isinstance(one, Embedding)])
         fitting = sum(each[one] + SECONDS_A_RUN for one in runs) - side_by_side
         return SECONDS_TO_REPORT + embedding + fitting + REFIT * max(each.values())
 
@@ -90,29 +100,37 @@ class Estimator:
         recipe = self.experiment.recipe(method)
         if isinstance(self.experiment.methods[method].train, Shared):
             return 0
-        seconds = self._linear(method, recipe) if isinstance(recipe, Svm) else 0
+        seconds = self._linear(recipe) if isinstance(recipe, LinearKind) else 0
         if isinstance(recipe, Network):
             tuning = len(rates := self.experiment.training(method, recipe).rates) * (len(rates) > 1)
             return (1 + tuning) * (seconds + self._training(method, recipe))
         return seconds
 
-    def _linear(self, method: str, recipe: Svm) -> float:
-        texts = self.texts
-        labels, name = (
-            texts.labels - (texts.labels == 2),
-            self.experiment.encoder_name(self.experiment.recipe(method)),
-        )
-        words = recipe.reads_words * fmean(texts.lengths) * (SECONDS_A_TOKEN + SECONDS_A_TERM * labels)
-        numbers = 2 * self._shape(name).width * labels * SECONDS_A_NUMBER if name else 0
-        return texts.train * (words + numbers)
+    def _linear(self, recipe: LinearKind) -> float:
+        if self.texts.passages:
+            return 0  # On questions it is the word-overlap baseline, which learns nothing.
+        rows = self.texts.train * DEV_PARTS / (DEV_PARTS - 1)  # It learns the dev rows too.
+        views, cutting = 2 * len(self.experiment.encoder_names(recipe)), 0.0
+        if recipe.reads_words:
+            views += 2 if recipe.characters else 1
+            cutting = rows * fmean(self.texts.lengths) * SECONDS_A_TOKEN
+        if rows <= FEW_ROWS:
+            return cutting + views * SECONDS_A_VIEW * (rows / ROWS_OF_A_FOLD) ** GROWTH
+        return cutting + views * SECONDS_A_ROW * rows
 
-    def _embedding(self, name: str, recipe: Embedding) -> float:
-        """Every text goes through the frozen layers once."""
-        shape = self._shape(name)
-        layers = recipe.layers or shape.layers
-        layers -= recipe.trained_of(layers) if isinstance(recipe, Finetuned) else 0
-        forward = self._in_fp32(recipe.max_length, Shape(layers, shape.width))
-        return SECONDS_TO_IMPORT + forward * (self.texts.train + self.texts.held_out)
+    def _embedding(self, recipes: Sequence[Embedding]) -> float:
+        """Return the seconds for every text to go once through the frozen layers of each encoder."""
+        seconds_a_text: dict[str, float] = {}
+        for recipe in recipes:
+            for number, name in enumerate(self.experiment.encoder_names(recipe)):
+                shape = self._shape(name)
+                layers = recipe.layers or shape.layers
+                if isinstance(recipe, Finetuned):
+                    if number:
+                        continue  # It stays frozen, and the cheap rung has stored its embeddings.
+                    layers -= recipe.trained_of(layers)
+                seconds_a_text[name] = self._in_fp32(recipe.max_length, Shape(layers, shape.width))
+        return SECONDS_TO_IMPORT + self.texts.rows * sum(seconds_a_text.values()) if seconds_a_text else 0
 
     def _in_fp32(self, limit: int, shape: Shape) -> float:
         lengths, machine = [min(one, limit) for one in self.texts.lengths], speed.measure()

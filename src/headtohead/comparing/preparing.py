@@ -11,7 +11,15 @@ from typing import Any
 
 from headtohead import intake
 from headtohead.comparing import speed
-from headtohead.comparing.choices import FOLDS, LADDERS, LINEAR, MANY_ROWS, Choices, choose
+from headtohead.comparing.choices import (
+    FOLDS,
+    LADDERS,
+    LINEAR,
+    MANY_ROWS,
+    ROWS_FOR_ONE_ROUND,
+    Choices,
+    choose,
+)
 from headtohead.comparing.drafts import Draft
 from headtohead.comparing.estimate import Estimator, Texts, in_words
 from headtohead.comparing.options import Files, Options, note_question, note_start
@@ -57,6 +65,8 @@ class Proposal:
         self.speed = None if options.methods == [LINEAR] else speed.measure()
         choices = choose(train, self.task, options if self.is_new else Options(), self.speed)
         draft = draft or Draft.new(files.path, self._entry(), choices)
+        if self.texts.rows >= ROWS_FOR_ONE_ROUND:
+            draft.cheap_rounds = 1
         if options.margin is not None:
             draft.params["margin"] = options.margin
         if options.slice:
@@ -87,7 +97,7 @@ class Proposal:
             raise UserError(
                 "--folds: a ready-made split stays as it is. Leave out --folds, or --dev and --test."
             )
-        is_large = self.texts.train + self.texts.held_out >= MANY_ROWS
+        is_large = self.texts.rows >= MANY_ROWS
         folds = options.folds or (1 if is_split or is_large or options.seeds else FOLDS)
         return {
             "source": "file",
@@ -204,7 +214,7 @@ def expectation(estimates: list[float], runs: int) -> str:
 
 def _settings(experiment: Experiment, method: str) -> Iterator[str]:
     recipe = experiment.recipe(method)
-    if name := experiment.encoder_name(recipe):
+    for name in experiment.encoder_names(recipe):
         layers = layers_of(experiment, recipe)
         is_cut = layers and not experiment.encoders[name].network
         yield experiment.encoders[name].source + (f" (up to {layers} layers)" if is_cut else "")
@@ -229,16 +239,19 @@ def _read(files: Files, options: Options, draft: Draft | None) -> intake.Dataset
 
 
 def _kept_options(given: ReadOptions, dataset: intake.Dataset) -> dict[str, Any]:
-    """The user's options, and the columns that were found by name.
+    """Return the user's options, the columns that were found by name, and the names of numbered classes.
 
     Other guesses are made afresh each time, so that the file can be saved in another encoding or format.
     """
-    kept = {}
+    kept: dict[str, Any] = {}
     for role in COLUMNS:
         found, *others = (getattr(part.reading.options, role) for part in dataset.parts)
         is_name = isinstance(found, str) and found != NONE and not found.isdecimal()
         if is_name and others == [found] * len(others):
             kept[role] = found
+    # Answers from elsewhere may give the classes' numbers, and their file doesn't say what those stand for.
+    if class_names := dataset.parts[0].reading.options.class_names:
+        kept["class_names"] = class_names
     return kept | given.model_dump(exclude_none=True, exclude={"task"})
 
 

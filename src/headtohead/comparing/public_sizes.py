@@ -12,19 +12,19 @@ from headtohead.workspace import Workspace
 SENTENCES, REVIEWS = [20, 38, 60, 105], [45, 95, 170, 380]
 """Tokens in a text: the mean of each quarter, the shortest texts first."""
 SIZES = {
-    "cail2019-small/labor": Texts(SENTENCES, 3_266, 2_416, 0, 20),
-    "cail2019-small/divorce": Texts(SENTENCES, 7_132, 4_553, 0, 20),
-    "cail2019-small/loan": Texts(SENTENCES, 3_161, 1_963, 0, 20),
-    "cail2019/labor": Texts(SENTENCES, 19_038, 12_692, 0, 20),
-    "cail2019/divorce": Texts(SENTENCES, 22_152, 14_768, 0, 20),
-    "cail2019/loan": Texts(SENTENCES, 13_615, 9_076, 0, 20),
-    "paddlenlp/divorce": Texts(SENTENCES, 12_940, 3_048, 0, 20),
-    "imdb": Texts([130, 195, 290, 660], 22_500, 27_500, 0, 2),
-    "limit": Texts([11, 17, 25, 47], 21_204, 3_355, 0, 2),
-    "yelp": Texts(REVIEWS, 22_500, 27_500, 0, 5),
-    "yelp-5k": Texts(REVIEWS, 3_600, 1_400, 0, 5),
-    "amazon": Texts([15, 28, 45, 90], 22_500, 7_500, 0, 20),
-    "cmrc2018": Texts([304, 375, 496, 737], 9_128, 4_233, 2_156, 0),
+    "cail2019-small/labor": Texts(SENTENCES, 3_266, 2_416, 0),
+    "cail2019-small/divorce": Texts(SENTENCES, 7_132, 4_553, 0),
+    "cail2019-small/loan": Texts(SENTENCES, 3_161, 1_963, 0),
+    "cail2019/labor": Texts(SENTENCES, 19_038, 12_692, 0),
+    "cail2019/divorce": Texts(SENTENCES, 22_152, 14_768, 0),
+    "cail2019/loan": Texts(SENTENCES, 13_615, 9_076, 0),
+    "paddlenlp/divorce": Texts(SENTENCES, 12_940, 3_048, 0),
+    "imdb": Texts([130, 195, 290, 660], 22_500, 27_500, 0),
+    "limit": Texts([11, 17, 25, 47], 21_204, 3_355, 0),
+    "yelp": Texts(REVIEWS, 22_500, 27_500, 0),
+    "yelp-5k": Texts(REVIEWS, 3_600, 1_400, 0),
+    "amazon": Texts([15, 28, 45, 90], 22_500, 7_500, 0),
+    "cmrc2018": Texts([304, 375, 496, 737], 9_128, 4_233, 2_156),
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import Any
 
-from headtohead.comparing.choices import FROZEN, LADDERS, LINEAR, SEEDS, Choices
+from headtohead.comparing.choices import LADDERS, LINEAR, SEEDS, Choices
 from headtohead.comparing.drafts import Draft, slug
 from headtohead.comparing.options import Options, flag
 from headtohead.errors import UserError, suggest
@@ -25,7 +25,7 @@ def ask(draft: Draft, options: Options, choices: Choices, *, fine_tune: bool) ->
     for method in options.methods or ():
         _check_method(draft, method, choices)
     # Without --methods, encoders are compared frozen and fine-tuned, and a setting where it has a place.
-    embedding = [FROZEN] * (FROZEN in cheap) + [tuned] * fine_tune
+    embedding = [cheap[-1], tuned] if fine_tune else [cheap[-1]]
     groups = [
         *_by_encoder(draft, options, choices, options.methods or embedding),
         *_by_setting(draft, options, choices, [tuned, cheap[-1]] if fine_tune else [cheap[-1], tuned]),
@@ -37,9 +37,8 @@ def ask(draft: Draft, options: Options, choices: Choices, *, fine_tune: bool) ->
     elif groups:
         methods = [] if before else [*cheap]
     elif not before or _climbs_on(draft, options):
-        methods = [*cheap, *[tuned] * fine_tune]
-        pairs = list(pairwise(dict.fromkeys([LINEAR, *methods[len(cheap) - 1 :]])))
-        methods[len(cheap) : len(cheap)] = [] if before else choices.more_cheap
+        methods = [*cheap, tuned] if fine_tune else [*cheap]
+        pairs = list(pairwise(methods))
     else:
         methods = [*before] if options.seeds else []
     if groups:
@@ -103,13 +102,19 @@ def _among(experiment: Experiment, methods: list[str]) -> Iterator[Pair]:
 
 
 def _by_encoder(draft: Draft, options: Options, choices: Choices, methods: list[str]) -> Iterator[list[str]]:
-    """For each method that has an encoder, itself with each. A single one is set against the workspace's."""
+    """For each method that has an encoder, yield its variants that read each of the given encoders alone.
+
+    A single encoder is set against the method as the workspace has it.
+    """
     encoders = [draft.encoder(one) for one in options.encoder or ()]
-    for method in methods if encoders[1:] or (encoders and draft.in_use) else ():
+    if not encoders or (len(encoders) == 1 and not draft.in_use):
+        return
+    for method in methods:
         draft.know(method, choices)
-        if own := draft.experiment.encoder_name(draft.experiment.recipe(method)):
-            names = encoders if encoders[1:] else [own, *encoders]
-            if (group := list(dict.fromkeys(_variant(draft, method, "encoder", name) for name in names)))[1:]:
+        if draft.experiment.encoder_name(draft.experiment.recipe(method)):
+            variants = [_variant(draft, method, "encoder", name) for name in encoders]
+            group = list(dict.fromkeys(variants if len(variants) > 1 else [method, *variants]))
+            if len(group) > 1:
                 yield group
 
 
@@ -145,6 +150,8 @@ def _variant(draft: Draft, method: str, key: str, value: Any) -> str:
     else:
         is_list = isinstance(getattr(original.train, key), list) and not isinstance(value, list)
         train[key] = [value] if is_list else value
+        if key == "encoder":
+            train.pop("more_encoders", None)
         validate(type(original.train), train, "--vary")
     told = str(value) if key == "encoder" else f"{key} {value}"
     name = f"{method}-{slug(told.replace('.', '_'))}"
@@ -209,8 +216,7 @@ def unused(draft: Draft, options: Options) -> list[str]:
         and not experiment.folds(draft.dataset)
         and all(map(experiment.is_deterministic, draft.in_use))
     )
-    names = {experiment.encoder_name(one) for one in recipes}
-    sources = {experiment.encoders[name].source for name in names if name}
+    sources = {experiment.encoders[name].source for one in recipes for name in experiment.encoder_names(one)}
     asked = {draft.methods["encoders"][draft.encoder(one)]["source"] for one in options.encoder or ()}
     return list(map(flag, found + ["encoder"] * bool(asked - sources)))
 

@@ -58,6 +58,14 @@ class SentenceEncoder:
                 )
         return vectors
 
+    @property
+    def hardware(self) -> str:
+        return (
+            torch.cuda.get_device_name(self.device)
+            if self.device.type == "cuda"
+            else self.device.type.upper()
+        )
+
     def tokenize(self, texts: Iterable[str]) -> Tokenized:
         return Tokenized.from_texts(texts, self.tokenizer, self.max_length, self.keep)
 

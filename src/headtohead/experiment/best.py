@@ -17,7 +17,7 @@ class Candidate(BaseModel):
     method: str
     dev_score: float
     cross_fitted: bool
-    """Its thresholds were searched on dev, so each row was decided by a search on the other rows."""
+    """Its decision rule is fitted to held-out rows, so each dev row was decided by a fit to other rows."""
 
 
 class Previous(BaseModel):
@@ -88,6 +88,12 @@ class Best(BaseModel):
     def luck(self) -> float:
         """The points of its test score that it owes to having been picked."""
         return self.test_score - self.expected_score if self.test_score and self.expected_score else 0
+
+    @property
+    def dearer_rival(self) -> Candidate | None:
+        """The candidate with the highest dev score, if this model only tied with it, and won on its cost."""
+        highest = max(self.candidates, key=lambda one: one.dev_score, default=None)
+        return highest if highest and highest.dev_score > (self.dev_score or 0) else None
 
     @property
     def picked(self) -> str | None:

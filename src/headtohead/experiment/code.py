@@ -44,19 +44,17 @@ PARTS = {
     "parser stage": Part("pipeline.steps", ""),
     # Kinds of model. Each module has a `train`.
     "neural": Part("methods.multilabel.neural", "e2a9bd6dc351debf"),
-    "blend": Part("methods.linear.blend", "361d625afe31808e"),
+    "blend": Part("methods.linear.blend", "2"),
     "classifier": Part("methods.classify.pretrained", "0d3b3061521f1ec7"),
     "scratch": Part("methods.classify.scratch", "37d62eb558d02545"),
     "reader": Part("methods.qa.training", "2799c059e84b1660"),
     "parser": Part("methods.clauses.training", "781da90f1b1864fc"),
-    "linear": Part("methods.linear.training", "d396b6b2c5459895"),
-    "frozen": Part("methods.linear.frozen"),
-    "finetuned": Part("methods.linear.finetuned", "2"),
+    "linear": Part("methods.linear.training", "2"),
+    "frozen": Part("methods.linear.training", "2"),
+    "finetuned": Part("methods.linear.finetuned", "3"),
     "linear on qa": Part("methods.qa.overlap", "288384f13496c126"),
     "answers": Part("methods.outside.answers"),
-    "estimator": Part("methods.outside.estimator", "2"),
-    # What a linear model adds when it reads runs of characters.
-    "characters": Part("methods.linear.terms", "2"),
+    "estimator": Part("methods.outside.estimator", "3"),
     # Encoders that settings name as a class.
     "cnn": Part("encoders.cnn", "1e91adfeb2d962b5"),
     "bilstm": Part("encoders.bilstm", "7303c290a8e76967"),
@@ -108,16 +106,12 @@ def of_stage(stage: str) -> str:
     return _digest(f"{OURS}.{SUMMARIES[stage]}") if stage in SUMMARIES else _version(stage)
 
 
-def of_training(
-    model: str, task: str, classes: list[str], *, tuned: bool = False, characters: bool = False
-) -> list[str]:
+def of_training(model: str, task: str, classes: list[str], *, tuned: bool = False) -> list[str]:
     """Return the version of each part of the code that a training runs.
 
     `classes` are those that the settings name as `package.module:Class`.
     """
     versions = [_version(kind_of(model, task))]
-    if characters:
-        versions.append(_version("characters"))
     ours = {module_of(part): part for part in PARTS}
     for name in classes:
         check_class(name)

@@ -29,7 +29,6 @@ from headtohead.settings.recipes import (
     Parsing,
     Reading,
     Recipe,
-    Svm,
     fused_layers,
     names_a_class,
 )
@@ -97,6 +96,10 @@ class StepPlan(Stored):
     def fingerprint(self) -> str:
         return digest(self.model_dump())
 
+    @property
+    def encoders(self) -> list[EncoderPlan]:
+        return [self.encoder] if self.encoder else []
+
 
 class Plan(Stored):
     task: str
@@ -106,6 +109,7 @@ class Plan(Stored):
     rates: list[float] = Field(default_factory=list)
     """If there are any, the one that is best on dev takes the place of `training.learning_rate`."""
     encoder: EncoderPlan | None = None
+    more_encoders: list[EncoderPlan] = Field(default_factory=list)
     data: str
     code: str
     step: StepPlan | None = None
@@ -121,6 +125,15 @@ class Plan(Stored):
     @property
     def fingerprint(self) -> str:
         return digest(self.model_dump(exclude={"keep_weights": True, "parent": {"keep_weights"}}))
+
+    @property
+    def encoders(self) -> list[EncoderPlan]:
+        return [self.encoder, *self.more_encoders] if self.encoder else []
+
+    @property
+    def other_encoders(self) -> list[EncoderPlan]:
+        """The encoders that its model reads besides the main one, which in a blend is the network's."""
+        return self.encoders if self.parent else self.more_encoders
 
     @property
     def base(self) -> "Plan":
@@ -163,9 +176,8 @@ def require_as_planned(workspace: Workspace, stage: str, name: str, plan: Plan |
     else:
         files = (sha256_of(workspace.root / one.path) == one.sha256 for one in plan.files.values())
         same = plan.code == code.of_stage(stage) and all(files)
-    if not same or (
-        plan.encoder and fetched_encoders(workspace)[plan.encoder.name].digest != plan.encoder.digest
-    ):
+    fetched = fetched_encoders(workspace)
+    if not same or any(fetched[one.name].digest != one.digest for one in plan.encoders):
         raise UserError(f"The code or files of {name} changed after it was planned. Run `dvc repro`.")
 
 
@@ -201,7 +213,7 @@ def _training_plan(workspace: Workspace, run: RunKey) -> Plan:
         block = experiment.training(method, recipe)
         plan.training = block.at(block.rates[0])
         plan.rates = block.rates if is_tuned(experiment, method) else []
-    if name := experiment.encoder_name(recipe):
+    for name in experiment.encoder_names(recipe):
         _add_encoder(workspace, plan, method, name)
     plan.code = _code_of(plan)
     _add_outside(workspace, plan)
@@ -255,8 +267,7 @@ def _versions(plan: Plan) -> list[str]:
     recipe = plan.recipe
     named = [plan.encoder and plan.encoder.network, isinstance(recipe, Neural) and recipe.decoder]
     classes = [one for one in named if one and names_a_class(one)]
-    characters = isinstance(recipe, Svm) and recipe.characters
-    return code.of_training(recipe.model, plan.task, classes, tuned=bool(plan.rates), characters=characters)
+    return code.of_training(recipe.model, plan.task, classes, tuned=bool(plan.rates))
 
 
 def _parser_plan(workspace: Workspace, reader: Plan, name: str, seed: int) -> Plan:
@@ -316,7 +327,7 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
             f"has {layers} here. Raise `encoders.layers` in params.yaml, or choose another fusion or encoder."
         )
     _check_length(method, plan, fetched)
-    plan.encoder = EncoderPlan(
+    encoder = EncoderPlan(
         name=name,
         digest=fetched.digest,
         layers=layers,
@@ -324,6 +335,10 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
         network=entry.network,
         options=entry.options,
     )
+    if plan.encoder:
+        plan.more_encoders.append(encoder)
+    else:
+        plan.encoder = encoder
 
 
 def _check_length(name: str, plan: Plan, fetched: Fetched) -> None:

@@ -3,6 +3,7 @@
 training.json          a `TrainedCard`
 dev.safetensors        the model's outputs, so that later stages need no model
 test.safetensors
+train.safetensors      held-out outputs on the training rows, from a model that can give them
 model/                 the weights, if they are kept
 """
 
@@ -19,14 +20,16 @@ from pydantic import BaseModel, Field
 from safetensors.numpy import load_file
 
 from headtohead.data.prepared import Marks, Prepared, Record, labels_of, to_marks
-from headtohead.experiment.plan import Plan
+from headtohead.experiment.plan import Plan, encoder_place
 from headtohead.files import read_json
+from headtohead.settings.methods import SAMPLE_ENCODER
 from headtohead.settings.training import Hardware, Training
+from headtohead.workspace import Workspace
 
 Outputs = dict[str, NDArray[Any]]
 """`scores` [items, labels], and what else the model gives, such as `generated` [items, labels]."""
 Chosen = dict[str, Any]
-"""What a training picked by dev score: the epoch, or a linear model's settings."""
+"""What a training picked on held-out rows: the epoch, or a linear model's settings and weights."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class TrainingSpec:
     data: Prepared
     needs: Path
     """What the training starts from: the data, its phrases, a tokenizer or another run's training."""
-    encoder_place: Path | None
+    encoder_places: dict[str, Path]
+    """By each encoder's name, its folder or its file of word vectors, if it has one."""
     hardware: Hardware
     checkpoints: Path
     root: Path
@@ -57,6 +61,10 @@ class TrainingSpec:
     refit: Refit | None = None
     predicted: tuple[str, ...] = ("dev", "test")
     """The splits whose outputs are wanted."""
+
+    @property
+    def encoder_place(self) -> Path | None:
+        return self.encoder_places.get(self.plan.encoder.name) if self.plan.encoder else None
 
     @property
     def splits(self) -> list[str]:
@@ -71,6 +79,25 @@ class TrainingSpec:
 
     def marks(self, split: str) -> Marks:
         return to_marks(list(map(labels_of, self.records(split))), self.data.labels)
+
+
+def spec_for(
+    workspace: Workspace, name: str, plan: Plan, dataset: str, needs: str, checkpoints: Path
+) -> TrainingSpec:
+    """Return what a trainer needs in order to carry out the plan in this workspace."""
+    experiment = workspace.experiment
+    return TrainingSpec(
+        name=name,
+        plan=plan,
+        data=Prepared(workspace.prepared(dataset), plan.seed),
+        needs=workspace.root / needs,
+        encoder_places={one.name: place for one in plan.encoders if (place := encoder_place(workspace, one))},
+        hardware=experiment.params.hardware,
+        checkpoints=checkpoints,
+        root=workspace.root,
+        embeddings=workspace.embeddings,
+        sample_encoder=any(experiment.encoders[one.name].source == SAMPLE_ENCODER for one in plan.encoders),
+    )
 
 
 class Trial(BaseModel):
@@ -126,6 +153,14 @@ class Trained:
         return cls(record, outputs, save)
 
 
+class Origin(BaseModel):
+    """Where an encoder came from."""
+
+    source: str
+    revision: str
+    layers: int
+
+
 class TrainedCard(BaseModel):
     fingerprint: str
     plan: Plan
@@ -135,6 +170,8 @@ class TrainedCard(BaseModel):
     """See `plan.edits_behind`."""
     encoder_source: str | None = None
     encoder_revision: str | None = None
+    other_encoders: dict[str, Origin] = Field(default_factory=dict, exclude_if=lambda origins: not origins)
+    """By name, the frozen encoders that it reads besides. See `Plan.other_encoders`."""
     tuning: Tuning | None = None
     record: TrainingRecord | None = None
     """None if the run was not run, for the reason in `plan.not_run`."""
@@ -165,3 +202,14 @@ def read_card(folder: Path) -> TrainedCard:
 
 def read_outputs(folder: Path, split: str) -> Outputs:
     return load_file(folder / f"{split}.safetensors")
+
+
+def held_out_splits(folder: Path) -> list[str]:
+    """Name the splits, other than test, on which a training left outputs that no learning has flattered."""
+    return [split for split in ("train", "dev") if (folder / f"{split}.safetensors").exists()]
+
+
+def scores_and_gold(folder: Path, data: Prepared, splits: Sequence[str]) -> tuple[NDArray[Any], Marks]:
+    """Return a training's scores on these splits, and their right labels, each [rows, labels]."""
+    scores = np.concatenate([read_outputs(folder, split)["scores"] for split in splits])
+    return scores, np.concatenate([data.marks(split) for split in splits])

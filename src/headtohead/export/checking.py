@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headtohead.encoders.transformer import Subwords
 from headtohead.errors import HeadToHeadError
-from headtohead.methods.linear.model import Words
+from headtohead.export.sources import Tokenizer
 from headtohead.methods.vocabularies.pieces import Pieces
 from headtohead.models.card import Card
 from headtohead.models.items import Record
@@ -29,11 +28,11 @@ class Agreement:
     largest_difference: float
 
 
-def made_up_texts(tokenizer: Subwords | Pieces | Words, lengths: Iterable[int]) -> list[str]:
+def made_up_texts(tokenizer: Tokenizer, lengths: Iterable[int]) -> list[str]:
     """Return a text of about each length in tokens, drawn from the vocabulary."""
     random = np.random.default_rng(0)
-    if isinstance(tokenizer, Words):
-        terms = tokenizer.vocabularies["terms"]
+    if isinstance(tokenizer, list):
+        terms = [term for kind in tokenizer for term in kind.vocabulary] or ["unknown"]
         return [" ".join(terms[at] for at in random.integers(len(terms), size=n)) for n in lengths]
     if isinstance(tokenizer, Pieces):
         return [tokenizer.decode(random.integers(tokenizer.size, size=n).tolist()) for n in lengths]
@@ -41,7 +40,7 @@ def made_up_texts(tokenizer: Subwords | Pieces | Words, lengths: Iterable[int]) 
     return [inner.decode(random.integers(len(inner), size=n).tolist()) for n in lengths]
 
 
-def probes(tokenizer: Subwords | Pieces | Words, card: Card) -> list[list[Record]]:
+def probes(tokenizer: Tokenizer, card: Card) -> list[list[Record]]:
     """Return batches of several shapes: an empty text, a short one, very unequal ones, many short ones."""
     limit = card.max_length
     shapes = ([0], [5], [1, limit // 2, limit + 9], [2 + row % 23 for row in range(32)])

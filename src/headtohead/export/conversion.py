@@ -9,15 +9,32 @@ from pathlib import Path
 
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from torch import Tensor, nn
 
 from headtohead.errors import UserError
-from headtohead.export.graphs import Graph
+from headtohead.export.graphs import TERMS, Graph
 
 OPSET = 20
 """The first version with GELU as one operator."""
 EXAMPLE_TEXTS, EXAMPLE_TOKENS = 3, 7
-LENGTHS = {"sentence": "sentence_tokens", "term": "terms"}
-"""The name of an input's second dimension, by how the input's name starts."""
+
+
+class _TakingAList(nn.Module):
+    """The exporter wants named arguments, and a graph's inputs vary in number."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__()
+        self.inner = graph  # The exporter has a use of its own for the name `graph`.
+
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
+        return self.inner(*inputs)
+
+
+def _length_of(name: str) -> str:
+    """Name an input's second dimension. Inputs with the same name for it must be equally long."""
+    if name in TERMS:
+        return "terms"
+    return f"{name.rpartition('_')[0]}_tokens" if name.startswith("sentence") else "tokens"
 
 
 def convert(graph: Graph, path: Path) -> None:
@@ -27,15 +44,15 @@ def convert(graph: Graph, path: Path) -> None:
     for name, tensor in example.items():
         shapes[name] = {0: "texts"}
         if tensor.shape[1] == EXAMPLE_TOKENS:
-            shapes[name][1] = LENGTHS.get(name.partition("_")[0], "tokens")
+            shapes[name][1] = _length_of(name)
     try:
         with quiet(), torch.no_grad():
             program = torch.onnx.export(
-                graph.eval(),
-                kwargs=example,
+                _TakingAList(graph).eval(),
+                (list(example.values()),),
                 input_names=list(example),
                 output_names=graph.outputs,
-                dynamic_shapes=shapes,
+                dynamic_shapes=(list(shapes.values()),),
                 opset_version=OPSET,
                 verbose=False,
             )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 
 from headtohead.console import say
+from headtohead.data import words
 from headtohead.errors import UserError
 from headtohead.export import checking, standalone
 from headtohead.export.conversion import convert
@@ -18,7 +19,6 @@ from headtohead.export.refusals import ABOUT
 from headtohead.export.sources import Source, source_of
 from headtohead.files import follow_umask, write_json, write_text
 from headtohead.methods.linear import terms
-from headtohead.methods.linear.model import Words
 from headtohead.methods.vocabularies import pieces
 from headtohead.models.card import Card, read_card
 from headtohead.models.columns import learnt_columns
@@ -26,9 +26,18 @@ from headtohead.models.items import Record
 from headtohead.models.model import Predictor
 from headtohead.tasks import get_task
 
-SUBWORDS = {"input_ids": "tokenizer.json", "sentence_ids": "sentences.json"}
-OPTIONAL = (*SUBWORDS.values(), pieces.MODEL, pieces.MERGED, "terms.json", "terms.py", "model.onnx.data")
-"""What an earlier export may have left that a new one would not replace."""
+OPTIONAL = (
+    *("tokenizer.json", pieces.MODEL, pieces.MERGED, "sentences.json", "sentences_[0-9].json"),
+    *("terms.json", "terms.py", "words.py", "model.onnx.data"),
+)
+"""Patterns for what an earlier export may have left, and a new one would not replace."""
+OUR_IMPORT = "from headtohead.data.words import words_and_signs\n"
+IMPORT_FROM_BESIDE = """import runpy
+from pathlib import Path
+
+words_and_signs = runpy.run_path(str(Path(__file__).with_name("words.py")))["words_and_signs"]
+"""
+"""What takes the place of that line in an export's terms.py. It works from any folder."""
 
 
 class HeldOut(NamedTuple):
@@ -93,8 +102,8 @@ def export(
         runtime = "ONNX Runtime in int8" if int8 else "ONNX Runtime"
         speeds = checking.speeds({"PyTorch": source.original, runtime: exported}, timed)
         follow_umask(folder)
-        for name in OPTIONAL:
-            (target / name).unlink(missing_ok=True)
+        for path in [path for pattern in OPTIONAL for path in target.glob(pattern)]:
+            path.unlink()
         for path in list(folder.iterdir()):
             path.replace(target / path.name)
     return Exported(agreement, speeds, len(timed), threads, loss)
@@ -146,14 +155,17 @@ def _write(source: Source, card: Card, folder: Path) -> None:
     """Write all of an export but its graph."""
     libraries = {"numpy", "onnxruntime"}
     for name, tokenizer in source.tokenizers.items():
-        if isinstance(tokenizer, Words):
-            write_json(folder / "terms.json", tokenizer.vocabularies)
-            shutil.copyfile(terms.__file__, folder / "terms.py")
+        if isinstance(tokenizer, list):
+            write_json(folder / "terms.json", {one.kind: one.vocabulary for one in tokenizer})
+            code = Path(terms.__file__).read_text(encoding="utf-8")
+            write_text(folder / "terms.py", code.replace(OUR_IMPORT, IMPORT_FROM_BESIDE))
+            shutil.copyfile(words.__file__, folder / "words.py")
+            libraries.add("regex")
         elif isinstance(tokenizer, pieces.Pieces):
             tokenizer.save(folder)
             libraries.add("sentencepiece")
         elif hasattr(tokenizer.inner, "backend_tokenizer"):
-            tokenizer.inner.backend_tokenizer.save(str(folder / SUBWORDS[name]))
+            tokenizer.inner.backend_tokenizer.save(str(folder / f"{name}.json"))
             libraries.add("tokenizers")
         else:
             raise UserError(

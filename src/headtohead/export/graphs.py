@@ -1,27 +1,32 @@
 """Whole models, from padded token ids to their decisions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, normalize
+from torch.nn.functional import normalize
 
 from headtohead.encoders.sentences import SentenceEncoder
 from headtohead.export.decoding import Decoding
 from headtohead.export.encoding import encode
+from headtohead.export.standalone import sentence_names
 from headtohead.methods.classify.model import ClassifyModel
+from headtohead.methods.linear.features import Array, Layer, Terms
 from headtohead.methods.linear.model import SUREST, LinearModel
+from headtohead.methods.linear.terms import NAMES
 from headtohead.models.labelling import Labeller
 
+Pair = tuple[str, str]
+"""The names of two inputs, which have a length of their own."""
 NETWORK = ("input_ids", "attention_mask")
-SENTENCES = ("sentence_ids", "sentence_mask")
 TERMS = ("term_ids", "term_counts")
 
 
 class Graph(nn.Module):
-    """A module that can be exported. The arguments of its `forward` name the graph's inputs."""
+    """A module that can be exported. Its `forward` takes the inputs in the order of its `example`."""
 
-    inputs: tuple[tuple[str, str], ...] = (NETWORK,)
-    """Each pair has a length of its own."""
+    inputs: tuple[Pair, ...] = (NETWORK,)
     outputs: tuple[str, ...] = ("scores", "chosen")
     """Each [texts, labels]."""
 
@@ -30,49 +35,88 @@ class Graph(nn.Module):
 
 
 class TermsGraph(nn.Module):
-    """A linear model's part for the words, with their TF-IDF."""
+    """A linear model's part for the terms: the twin of `Terms.weigh`, and the product with the weights."""
 
     idf: Tensor
     kinds: Tensor
+    is_of_a_name: Tensor
     weights: Tensor
 
-    def __init__(self, model: LinearModel) -> None:
+    def __init__(self, every_kind: Sequence[Terms], weights: Array) -> None:
         super().__init__()
-        assert model.words
-        sizes = [len(terms) for terms in model.words.vocabularies.values()]
-        self.register_buffer("idf", torch.tensor(model.words.idf, dtype=torch.float32))
-        self.register_buffer(
-            "kinds", torch.tensor(np.eye(len(sizes), dtype=np.float32).repeat(sizes, axis=0))
-        )
-        self.register_buffer("weights", torch.tensor(model.weights[: sum(sizes)]))
+        sizes = [len(terms.vocabulary) for terms in every_kind]
+        by_term = {
+            "idf": np.concatenate([terms.idf for terms in every_kind]),
+            "kinds": np.eye(len(sizes)).repeat(sizes, axis=0),
+            "is_of_a_name": np.repeat([terms.kind == NAMES for terms in every_kind], sizes),
+            "weights": weights,
+        }
+        for name, values in by_term.items():
+            if not len(values):  # Padding has the id 0, which must exist even if the model knows no term.
+                values = np.zeros((1, *values.shape[1:]))
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
 
     def forward(self, ids: Tensor, counts: Tensor) -> Tensor:
         """From [texts, terms], where a count of 0 is padding, to [texts, labels]."""
-        frequencies = torch.where(counts > 0, 1 + counts.clamp(min=1).float().log(), 0.0)
-        values = frequencies * self.idf[ids]
+        is_present = (counts > 0).float()
+        values = is_present * (1 + counts.clamp(min=1).float().log()) * self.idf[ids]
         # Words and runs of characters are each normalised on their own. `kinds` has a column for each.
         values = normalize(values[..., None] * self.kinds[ids], dim=1).sum(dim=2)
+        values = torch.where(self.is_of_a_name[ids] > 0, is_present, values)
         return (values[:, None] @ self.weights[ids])[:, 0]
 
 
-class SentencesGraph(nn.Module):
-    """A linear model's part for the embeddings."""
+class LayerGraph(nn.Module):
+    """A linear model's part for one layer's embeddings: the twin of `Layer`, and the product."""
 
-    centres: Tensor
+    centre: Tensor
+    projection: Tensor | None
     weights: Tensor
 
-    def __init__(self, model: LinearModel, sentences: SentenceEncoder) -> None:
+    def __init__(self, layer: Layer, weights: Array) -> None:
         super().__init__()
-        assert model.centres is not None
+        self.waves = layer.waves
+        self.register_buffer("centre", torch.tensor(layer.centre))
+        self.register_buffer("projection", torch.tensor(layer.projection) if layer.waves else None)
+        self.register_buffer("weights", torch.tensor(weights))
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        """From [texts, width] to [texts, labels]."""
+        features = normalize(embeddings - self.centre)
+        if self.projection is not None:
+            angles = features @ self.projection
+            waves = torch.cat([angles.cos(), angles.sin()], dim=1) / self.waves**0.5
+            features = torch.cat([features, waves], dim=1)
+        return features @ self.weights
+
+
+class SentencesGraph(nn.Module):
+    """A linear model's part for one encoder: the twin of `SentenceEncoder`, and its two layers' parts."""
+
+    def __init__(self, sentences: SentenceEncoder, middle: LayerGraph, last: LayerGraph) -> None:
+        super().__init__()
         self.encoder, self.layers = sentences.encoder, sentences.upper + 1
-        self.register_buffer("centres", torch.tensor(model.centres))
-        self.register_buffer("weights", torch.tensor(model.weights[-model.centres.size :].T))
+        self.middle, self.last = middle, last
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         states = encode(self.encoder, ids, mask != 0, layers=self.layers).states
         shares = (mask / mask.sum(dim=1, keepdim=True))[:, None]
-        means = torch.cat([shares @ states[0], shares @ states[-1]], dim=1)
-        return linear(normalize(means - self.centres, dim=2).flatten(1), self.weights)
+        return self.middle((shares @ states[0])[:, 0]) + self.last((shares @ states[-1])[:, 0])
+
+
+def _parts_of(model: LinearModel, encoders: Sequence[SentenceEncoder]) -> dict[Pair, nn.Module]:
+    """Return the parts whose sum, with the biases, is the model's logits. Each is under its inputs' names."""
+    terms = sum(len(one.vocabulary) for one in model.terms)
+    edges = np.cumsum([terms, *(layer.features for layer in model.layers)])
+    of_terms, *of_layers = np.split(model.weights, edges[:-1])
+    layers = list(map(LayerGraph, model.layers, of_layers))
+    parts: dict[Pair, nn.Module] = {}
+    for number, encoder in enumerate(encoders):
+        middle, last = layers[2 * number : 2 * number + 2]
+        parts[sentence_names(number).inputs] = SentencesGraph(encoder, middle, last)
+    if model.terms:
+        parts[TERMS] = TermsGraph(model.terms, of_terms)
+    return parts
 
 
 class LabelGraph(Graph):
@@ -80,37 +124,30 @@ class LabelGraph(Graph):
 
     def __init__(self, original: Labeller) -> None:
         super().__init__()
-        model, sentences = original.linear, original.sentences
-        self.network = original.network.model if original.network else None
-        self.sentences = SentencesGraph(model, sentences) if model and sentences else None
-        self.terms = TermsGraph(model) if model and model.words else None
         self.original, self.one_label = original, original.one_label
-        parts = {NETWORK: self.network, SENTENCES: self.sentences, TERMS: self.terms}
-        self.inputs = tuple(pair for pair, part in parts.items() if part)
+        self.network = original.network.model if original.network else None
+        self.linear = original.linear.unmixed() if original.linear else None
+        parts = _parts_of(self.linear, original.sentences) if self.linear else {}
+        self.linear_parts = nn.ModuleList(parts.values())
+        self.inputs = (NETWORK, *parts) if self.network else tuple(parts)
 
-    def forward(
-        self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        sentence_ids: Tensor | None = None,
-        sentence_mask: Tensor | None = None,
-        term_ids: Tensor | None = None,
-        term_counts: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        pairs = list(zip(inputs[::2], inputs[1::2], strict=True))
         original, sides, chosen = self.original, [], None
-        if input_ids is not None and attention_mask is not None:
-            scores, chosen = self._network(input_ids, attention_mask != 0)
+        if self.network:
+            ids, mask = pairs.pop(0)
+            scores, chosen = self._network(ids, mask != 0)
             sides.append(scores)
-        if model := original.linear:
-            logits = torch.tensor(model.biases)
-            if self.sentences:
-                logits = logits + self.sentences(sentence_ids, sentence_mask)
-            if self.terms:
-                logits = logits + self.terms(term_ids, term_counts)
-            sides.append(logits.softmax(dim=1) if model.exclusive else logits.sigmoid())
+        if self.linear:
+            logits = torch.tensor(self.linear.biases)
+            for part, pair in zip(self.linear_parts, pairs, strict=True):
+                logits = logits + part(*pair)
+            sides.append(logits.softmax(dim=1) if self.linear.exclusive else logits.sigmoid())
         scores = self._weighed(sides, original.weights) if len(sides) > 1 else sides[0]
         if self.one_label:
-            chosen = torch.arange(scores.shape[1]) == scores.argmax(dim=1, keepdim=True)
+            favour = original.decision.favour
+            favoured = scores * torch.tensor(favour, dtype=torch.float32) if favour else scores
+            chosen = torch.arange(scores.shape[1]) == favoured.argmax(dim=1, keepdim=True)
         elif chosen is None:
             chosen = scores > torch.tensor(original.decision.thresholds, dtype=torch.float32)
         if calibration := original.card.calibration:

@@ -8,7 +8,8 @@ from headtohead.encoders.tokens import HEAD_SHARE, Frame
 from headtohead.encoders.transformer import Subwords
 from headtohead.export.graphs import Graph, LabelGraph
 from headtohead.export.reader import ReaderGraph
-from headtohead.methods.linear.model import Words
+from headtohead.export.standalone import sentence_names
+from headtohead.methods.linear.features import Terms
 from headtohead.methods.vocabularies.pieces import Pieces
 from headtohead.models.answering import Answerer
 from headtohead.models.card import Card
@@ -17,18 +18,20 @@ from headtohead.models.model import Predictor
 from headtohead.settings.training import question_room
 from headtohead.tasks import get_task
 
+Tokenizer = Subwords | Pieces | list[Terms]
+
 
 @dataclass(frozen=True)
 class Source:
     graph: Graph
-    tokenizers: dict[str, Subwords | Pieces | Words]
-    """Each by the name of the graph's input that it makes."""
+    tokenizers: dict[str, Tokenizer]
+    """Each by the name of the JSON file that it is written to. SentencePiece has files of its own."""
     settings: dict[str, Any]
     """What the standalone script needs, to get from texts to the graph's inputs and back."""
     original: Predictor
 
     @property
-    def tokenizer(self) -> Subwords | Pieces | Words:
+    def tokenizer(self) -> Tokenizer:
         return next(iter(self.tokenizers.values()))
 
 
@@ -40,7 +43,7 @@ def _reader(folder: Path, card: Card) -> Source:
     answerer = Answerer(folder, card, "cpu", "fp32")
     frame = dict(zip(("before", "between", "after"), answerer.tokenizer.pair_frame, strict=True))
     sizes = {"max_length": card.max_length, "stride": card.stride, "question": question_room(card.max_length)}
-    return Source(ReaderGraph(answerer.reader), {"input_ids": answerer.tokenizer}, frame | sizes, answerer)
+    return Source(ReaderGraph(answerer.reader), {"tokenizer": answerer.tokenizer}, frame | sizes, answerer)
 
 
 def _labeller(folder: Path, card: Card) -> Source:
@@ -48,13 +51,14 @@ def _labeller(folder: Path, card: Card) -> Source:
     tokenizers: dict[str, Any] = {}
     settings: dict[str, Any] = {"labels": card.typed_labels}
     if network := labeller.network:
-        tokenizers["input_ids"] = network.tokenizer
+        tokenizers["tokenizer"] = network.tokenizer
         settings |= _framing(network.tokenizer.frame, card.max_length, card.keep)
-    if sentences := labeller.sentences:
-        tokenizers["sentence_ids"] = sentences.tokenizer
-        settings["sentences"] = _framing(sentences.tokenizer.frame, sentences.max_length, sentences.keep)
-    if labeller.linear and labeller.linear.words:
-        tokenizers["term_ids"] = labeller.linear.words
+    for number, sentences in enumerate(labeller.sentences):
+        key = sentence_names(number).key
+        tokenizers[key] = sentences.tokenizer
+        settings[key] = _framing(sentences.tokenizer.frame, sentences.max_length, sentences.keep)
+    if labeller.linear and labeller.linear.terms:
+        tokenizers["terms"] = labeller.linear.terms
     return Source(LabelGraph(labeller), tokenizers, settings, labeller)
 
 

@@ -17,9 +17,9 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress, count, islice, repeat
+from itertools import compress, count, islice, repeat, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,11 +28,22 @@ BATCH_TOKENS = 256
 """Few enough for an encoder's batch to stay in a core's cache."""
 BATCH_TEXTS = 32
 """For a model with no encoder."""
-ENCODER_INPUTS = ("input_ids", "sentence_ids")
 
 Record = dict[str, Any]
 Inputs = dict[str, list[int]]
 """One row of each of the graph's inputs, by name."""
+
+
+class SentenceNames(NamedTuple):
+    key: str
+    """Of its settings in export.json. Its tokenizer is in a JSON file of this name."""
+    inputs: tuple[str, str]
+
+
+def sentence_names(number: int) -> SentenceNames:
+    """Return the names that go with a model's sentence encoder. The encoders are counted from 0."""
+    ending = f"_{number + 1}" if number else ""
+    return SentenceNames(f"sentences{ending}", (f"sentence{ending}_ids", f"sentence{ending}_mask"))
 
 
 class Subwords:
@@ -76,9 +87,9 @@ class Terms:
         cutters, numbers = runpy.run_path(str(folder / "terms.py"))["ANALYZERS"], count()
         known = json.loads((folder / "terms.json").read_bytes())
         self.kinds = [
-            (cut, {term: next(numbers) for term in known[kind]})
-            for kind, cut in cutters.items()
-            if kind in known
+            (cutters[kind], {term: next(numbers) for term in terms})
+            for kind, terms in known.items()
+            if kind != "format"
         ]
 
     def inputs(self, text: str) -> dict[str, list[int]]:
@@ -99,7 +110,8 @@ class Predictor:
         if "before" in self.about:
             path = folder / "tokenizer.json"
             self.tokenizer = Subwords(path) if path.exists() else Pieces(folder)
-        self.sentences = Subwords(folder / "sentences.json") if "sentences" in self.about else None
+        present = takewhile(lambda names: names.key in self.about, map(sentence_names, count()))
+        self.sentences = {names: Subwords(folder / f"{names.key}.json") for names in present}
         self.terms = Terms(folder) if (folder / "terms.json").exists() else None
         self.threads, graph = threads or _cores(), folder / "model.onnx"
         self.on_all_threads = _session(graph, self.threads)
@@ -146,9 +158,9 @@ class Predictor:
         if self.tokenizer:
             ids = _framed(self.tokenizer.ids(text), self.about)
             inputs |= {"input_ids": ids, "attention_mask": [1] * len(ids)}
-        if self.sentences:
-            ids = _framed(self.sentences.ids(text), self.about["sentences"])
-            inputs |= {"sentence_ids": ids, "sentence_mask": [1] * len(ids)}
+        for (key, (ids_name, mask_name)), tokenizer in self.sentences.items():
+            ids = _framed(tokenizer.ids(text), self.about[key])
+            inputs |= {ids_name: ids, mask_name: [1] * len(ids)}
         return inputs | (self.terms.inputs(text) if self.terms else {})
 
     def _answer(self, records: Sequence[Record]) -> Iterator[Record]:
@@ -211,7 +223,7 @@ class Predictor:
         """
         alike = defaultdict(list)
         for number, row in enumerate(rows):
-            lengths = tuple(len(row[name]) for name in ENCODER_INPUTS if name in row)
+            lengths = tuple(len(values) for name, values in row.items() if name.endswith("_mask"))
             alike[lengths].append(number)
         batches = []
         for lengths, numbers in sorted(alike.items(), reverse=True):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from headtohead.data.prepared import Marks
 from headtohead.errors import UserError
@@ -23,13 +23,18 @@ class Decision(BaseModel):
     rule: str
     thresholds: list[float] | None = None
     """In label order. None under a rule that needs none."""
+    favour: list[float] | None = Field(default=None, exclude_if=lambda favour: favour is None)
+    """With one label a text: each score is multiplied by its label's number before the highest is taken."""
     beam: int = 1
     unsearched: list[str] = []
     """Labels that keep a threshold of 0.5, because dev has no example of them."""
 
     def apply(self, outputs: dict[str, NDArray[Any]]) -> Marks:
         if self.rule == HIGHEST:
-            return np.eye(outputs["scores"].shape[1], dtype=bool)[outputs["scores"].argmax(axis=1)]
+            scores = outputs["scores"]
+            if self.favour:
+                scores = scores * np.array(self.favour, scores.dtype)
+            return np.arange(scores.shape[1]) == scores.argmax(axis=1, keepdims=True)
         if self.thresholds is None:
             if (key := "generated" if self.beam == 1 else f"beam_{self.beam}") not in outputs:
                 raise UserError(f"The decoder gave no `{key}`. Let the method decide by search or fixed.")

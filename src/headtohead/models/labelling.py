@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headtohead.files import read_json
-from headtohead.methods.linear.model import ENCODER, LinearModel, mix
+from headtohead.methods.linear.model import LinearModel, encoder_folder, mix
 from headtohead.metrics.decision import Decision
 from headtohead.models.card import NO_NUMBER, Card, damaged, reading, require_files
 from headtohead.models.items import Record
@@ -30,22 +30,18 @@ class Labeller:
         self.folder, self.card, self.one_label = folder, card, get_task(card.task).one_label
         self.linear: LinearModel | None = None
         self.network: Network | None = None
-        self.sentences: SentenceEncoder | None = None
+        self.sentences: list[SentenceEncoder] = []
         with reading(folder):
             self.decision, recipe = Decision.model_validate(card.decision), card.recipe
-            if self.decision.thresholds is not None and len(self.decision.thresholds) != len(card.labels):
-                raise damaged(folder, "its thresholds don't match its labels")
+            for by_label in (self.decision.thresholds, self.decision.favour):
+                if by_label is not None and len(by_label) != len(card.labels):
+                    raise damaged(folder, "its thresholds don't match its labels")
             saves = KINDS[recipe["model"]].saves
             if "linear" in saves:
                 require_files(folder, "linear.safetensors", "terms.json")
                 self.linear = LinearModel.load(folder)
-            # PyTorch is imported only here, as a linear model on words needs none.
-            if self.linear and self.linear.centres is not None:
-                from headtohead.encoders import sentences
-
-                require_files(folder, f"{ENCODER}.json", f"{ENCODER}/config.json")
-                settings = read_json(folder / f"{ENCODER}.json")
-                self.sentences = sentences.SentenceEncoder(folder / ENCODER, device, **settings)
+                names = map(encoder_folder, range(self.linear.encoders))
+                self.sentences = [_sentence_encoder(folder, name, device) for name in names]
             if "network" in saves:
                 from headtohead.models import networks
 
@@ -79,7 +75,8 @@ class Labeller:
         for rows, outputs in self.network.batches(texts) if self.network else _in_turn(len(texts)):
             if self.linear:
                 some = [texts[row] for row in rows]
-                scores = self.linear.scores(some, self.sentences(some) if self.sentences else None)
+                layers = [layer for encoder in self.sentences for layer in encoder(some).swapaxes(0, 1)]
+                scores = self.linear.scores(some, layers)
                 if self.network:
                     scores = mix(outputs["scores"], scores, self.weights, self.one_label)
                 outputs = {"scores": scores}
@@ -94,6 +91,14 @@ class Labeller:
         # By way of text, which gives the fewest digits that still tell the 32-bit number.
         short_scores = [float(str(score)) for score in scores]
         return answer | {"scores": dict(zip(self.card.labels, short_scores, strict=True))}
+
+
+def _sentence_encoder(folder: Path, name: str, device: str) -> "SentenceEncoder":
+    """Load one of a model's encoders. PyTorch is imported only here, as a model of words needs none."""
+    from headtohead.encoders.sentences import SentenceEncoder
+
+    require_files(folder, f"{name}.json", f"{name}/config.json")
+    return SentenceEncoder(folder / name, device, **read_json(folder / f"{name}.json"))
 
 
 def _in_turn(count: int) -> Iterator[tuple[list[int], Outputs]]:

@@ -33,7 +33,6 @@ LIBRARIES = (
     "rich",
     "ruamel.yaml",
     "safetensors",
-    "scikit-learn",
     "scipy",
 )
 NEURAL_LIBRARIES = ("accelerate", "jieba", "sentencepiece", "torch", "transformers")

@@ -37,7 +37,7 @@ def fetch_encoders(workspace: Workspace) -> None:
     experiment = workspace.experiment
     recipes = (experiment.recipe(run.method) for run in experiment.params.runs.values())
     known = fetched_encoders(workspace)
-    for name in sorted({name for recipe in recipes if (name := experiment.encoder_name(recipe))}):
+    for name in sorted({name for recipe in recipes for name in experiment.encoder_names(recipe)}):
         known[name] = fetch.fetch(
             experiment.encoders[name], workspace.root, workspace.encoders / name, known.get(name)
         )

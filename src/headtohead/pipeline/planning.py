@@ -86,7 +86,7 @@ def disk_needed(workspace: Workspace, plans: list[Plan]) -> tuple[float, float]:
 
     def size(plan: Plan) -> int:
         two = isinstance(plan.recipe, Reading) and plan.recipe.has_two_encoders
-        weights = encoders[plan.encoder.name].parameters(plan.encoder.layers) if plan.encoder else 0
+        weights = sum(encoders[one.name].parameters(one.layers) for one in plan.encoders)
         return BYTES_PER_WEIGHT * weights * (2 if two else 1)
 
     parsers = {plan.parser.fingerprint: plan.parser for plan in plans if plan.parser}

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from headtohead.console import say
-from headtohead.experiment.trained import Chosen, Refit, read_card
+from headtohead.experiment.trained import Chosen, Refit, read_card, spec_for
 from headtohead.files import digest, link_tree
-from headtohead.pipeline.trainers import run_trainer, spec_for
+from headtohead.pipeline.trainers import run_trainer
 from headtohead.settings.experiment import has_ready_split
 from headtohead.settings.wiring import needs_of
 from headtohead.workspace import Workspace

@@ -7,8 +7,9 @@ from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
 from headtohead.experiment import code
 from headtohead.experiment.plan import Plan, encoder_place, read_step_plan, require_as_planned
+from headtohead.experiment.trained import spec_for
 from headtohead.files import link_tree, replacing_folder, write_text
-from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer, spec_for
+from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer
 from headtohead.pipeline.tune import tune
 from headtohead.settings.wiring import FOLDERS, Step, all_steps, steps_before
 from headtohead.workspace import Workspace

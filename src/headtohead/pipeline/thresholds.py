@@ -1,12 +1,12 @@
-"""The thresholds stage: choose how a run decides, from its dev outputs alone."""
+"""The thresholds stage: choose how a run decides, from its held-out outputs and never from its test rows."""
 
 import shutil
 
 from headtohead.errors import UserError
 from headtohead.experiment.plan import decision_fingerprint
-from headtohead.experiment.trained import read_card, read_outputs
+from headtohead.experiment.trained import held_out_splits, read_card, scores_and_gold
 from headtohead.files import write_json
-from headtohead.methods.multilabel.thresholds import decide
+from headtohead.methods.deciding import decide
 from headtohead.metrics.decision import HIGHEST, Decision
 from headtohead.tasks import get_task
 from headtohead.workspace import Workspace
@@ -16,12 +16,12 @@ def write_decision(workspace: Workspace, name: str) -> None:
     run = workspace.experiment.params.runs[name]
     rule = workspace.experiment.methods[run.method].decide
     card, decision = read_card(workspace.trained(name)), None
-    if card.record and (card.plan.outside or not get_task(card.plan.task).has_thresholds):
+    if card.record and (card.plan.outside or not get_task(card.plan.task).has_labels):
         decision = Decision(rule=HIGHEST).model_dump()
     elif card.record:
-        data = workspace.data(name)
-        outputs = read_outputs(workspace.trained(name), "dev")
-        decision = decide(rule, outputs, data.marks("dev"), data.labels).model_dump()
+        data, trained = workspace.data(name), workspace.trained(name)
+        scores, gold = scores_and_gold(trained, data, held_out_splits(trained))
+        decision = decide(get_task(card.plan.task), rule, scores, gold, data.labels).model_dump()
     fingerprint = decision_fingerprint(workspace, name, card.fingerprint)
     # DVC reads methods.yaml again now, and would file this decision under the new settings for good.
     if (

@@ -7,9 +7,9 @@ from safetensors.numpy import save_file
 
 from headtohead.console import say
 from headtohead.experiment.plan import edits_behind, fetched_encoders, read_plan, require_as_planned
-from headtohead.experiment.trained import Trained, TrainedCard, is_trained_as, read_card
+from headtohead.experiment.trained import Origin, Trained, TrainedCard, is_trained_as, read_card, spec_for
 from headtohead.files import link_tree, replacing_folder, write_json
-from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer, spec_for
+from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer
 from headtohead.pipeline.tune import read_tuning
 from headtohead.settings.wiring import needs_of, steps_before
 from headtohead.training.launch import launched
@@ -51,9 +51,15 @@ def _link(source: Path, target: Path) -> None:
 def _run_trainer(workspace: Workspace, name: str, card: TrainedCard) -> Trained | None:
     experiment, plan = workspace.experiment, card.plan
     run, needs = experiment.params.runs[name], needs_of(experiment, name, but_tuning=True)
+    fetched = fetched_encoders(workspace)
     if plan.base.encoder:
-        encoder = fetched_encoders(workspace)[plan.base.encoder.name]
-        card.encoder_source, card.encoder_revision = encoder.source, encoder.revision
+        main = fetched[plan.base.encoder.name]
+        card.encoder_source, card.encoder_revision = main.source, main.revision
+    for one in plan.other_encoders:
+        found = fetched[one.name]
+        card.other_encoders[one.name] = Origin(
+            source=found.source, revision=found.revision, layers=one.layers
+        )
     if plan.parent:
         card.tuning = read_card(workspace.root / needs).tuning
     if plan.rates:

@@ -7,12 +7,10 @@ from importlib import import_module
 from pathlib import Path
 
 from headtohead.console import say
-from headtohead.data.prepared import Prepared
 from headtohead.experiment import code
-from headtohead.experiment.plan import Plan, encoder_place
+from headtohead.experiment.plan import Plan
 from headtohead.experiment.trained import Trained, TrainingSpec
 from headtohead.files import write_json
-from headtohead.settings.methods import SAMPLE_ENCODER
 from headtohead.training.launch import launch, launched
 from headtohead.workspace import Workspace
 
@@ -28,16 +26,6 @@ def relaunched(workspace: Workspace, plan: Plan) -> bool:
     if failure := launch([sys.executable, *sys.argv], processes):
         raise SystemExit(failure)
     return True
-
-
-def spec_for(
-    workspace: Workspace, name: str, plan: Plan, dataset: str, needs: str, checkpoints: Path
-) -> TrainingSpec:
-    data, place = Prepared(workspace.prepared(dataset), plan.seed), encoder_place(workspace, plan.encoder)
-    hardware = workspace.experiment.params.hardware
-    sample = bool(plan.encoder and workspace.experiment.encoders[plan.encoder.name].source == SAMPLE_ENCODER)
-    folders = checkpoints, workspace.root, workspace.embeddings
-    return TrainingSpec(name, plan, data, workspace.root / needs, place, hardware, *folders, sample)
 
 
 def run_trainer(spec: TrainingSpec) -> Trained | None:

@@ -54,6 +54,8 @@ def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
     ours = [one for one in ranked if not summary.experiment.is_outside(one.method)] or ranked
     lead, folder = picked or ours[0], "best" if picked else None
     why = "the best on dev" if picked else "the highest test score" if ours[1:] else "the only model"
+    if picked and best and best.dearer_rival:
+        why = "the cheapest of those that tie on dev"
     use, rival = lead, next((one for one in ranked if one is not lead), None)
     if rival and rival not in ours and _loses(summary, lead, rival):
         use, rival, why = rival, lead, "no model here is as good"

@@ -46,7 +46,7 @@ class HeldOut:
     def _unseen(self, rows: Ints) -> NDArray[np.bool_]:
         """For every record, whether a run that is tested on `rows` never met its text.
 
-        Dev counts as seen, since epochs and thresholds were chosen there.
+        Dev counts as seen: a linear model learns it, and a network has its epoch and thresholds chosen there.
         """
         if not self.folds:
             return np.array([record["text"] not in self._learnt for record in self.records])

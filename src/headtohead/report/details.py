@@ -14,12 +14,10 @@ from headtohead.report.examples import Answers, Wins
 from headtohead.report.labels import confusions_table, label_table, label_titles, weakest_table
 from headtohead.report.learning import abstaining_figure, learning_figure
 from headtohead.report.parts import Figure, Table
-from headtohead.report.questions import LINEAR
 from headtohead.report.review import Suspect, suspects
 from headtohead.report.slices import slice_tables
 from headtohead.report.summary import MethodSummary, Pairing, Summary
 from headtohead.report.tables import scores_table
-from headtohead.settings.recipes import Linear
 from headtohead.settings.training import question_room
 from headtohead.tasks import get_task
 from headtohead.workspace import Workspace
@@ -79,7 +77,7 @@ def details(workspace: Workspace, summary: Summary, advice: Advice, best: Best |
         weaknesses=[table for table in weaknesses if table.rows],
         slices=list(slice_tables(summary, held_out.records, use, advice.rival)) if held_out else [],
         suspects=suspects(held_out, ours) if held_out else [],
-        plans=list(_plans(summary, held_out, dataset, best)) if held_out else [],
+        plans=list(_plans(summary, held_out, ours, best)) if held_out else [],
         scores=scores_table(f"scores-{dataset}", f"Every score on {dataset}", summary.on(dataset)),
         pairs=pairs,
         curves=_curves(done),
@@ -87,13 +85,14 @@ def details(workspace: Workspace, summary: Summary, advice: Advice, best: Best |
     )
 
 
-def _plans(summary: Summary, held_out: HeldOut, dataset: str, best: Best | None) -> Iterator[Figure]:
-    """Only for the data set that a model is picked for."""
-    if not best or best.dataset != dataset:
+def _plans(
+    summary: Summary, held_out: HeldOut, recommended: MethodSummary, best: Best | None
+) -> Iterator[Figure]:
+    """Yield the figures that end in advice, but only for the data set that a model is picked for."""
+    if not best or best.dataset != recommended.dataset:
         return
-    linear = summary.methods.get((dataset, LINEAR))
-    if linear and linear.results and isinstance(summary.experiment.recipe(LINEAR), Linear):
-        yield from filter(None, [learning_figure(summary, held_out, linear)])
+    if figure := learning_figure(summary, held_out, recommended):
+        yield figure
     if not best.passed_over and (curve := read_curve(held_out.workspace.model("best"))):
         yield abstaining_figure(curve, held_out.data.card.sample)
 
@@ -143,6 +142,8 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
     if encoder := trained.plan.base.encoder:
         layers = "over word vectors" if encoder.network else f"with {encoder.layers} layers"
         yield f"the encoder is {trained.encoder_source}, {layers}"
+    for other in trained.other_encoders.values():
+        yield f"the frozen encoder {other.source} is read too, with {other.layers} layers"
     if unsearched := [titles[label] for label in result.decision.unsearched]:
         yield f"these labels have no dev example, and keep the threshold of 0.5: {', '.join(unsearched)}"
     if not get_task(method.task).has_labels and method.deterministic:
@@ -157,11 +158,11 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
         else:
             where = ", ".join(counts)
             yield f"texts were cut at {training.max_length} tokens, {where}; their {kept} was kept"
-    if chosen := {key: value for key, value in cells.records(method)[0].chosen.items() if key != "epoch"}:
-        named = (
-            f"{key} {round(one, 6) + 0.0 if isinstance(one, float) else one}" for key, one in chosen.items()
-        )
-        yield f"dev chose {', '.join(named)} for the first run"
+    # Evidence with a weight of 0 is no part of the model.
+    chosen = {key: one for key, one in cells.records(method)[0].chosen.items() if one and key != "epoch"}
+    if chosen:
+        named = (f"{key} {round(one, 6) if isinstance(one, float) else one}" for key, one in chosen.items())
+        yield f"held-out rows chose {', '.join(named)} for the first run"
     machines = dict.fromkeys(record.hardware for record in cells.records(method))
     if method.seconds:
         yield f"trained on {' and '.join(machines)}"

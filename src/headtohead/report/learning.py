@@ -1,11 +1,10 @@
 """Two curves that end in advice: would more labels help, and when should a person decide?
 
-For the first, the linear model is trained again on a quarter and on half of its rows.
+For the first, a linear model is trained again on a quarter and on half of its rows.
 """
 
 from dataclasses import replace
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
@@ -13,21 +12,20 @@ from scipy.sparse import csr_array
 from scipy.special import betaincinv
 
 from headtohead.data.groups import drawn_number, group_key
-from headtohead.data.prepared import Prepared
-from headtohead.experiment.plan import Plan
-from headtohead.experiment.trained import Refit, TrainedCard, TrainingRecord, TrainingSpec
+from headtohead.data.prepared import Record, labels_of, to_marks
+from headtohead.experiment.trained import TrainingSpec, spec_for
 from headtohead.files import digest, read_json, write_json
-from headtohead.methods.multilabel.thresholds import decide
-from headtohead.metrics.decision import HIGHEST, Decision
+from headtohead.methods.deciding import decide
 from headtohead.models.confidence import Curve
 from headtohead.report import cells, figures
 from headtohead.report.counting import HeldOut
 from headtohead.report.parts import Figure
 from headtohead.report.summary import MethodSummary, Summary
 from headtohead.settings.methods import Decide
-from headtohead.settings.training import Hardware
+from headtohead.settings.recipes import Frozen, Linear
 from headtohead.tasks import get_task
 from headtohead.verdicts import DatasetCounts, Question, RunCounts, judge
+from headtohead.workspace import Workspace
 
 PARTS = 4
 SIZES = (1, 2, PARTS)
@@ -53,77 +51,90 @@ class LearningCurve(BaseModel):
         answer = "Yes" if low >= margin else "Perhaps"
         return f"{answer}: four times the labels would add about {max(low, 0):.1f} to {high:.1f} points."
 
+    def for_a_model_at(self, score: float) -> "LearningCurve":
+        """Return the curve with its gain scaled for a better model, which has fewer errors left to lose."""
+        own_score = self.scores[-1][0]
+        share = min((100 - score) / max(100 - own_score, 1e-9), 1)
+        return self.model_copy(update={"gain": (share * self.gain[0], share * self.gain[1])})
 
-def learning_figure(summary: Summary, held_out: HeldOut, method: MethodSummary) -> Figure | None:
-    """`method` is the linear one. Its curve is kept until its results change."""
-    data = summary.counts[method.dataset]
-    seeds = data.rounds(data.runs[method.method])[0]
-    results = {one.run.seed: one.result for one in method.outcomes if one.result and one.run.seed in seeds}
-    if not data.task.has_labels or held_out.data.card.splits["train"].rows < FEWEST_ROWS:
+
+def learning_figure(summary: Summary, held_out: HeldOut, recommended: MethodSummary) -> Figure | None:
+    """Say what more labels would do for the recommended method.
+
+    A network takes too long to train again. For one, the best linear method is measured in its place.
+    """
+    dataset, experiment = recommended.dataset, summary.experiment
+    quick = [
+        one
+        for one in summary.on(dataset)
+        if one.results and isinstance(experiment.recipe(one.method), Linear | Frozen)
+    ]
+    has_labels = summary.counts[dataset].task.has_labels
+    if not (quick and has_labels) or held_out.data.card.splits["train"].rows < FEWEST_ROWS:
         return None
-    path = held_out.workspace.state / "learning" / f"{method.dataset}.json"
-    key = digest([FADING, *(result.fingerprint for result in results.values())])
-    if not path.exists() or read_json(path)["key"] != key:
-        rule = summary.experiment.methods[method.method].decide
-        curve = learn(
-            data,
-            method.method,
-            held_out.data.folder,
-            {seed: one.trained for seed, one in results.items()},
-            rule,
+    measured = max(quick, key=lambda one: (one.method == recommended.method, one.main.mean))
+    curve = _stored_curve(summary, held_out.workspace, measured)
+    note = f"{measured.title}, with 95% intervals."
+    if measured.method != recommended.method:
+        curve = curve.for_a_model_at(recommended.main.mean)
+        note += (
+            f" It stands in for {recommended.title}, which is too slow to train again for this chart. "
+            f"The gain is for {recommended.title}, if its errors shrink by the same factor."
         )
-        write_json(path, {"key": key} | curve.model_dump())
-    curve = LearningCurve.model_validate(read_json(path))
     return figures.band(
         "Would more labels help?",
         curve.rows,
         curve.scores,
-        ("training rows", cells.heading(method.main.metric)),
-        method.sample,
-        f"{method.title}, with 95% intervals. A pretrained encoder starts higher, and usually gains less.",
+        ("training rows", cells.heading(measured.main.metric)),
+        measured.sample,
+        note,
         curve.advice(summary.margin),
     )
 
 
-def learn(
-    data: DatasetCounts, method: str, prepared: Path, cards: dict[int, TrainedCard], rule: Decide
-) -> LearningCurve:
-    """Each smaller training takes the settings that dev chose for the whole one, by its seed."""
-    runs = {str(PARTS): {seed: data.runs[method][seed] for seed in cards}}
-    for seed, card in cards.items():
-        assert card.record
-        spec = spec_of(card.plan, Prepared(prepared, seed))
-        train = spec.records("train")
-        drawn = np.array(
-            [drawn_number(b"learning %d:" % seed + group_key(one)) for one in train], dtype=float
-        )
+def _stored_curve(summary: Summary, workspace: Workspace, method: MethodSummary) -> LearningCurve:
+    """Return the method's curve, which is measured again only when its results have changed."""
+    data = summary.counts[method.dataset]
+    seeds = data.rounds(data.runs[method.method])[0]
+    results = {one.run.seed: one.result for one in method.outcomes if one.result and one.run.seed in seeds}
+    path = workspace.state / "learning" / f"{method.dataset}.json"
+    key = digest([FADING, *(result.fingerprint for result in results.values())])
+    if not path.exists() or read_json(path)["key"] != key:
+        specs = {
+            seed: spec_for(workspace, "learning curve", one.trained.plan, method.dataset, "", path.parent)
+            for seed, one in results.items()
+        }
+        curve = measure(data, method.method, specs, summary.experiment.methods[method.method].decide)
+        write_json(path, {"key": key} | curve.model_dump())
+    return LearningCurve.model_validate(read_json(path))
+
+
+def measure(data: DatasetCounts, method: str, specs: dict[int, TrainingSpec], rule: Decide) -> LearningCurve:
+    """Train each seed's run again on parts of its rows. Its own counts stand for the whole."""
+    runs = {str(PARTS): {seed: data.runs[method][seed] for seed in specs}}
+    for seed, spec in specs.items():
+        records = [*spec.records("train"), *spec.records("dev")]
+        drawn = np.array([drawn_number(b"learning %d:" % seed + group_key(one)) for one in records], float)
         for size in SIZES[:-1]:
-            kept = list(compress(train, drawn <= np.quantile(drawn, size / PARTS)))
-            _, counts = train_and_count(replace(spec, refit=Refit(kept, [card.record.chosen])), rule)
+            kept = list(compress(records, drawn <= np.quantile(drawn, size / PARTS)))
+            counts = train_and_count(spec, kept, rule)
             runs.setdefault(str(size), {})[seed] = RunCounts(data.runs[method][seed].rows, counts)
-    return curve_of(replace(data, runs=runs, deterministic=runs.keys()), len(train))
+    return curve_of(replace(data, runs=runs, deterministic=runs.keys()), len(records))
 
 
-def spec_of(plan: Plan, data: Prepared) -> TrainingSpec:
-    """A linear model reads no file but its data, and writes none."""
-    return TrainingSpec("learning", plan, data, data.folder, None, Hardware(), Path(), Path(), Path())
+def train_and_count(spec: TrainingSpec, records: list[Record], rule: Decide) -> csr_array:
+    """Return the counts on the test rows, of a linear model that has learnt these records."""
+    from headtohead.methods.linear import training as linear
+    from headtohead.methods.linear.embeddings import frozen_embedders
 
-
-def train_and_count(spec: TrainingSpec, rule: Decide) -> tuple[TrainingRecord, csr_array]:
-    from headtohead.methods.linear.training import train
-
-    one_label, labels = get_task(spec.plan.task).one_label, spec.data.labels
-    trained = train(replace(spec, predicted=("test",) if one_label else ("dev", "test")))
-    decision = (
-        Decision(rule=HIGHEST)
-        if one_label
-        else decide(rule, trained.outputs["dev"], spec.marks("dev"), labels)
-    )
-    gold, given = (
-        marks[:, np.argsort(labels)]
-        for marks in (spec.marks("test"), decision.apply(trained.outputs["test"]))
-    )
-    return trained.record, csr_array(np.hstack([gold & given, ~gold & given, gold & ~given]), dtype=float)
+    embedders, labels, texts = frozen_embedders(spec), spec.data.labels, list(spec.texts("test"))
+    learnt = linear.learn(spec, records, linear.embedded_layers(spec, records, embedders))
+    held_gold = to_marks([labels_of(one) for one in compress(records, learnt.held)], labels)
+    decision = decide(get_task(spec.plan.task), rule, learnt.held_out_scores, held_gold, labels)
+    scores = learnt.model.scores(texts, linear.embed(embedders, texts)[0])
+    in_order = np.argsort(labels)
+    gold, given = spec.marks("test")[:, in_order], decision.apply({"scores": scores})[:, in_order]
+    return csr_array(np.hstack([gold & given, ~gold & given, gold & ~given]), dtype=float)
 
 
 def curve_of(data: DatasetCounts, rows: int) -> LearningCurve:

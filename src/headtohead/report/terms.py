@@ -3,7 +3,7 @@
 import re
 
 from headtohead.settings.experiment import Experiment
-from headtohead.settings.methods import Fixed, Generated
+from headtohead.settings.methods import SAMPLE_ENCODER, Fixed, Generated, Tuned
 from headtohead.tasks import get_task
 
 TERMS = {
@@ -33,7 +33,7 @@ TERMS = {
     "exploratory": "not named before training, so a lead to follow up",
     "seed": "the number behind a training's random choices; another seed gives another model",
     "fold": "a part of the rows, tested on a model that learnt from the other parts",
-    "dev": "rows that are held out of training to choose settings, apart from the test rows",
+    "dev": "rows that choose settings and the model to use, apart from the test rows",
     "encoder": "the network that turns a text into vectors",
     "thre": "a label is given if its score passes a threshold",
     "LSTM": "a small network that writes the labels one after another",
@@ -80,12 +80,11 @@ def about(experiment: Experiment, method: str, task: str) -> str:
     """What the method is, in a line. It follows from the settings, so it can't fall behind them."""
     entry = experiment.methods[method]
     train = entry.train.model_dump()
-    name = experiment.encoder_name(experiment.recipe(method))
-    source = experiment.encoders[name].source if name else ""
-    encoder = "a tiny untrained encoder" if source == "built-in:sample" else source.rpartition("/")[2]
-    verb = "fine-tunes"
-    if name and experiment.encoders[name].network:
-        network = source.rpartition(":")[2]
+    sources = [experiment.encoders[name] for name in experiment.encoder_names(experiment.recipe(method))]
+    encoders = [_short_name(one.source) for one in sources]
+    verb, encoder = "fine-tunes", next(iter(encoders), "")
+    if sources and sources[0].network:
+        network = sources[0].source.rpartition(":")[2]
         verb, encoder = "trains", f"a {NETWORKS.get(network, network)} over word vectors"
     parent = experiment.title(train["method"]) if "method" in train else ""
     words = "words and runs of characters" if train.get("characters") else "words"
@@ -95,11 +94,18 @@ def about(experiment: Experiment, method: str, task: str) -> str:
         case {"model": "linear"}:
             line = f"a linear model on the text's {words}"
         case {"model": "frozen"}:
-            line = f"a linear model on the vectors of {encoder}{', and on the words' * train['words']}"
+            line = f"a linear model on the vectors of {' and '.join(encoders)}"
+            if train["words"]:
+                line += ", and on the words"
         case {"model": "finetuned"}:
             top = train["trained_layers"]
             part = f"at most the top {top} of the layers" if top else "the upper half"
-            line = f"fine-tunes {part} of {encoder}{', mixed with the words' * train['words']}"
+            line = f"fine-tunes {part} of {encoder}"
+            others = [f"the vectors of {one}" for one in encoders[1:]]
+            if train["words"]:
+                others.append("the words")
+            if others:
+                line += f", mixed with {' and '.join(others)}"
         case {"model": "blend"}:
             line = f"{parent}, mixed with a linear model"
         case {"model": "shared"}:
@@ -120,7 +126,13 @@ def about(experiment: Experiment, method: str, task: str) -> str:
     return "; ".join([line[0].upper() + line[1:], *changes]) + "."
 
 
+def _short_name(source: str) -> str:
+    return "a tiny untrained encoder" if source == SAMPLE_ENCODER else source.rpartition("/")[2]
+
+
 def _rule(decide: object) -> str:
+    if isinstance(decide, Tuned):
+        return "a decision that is tuned to the metric on held-out rows"
     if isinstance(decide, Generated):
         return f"a search over {decide.beam} label sequences at once"
     return f"a threshold of {decide.threshold:g}" if isinstance(decide, Fixed) else "thresholds chosen on dev"

@@ -94,12 +94,17 @@ def _folds(request: Request, dataset: Dataset | OwnFile) -> int | None:
 
 
 def with_parents(
-    experiment: Experiment, dataset: str, method: str, seeds: int, folds: int | None = None
+    experiment: Experiment,
+    dataset: str,
+    method: str,
+    seeds: int,
+    folds: int | None = None,
+    cheap_rounds: int = CHEAP_ROUNDS,
 ) -> Iterator[Wanted]:
     """Yield a method's runs, after those of the methods that it builds on.
 
-    With folds, the seeds are rounded up to whole rounds. On one split, a method that no seed changes gets
-    one run.
+    With folds, the seeds are rounded up to whole rounds. A method that no seed changes gets at least
+    `cheap_rounds` of them, or on one split a single run.
     """
     cheap = experiment.is_deterministic(method)
     if folds:
@@ -107,9 +112,9 @@ def with_parents(
             raise UserError(
                 f"--seeds: {folds} folds are dealt {ROUNDS} times, so the most is {ROUNDS * folds}."
             )
-        rounds = max(math.ceil(seeds / folds), CHEAP_ROUNDS if cheap else 1)
+        rounds = max(math.ceil(seeds / folds), cheap_rounds if cheap else 1)
         seeds = rounds * folds
     if parent := experiment.parent(method):
-        yield from with_parents(experiment, dataset, parent, seeds, folds)
+        yield from with_parents(experiment, dataset, parent, seeds, folds, cheap_rounds)
     last = 1 if cheap and not folds else seeds
     yield from (Wanted(dataset, folds, method, seed) for seed in range(1, last + 1))

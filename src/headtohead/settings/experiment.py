@@ -16,6 +16,7 @@ from headtohead.settings.methods import (
     Method,
     Methods,
     Phrases,
+    Tuned,
     Vocabulary,
 )
 from headtohead.settings.params import Dataset, OwnFile, Params, Run, RunKey
@@ -113,8 +114,14 @@ class Experiment:
 
     def encoder_name(self, recipe: Kind) -> str | None:
         """The recipe's encoder, or what params.yaml puts in its place."""
-        if not (name := recipe.named("encoder")):
-            return None
+        name = recipe.named("encoder")
+        return self._stand_in(name) if name else None
+
+    def encoder_names(self, recipe: Kind) -> list[str]:
+        """Return the same for all of the recipe's encoders. Two that have one stand-in count as one."""
+        return list(dict.fromkeys(map(self._stand_in, recipe.encoders)))
+
+    def _stand_in(self, name: str) -> str:
         sizes = self.params.encoders
         for_all = None if self.encoders[name].network else sizes.use
         return sizes.instead.get(name) or for_all or name
@@ -158,8 +165,12 @@ class Experiment:
         for key, section in SECTIONS.items():
             if entry := train.named(key):
                 require(entry, getattr(self, section), f"{where}.train.{key}")
-        if train.needs_transformer and (encoder := train.named("encoder")) and self.encoders[encoder].network:
-            raise UserError(f"{where}.train: {train.needs_transformer} needs a Transformer, not {encoder}.")
+        for encoder in train.encoders:
+            require(encoder, self.encoders, f"{where}.train.more_encoders")
+            if train.needs_transformer and self.encoders[encoder].network:
+                raise UserError(
+                    f"{where}.train: {train.needs_transformer} needs a Transformer, not {encoder}."
+                )
         if isinstance(train, Shared):
             trained = [key for key, other in self.methods.items() if not isinstance(other.train, Shared)]
             require(train.method, trained, f"{where}.train.method, one that trains")
@@ -171,7 +182,8 @@ class Experiment:
     def _check_decision(self, name: str, where: str) -> None:
         method, recipe = self.methods[name], self.recipe(name)
         decides = "decide" in method.model_fields_set
-        if "multilabel" not in recipe.tasks and decides:
+        can_be_tuned = "classify" in recipe.tasks and isinstance(method.decide, Tuned)
+        if decides and "multilabel" not in recipe.tasks and not can_be_tuned:
             raise UserError(
                 f"{where}.decide: without several labels a text, the highest score wins. Remove it."
             )

@@ -91,12 +91,18 @@ class Fixed(Strict):
     threshold: float = Field(default=0.5, ge=0, lt=1)
 
 
+class Tuned(Strict):
+    """The rule that does best by the metric on held-out rows. It is the only one for `classify` data too."""
+
+    rule: Literal["tuned"]
+
+
 class Generated(Strict):
     rule: Literal["generated"]
     beam: int = Field(default=1, ge=1)
 
 
-Decide = Annotated[Search | Fixed | Generated, Field(discriminator="rule")]
+Decide = Annotated[Search | Fixed | Tuned | Generated, Field(discriminator="rule")]
 
 
 class Method(Strict):
@@ -104,7 +110,7 @@ class Method(Strict):
     baseline: Name | None = None
     train: Recipe | Shared = Field(discriminator="model")
     decide: Decide = Fixed(rule="fixed")
-    """For multi-label data. With one label a text, the highest score wins."""
+    """With one label a text, the highest score wins under any rule but `tuned`."""
 
 
 class Methods(Strict):

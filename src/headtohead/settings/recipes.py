@@ -46,6 +46,12 @@ class Kind(Strict):
         return getattr(self, key, None)
 
     @property
+    def encoders(self) -> list[str]:
+        """The names of all the encoders that it reads, the main one first."""
+        name = self.named("encoder")
+        return [name] if name else []
+
+    @property
     def step(self) -> tuple[str, str] | None:
         """The stage that makes what it learns from, and the entry with that stage's settings."""
         return None
@@ -205,25 +211,28 @@ class Parsing(Weighted, ClauseLabels):
 
 
 GRID = [0.00001, 0.0001, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 100.0, 1000.0]
-"""At its ends an SVM has stopped changing: it points between the classes' means, or has a hard margin."""
+"""The values of `c` to choose from. The ridge penalty is 1 / (2c)."""
 
 
-class Svm(Kind):
+class LinearKind(Kind):
+    """What is, or has, a linear model that is fitted in closed form."""
+
     saves: ClassVar[Saves] = ("linear",)
     c: list[Annotated[float, Field(gt=0)]] = Field(default=GRID, min_length=1)
     class_weights: list[Literal["none", "balanced"]] = Field(default=["balanced"], min_length=1)
+    """With `balanced`, every label's evidence is put on one scale. With both, both forms are weighed."""
     max_features: int = Field(default=200_000, ge=1)
     characters: bool = False
     """Whether runs of characters join the words."""
     calibrated: bool = False
-    """Whether dev turns the margins into probabilities. `c` is then chosen by their log loss."""
+    """Whether each kind of evidence gets a weight of its own. If not, only the regressions count."""
 
     @property
     def reads_words(self) -> bool:
         return True
 
 
-class Linear(Svm):
+class Linear(LinearKind):
     """On questions it is the word-overlap baseline, which has no settings."""
 
     tasks: ClassVar = ("multilabel", "classify", "qa")
@@ -231,12 +240,18 @@ class Linear(Svm):
     model: Literal["linear"]
 
 
-class Embedding(Svm):
+class Embedding(LinearKind):
     """May read a frozen encoder's embeddings."""
 
     encoder: Name | None = None
+    more_encoders: list[Name] = Field(default_factory=list)
+    """Their embeddings are read too. They stay frozen."""
     layers: int | None = Field(default=None, ge=1)
     max_length: int = Field(default=256, ge=4)
+
+    @property
+    def encoders(self) -> list[str]:
+        return [*super().encoders, *self.more_encoders]
 
     @property
     def needs_transformer(self) -> str | None:
@@ -245,9 +260,11 @@ class Embedding(Svm):
     @model_validator(mode="after")
     def _views_can_be_weighed(self) -> Self:
         if self.encoder and not self.calibrated:
-            raise ValueError("Embeddings are weighed on dev. Set `calibrated: true`.")
-        if not self.encoder and (self.layers or self.max_length != 256):
-            raise ValueError("`layers` and `max_length` are for an `encoder`. Name one, or remove them.")
+            raise ValueError("Embeddings need weights of their own. Set `calibrated: true`.")
+        if not self.encoder and (self.more_encoders or self.layers or self.max_length != 256):
+            raise ValueError(
+                "`more_encoders`, `layers` and `max_length` go with an `encoder`. Name one, or remove them."
+            )
         return self
 
 

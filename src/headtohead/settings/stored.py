@@ -29,6 +29,7 @@ FIRST_KEYS = {
     "Vocabulary": "kind size across_words phrases longest",
     "Search": "rule steps window",
     "Fixed": "rule threshold",
+    "Tuned": "rule",
     "Generated": "rule beam",
     "Dataset": "source split_by split_seed max_documents clean",
     "OwnFile": "source task read split_seed max_rows",

@@ -155,6 +155,7 @@ def _seed(summary: Summary, method: MethodSummary, outcome: Outcome) -> Entry:
     if encoder := plan.base.encoder:
         origin = {"source": trained.encoder_source, "revision": trained.encoder_revision or None}
         params["encoder"] = encoder.model_dump(exclude_unset=True) | origin
+    params["other_encoders"] = {name: one.model_dump() for name, one in trained.other_encoders.items()}
     metrics = result.scores | {f"on_dev/{metric}": score for metric, score in result.dev_scores.items()}
     # A fold has too few rows of most labels, so there only the summary scores them.
     metrics |= {} if method.folds else _per_label(card, result.per_label)

@@ -1,1 +1,1 @@
-"""The cheap methods: a linear SVM for each label, on a text's terms, its frozen embeddings, or both."""
+"""The cheap methods: ridge regressions on a text's terms, its frozen embeddings, or both."""

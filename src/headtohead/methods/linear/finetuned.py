@@ -1,18 +1,19 @@
 """Fine-tune the upper layers of a sentence encoder, under a head that starts from the frozen solution.
 
 A random head would spend a small file's few steps on its own weights, and meanwhile spoil the encoder's
-(Kumar et al. 2022). The result is a linear model again: dev weighs the trained head against the SVMs on the
-words and on the middle layer, which has not changed. One pass of the encoder serves them all.
+(Kumar et al. 2022). The result is a linear model again: dev weighs the trained head against the frozen model
+of all the other views, among them the middle layer, which has not changed. So a prediction still takes only
+one pass of the encoder.
 """
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
@@ -22,96 +23,132 @@ from headtohead.experiment.trained import Trained, TrainingSpec
 from headtohead.files import write_json
 from headtohead.methods.fitting import Fitting
 from headtohead.methods.linear import training as linear
-from headtohead.methods.linear.frozen import Embeddings
-from headtohead.methods.linear.model import ENCODER, Array
+from headtohead.methods.linear.blend import fit_weights
+from headtohead.methods.linear.embeddings import Embedder, StoredEmbeddings, frozen_embedders
+from headtohead.methods.linear.features import Array
+from headtohead.methods.linear.model import LinearModel, mix
 from headtohead.methods.linear.upper import Upper
+from headtohead.metrics import classify, multilabel
 from headtohead.settings.recipes import Finetuned
 from headtohead.training.loop import Job
 
-TUNED = linear.LAYERS[-1]
-START = "start_"
-"""Before the names of what dev chose for the frozen solution."""
+TUNED = 1
+"""The place of the trained layer among a model's layers: it is the first encoder's last."""
+EVEN = [0.5, 0.5, 0.0]
 
 
-class Probe(nn.Module):
-    """`LinearModel` on the last layer alone, with gradients."""
+class Head(nn.Module):
+    """A `LinearModel` on the last layer's directions alone, with gradients."""
 
     centre: Tensor
 
-    def __init__(self, upper: Upper, start: linear.Learner, weights: Array, biases: Array) -> None:
+    def __init__(self, upper: Upper, start: LinearModel) -> None:
         super().__init__()
-        assert start.blank.centres is not None
-        self.encoder, self.means, self.exclusive = upper.sentences.encoder, upper.means, start.blank.exclusive
-        self.weights, self.biases = nn.Parameter(torch.tensor(weights)), nn.Parameter(torch.tensor(biases))
-        self.register_buffer("centre", torch.tensor(start.blank.centres[-1]))
-
-    def logits(self, vectors: Tensor) -> Tensor:
-        return normalize(vectors - self.centre) @ self.weights + self.biases
+        self.encoder, self.means, self.start = upper.sentences.encoder, upper.means, start
+        self.weights = nn.Parameter(torch.tensor(start.weights))
+        self.biases = nn.Parameter(torch.tensor(start.biases))
+        self.register_buffer("centre", torch.tensor(start.layers[0].centre))
 
     def forward(self, batch: tuple[Rows, Tensor]) -> Tensor:
-        """The loss, summed over the texts."""
+        """Return the loss, summed over the texts."""
         rows, marks = batch
-        loss = cross_entropy if self.exclusive else binary_cross_entropy_with_logits
-        return loss(self.logits(self.means(rows)).float(), marks.float(), reduction="sum")
+        logits = normalize(self.means(rows) - self.centre) @ self.weights + self.biases
+        loss = cross_entropy if self.start.exclusive else binary_cross_entropy_with_logits
+        return loss(logits.float(), marks.float(), reduction="sum")
+
+    def as_model(self) -> LinearModel:
+        return replace(
+            self.start, weights=self.weights.numpy(force=True), biases=self.biases.numpy(force=True)
+        )
 
 
-class Tuned:
-    """Takes the place of the stored embeddings."""
+class TunedEmbeddings:
+    """An `Embedder` whose last layer has been trained. The middle one still comes from the stored vectors."""
 
-    def __init__(self, frozen: Embeddings, upper: Upper) -> None:
-        self.frozen, self.sentences, self.parameters = frozen, upper.sentences, frozen.parameters
-        self.last_layer = cache(upper)  # Dev is both chosen on and predicted.
+    def __init__(self, frozen: StoredEmbeddings, upper: Upper) -> None:
+        self.frozen, self.sentences = frozen, upper.sentences
+        self.parameters, self.hardware = frozen.parameters, frozen.hardware
+        self.last_layer = cache(upper)
 
-    def __call__(self, texts: Sequence[str]) -> tuple[Array, float]:
+    def __call__(self, texts: Sequence[str]) -> tuple[list[Array], float]:
         """A new text costs what it did before the training."""
-        vectors, seconds = self.frozen(texts)
-        vectors[:, -1] = self.last_layer(tuple(texts)).cpu().numpy()
-        return vectors, seconds
+        (middle, _), seconds = self.frozen(texts)
+        return [middle, self.last_layer(tuple(texts)).cpu().numpy()], seconds
 
     def save(self, folder: Path) -> None:
-        self.sentences.encoder.save(folder / ENCODER)
-        self.sentences.tokenizer.save(folder / ENCODER)
-        write_json(folder / f"{ENCODER}.json", self.frozen.reading)
+        self.sentences.encoder.save(folder)
+        self.sentences.tokenizer.save(folder)
+        write_json(folder.with_suffix(".json"), self.frozen.reading)
 
 
 def train(spec: TrainingSpec) -> Trained | None:
     """Returns nothing in all but the first of several processes."""
-    started, fitting, frozen = time.monotonic(), Fitting(spec), Embeddings(spec)
+    recipe = spec.plan.recipe
+    assert isinstance(recipe, Finetuned)
+    started, fitting, frozen = time.monotonic(), Fitting(spec), frozen_embedders(spec)
     settings, device = fitting.settings, fitting.machine.device
-    every_text = [text for split in spec.splits for text in spec.texts(split)]
-    frozen(every_text)  # With one encoder loaded.
-    learner = linear.Learner(spec, frozen)
-    if spec.refit:
-        folds = spec.refit.chosen
-        starts = [{key.removeprefix(START): one[key] for key in one if START in key} for one in folds]
-    else:
-        starts = [learner.choose(frozen, [TUNED])]
 
-    sentences = SentenceEncoder(frozen.place, device.type, **frozen.reading, dropout=settings.dropout)
+    # The head starts from the training rows alone, so that dev can still judge each epoch.
+    records = spec.records("train")
+    learner = linear.learner_for(spec, records)
+    learner.read_layer(linear.embedded_layers(spec, records, frozen)[TUNED], waves=0)
+    start = learner.finish().model.unmixed()
+
+    sentences = SentenceEncoder(frozen[0].place, device.type, **frozen[0].reading, dropout=settings.dropout)
     texts, marks = fitting.tokenize(sentences.tokenizer), torch.from_numpy(spec.marks("train"))
     sentences.encoder.prepare_training(texts["train"], gradient_checkpointing=settings.gradient_checkpointing)
-    assert isinstance(spec.plan.recipe, Finetuned)
-    layers = spec.plan.recipe.trained_of(sentences.layers)
+    layers = recipe.trained_of(sentences.layers)
     sentences.freeze_all_but(layers)
-    upper = Upper(sentences, every_text, layers, frozen.store)
-    probe, train_rows = Probe(upper, learner, *learner.head(starts)), upper.rows(spec.texts("train"))
+    every_text = [text for split in spec.splits for text in spec.texts(split)]
+    upper = Upper(sentences, every_text, layers, frozen[0].store)
+    head, train_rows, dev_texts = Head(upper, start), upper.rows(spec.texts("train")), list(spec.texts("dev"))
 
     def batch(rows: Rows) -> tuple[Rows, Tensor]:
         return train_rows[rows], marks[rows].to(device)
 
     def dev_score() -> float:
         with fitting.machine.autocast():
-            vectors = upper([*spec.texts("dev")])
-        logits = probe.logits(vectors).numpy(force=True)
-        return linear.dev_score(spec.plan.task, spec.marks("dev"), expit(logits.astype(np.float64)))
+            vectors = upper(dev_texts).numpy(force=True)
+        scores = head.as_model().scores(dev_texts, [vectors])
+        if start.exclusive:
+            return classify.main_score(spec.marks("dev"), scores)
+        return multilabel.score(spec.marks("dev"), scores > 0.5)["average"]
 
-    job = Job(spec.name, probe, batch, texts["train"].lengths, sentences.encoder.pads, dev_score)
+    job = Job(spec.name, head, batch, texts["train"].lengths, sentences.encoder.pads, dev_score)
     record = fitting.fit(job, texts)
     if not fitting.machine.is_main:
         return None
-    learner.heads[TUNED] = probe.weights.numpy(force=True), probe.biases.numpy(force=True)
-    trained = learner.finish(Tuned(frozen, upper), started)
-    start = {START + key: value for key, value in starts[0].items()}
-    own = trained.record.model_dump(include={"seconds", "parameters", "texts_per_second"})
-    own |= {"chosen": record.chosen | start | trained.record.chosen}
-    return Trained(record.model_copy(update=own), trained.outputs, trained.save_model)
+
+    records = linear.training_side(spec)
+    other_layers = linear.embedded_layers(spec, records, frozen)
+    del other_layers[TUNED]
+    rest = linear.learn(spec, records, other_layers)
+    embedders: list[Embedder] = [TunedEmbeddings(frozen[0], upper), *frozen[1:]]
+    held_out = {}
+    if spec.refit:
+        weights = np.mean([one.get("weights", EVEN) for one in spec.refit.chosen], axis=0).tolist()
+    else:
+        tuned = head.as_model().scores(dev_texts, [embedders[0](dev_texts)[0][TUNED]])
+        others = linear.held_out_outputs(spec, rest)["dev"]["scores"]
+        weights = fit_weights(tuned, others, spec.marks("dev"), start.exclusive)
+        held_out["dev"] = {"scores": mix(tuned, others, weights, start.exclusive)}
+    model = _joined(head.as_model(), rest.model.unmixed(), weights)
+
+    whole = linear.record_of(model, embedders, started)
+    record.seconds, record.parameters = whole.seconds, whole.parameters
+    record.chosen |= rest.chosen | {"weights": [round(weight, 4) for weight in weights]}
+    return linear.finished(spec, model, embedders, record, held_out)
+
+
+def _joined(head: LinearModel, rest: LinearModel, weights: list[float]) -> LinearModel:
+    """Return the model whose logits are the weighted sum of the two. The head's layer goes to its place."""
+    of_head, of_rest, bias = np.array(weights, np.float32)
+    earlier, later = rest.layers[:TUNED], rest.layers[TUNED:]
+    cut = len(rest.weights) - sum(layer.features for layer in later)
+    blocks = [of_rest * rest.weights[:cut], of_head * head.weights, of_rest * rest.weights[cut:]]
+    return replace(
+        rest,
+        layers=[*earlier, *head.layers, *later],
+        weights=np.concatenate(blocks),
+        biases=of_head * head.biases + of_rest * rest.biases + bias,
+    )

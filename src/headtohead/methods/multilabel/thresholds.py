@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from headtohead.data.prepared import Marks
 from headtohead.metrics.decision import Decision, above
 from headtohead.metrics.task import Floats
-from headtohead.settings.methods import Decide, Fixed, Search
+from headtohead.settings.methods import Fixed, Generated, Search
 
 UNSEARCHED = 0.5
 """The threshold of a label with no dev example. Its curve is flat, and would give the lowest one."""
@@ -41,7 +41,7 @@ def search(scores: NDArray[np.floating], gold: Marks, steps: int = 100, window: 
 
 
 def decide(
-    rule: Decide, dev_outputs: dict[str, NDArray[Any]], dev_gold: Marks, labels: list[str]
+    rule: Search | Fixed | Generated, dev_outputs: dict[str, NDArray[Any]], dev_gold: Marks, labels: list[str]
 ) -> Decision:
     """Turn a method's rule into a decision, searching the thresholds on dev if the rule asks for that."""
     if isinstance(rule, Search):

@@ -1,4 +1,8 @@
-"""Fit a user's scikit-learn estimator on a run's training rows. It is never saved, as that takes a pickle."""
+"""Fit a user's scikit-learn estimator. It is never saved, as that takes a pickle.
+
+It learns a run's training and dev rows, as our linear models do, or a verdict against it would be unfair.
+So it has no answers for dev.
+"""
 
 import inspect
 import sys
@@ -33,7 +37,8 @@ def train(spec: TrainingSpec) -> Trained:
     recipe, data, task = spec.plan.recipe, spec.data, get_task(spec.plan.task)
     assert isinstance(recipe, Estimator)
     sys.path.append(str(spec.root / recipe.folder))
-    texts, marks, names = list(data.texts("train")), data.marks("train"), np.array(data.labels)
+    texts = [*data.texts("train"), *data.texts("dev")]
+    marks, names = np.concatenate([data.marks("train"), data.marks("dev")]), np.array(data.labels)
     try:
         model = _built(recipe.estimator, spec.plan.seed, len(texts), one_label=task.one_label)
         started = time.monotonic()
@@ -42,18 +47,18 @@ def train(spec: TrainingSpec) -> Trained:
         else:
             model.fit(texts, marks.astype(int))
             predict = model.predict
-        seconds, outputs = time.monotonic() - started, {}
-        for split in spec.predicted:
-            records, started = list(data.records(split)), time.monotonic()
-            given = predict([record["text"] for record in records])
-            speed = len(records) / (time.monotonic() - started)
-            labels = [[str(one)] if task.one_label else names[one > 0].tolist() for one in np.asarray(given)]
-            pairs = zip(records, labels, strict=True)
-            outputs[split] = as_outputs([{"id": row["id"], **task.prediction(own)} for row, own in pairs])
+        fitted, test = time.monotonic(), list(data.records("test"))
+        given = predict([record["text"] for record in test])
+        speed = len(test) / (time.monotonic() - fitted)
+        labels = [[str(one)] if task.one_label else names[one > 0].tolist() for one in np.asarray(given)]
+        answers = [{"id": row["id"], **task.prediction(own)} for row, own in zip(test, labels, strict=True)]
     except Exception as error:  # The code is the user's.
         raise UserError(f"{recipe.estimator} failed: {type(error).__name__}: {error}") from error
-    record = TrainingRecord(seconds=seconds, parameters=0, hardware="CPU", chosen={}, texts_per_second=speed)
-    return Trained(record, outputs)
+    unanswered = [{"id": row["id"], task.key: None} for row in data.records("dev")]
+    record = TrainingRecord(
+        seconds=fitted - started, parameters=0, hardware="CPU", chosen={}, texts_per_second=speed
+    )
+    return Trained(record, {"dev": as_outputs(unanswered), "test": as_outputs(answers)})
 
 
 def _fit_one_label(model: Any, texts: list[str], labels: NDArray[np.str_]) -> Callable[[list[str]], Any]:
