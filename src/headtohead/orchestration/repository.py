@@ -15,11 +15,11 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, chdir, contextmanager
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-import dpath
 import psutil
 from dvc.config import Config
 from dvc.dependency import ParamsDependency
@@ -279,11 +279,11 @@ class _Params(ParamsDependency):  # type: ignore[misc]
 
     def read_params(self, flatten: bool = True, **more: Any) -> dict[str, Any]:
         try:
-            content, missing = _parsed(Path(self.fs_path).read_bytes()), object()
-        except (OSError, YAMLError):
+            content = _parsed(Path(self.fs_path).read_bytes())
+            values = {key: reduce(getitem, key.split("."), content) for key in self.params}
+        except (OSError, YAMLError, LookupError, TypeError):
+            # DVC has its own words for what is missing, and also finds the items of lists.
             return super().read_params(flatten, **more)
-        found = {key: dpath.get(content, key.split("."), default=missing) for key in self.params}
-        values = {key: value for key, value in found.items() if value is not missing}
         return copy.deepcopy(values if self.params else content)
 
 
