@@ -4,12 +4,14 @@ import json
 import math
 import re
 from collections import Counter
+from contextlib import chdir
 
 import pytest
 from inprocess import reproduce
 from tickets import questions, save, tickets, workspace_for
 from typer.testing import CliRunner
 
+from headtohead import stages
 from headtohead.cli.main import app
 from headtohead.comparing import estimate, ladder, preparing, speed
 from headtohead.comparing.choices import language_of
@@ -46,7 +48,7 @@ def describe_encoder(folder, layers=12):
 def no_hub_and_a_cpu(monkeypatch):
     monkeypatch.setattr(fetch, "_download", lambda entry, folder: describe_encoder(folder))
     monkeypatch.setattr(speed, "measure", lambda: CPU)
-    monkeypatch.setattr(estimate, "_described", lambda *_: estimate.Shape(12, 768))
+    monkeypatch.setattr(estimate, "_described", lambda *_: estimate.EncoderShape(12, 768))
 
 
 @pytest.fixture
@@ -158,7 +160,7 @@ def test_frozen_layers_that_are_not_stored_are_counted_in_each_epoch(file, monke
 
     def seconds(room):
         monkeypatch.setattr(states, "ROOM", room)
-        return estimate.Estimator(Workspace(file.parent / "exp"), experiment, texts).of_rungs(["finetuned"])[
+        return estimate.Forecaster(Workspace(file.parent / "exp"), experiment, texts).of_rungs(["finetuned"])[
             1
         ]
 
@@ -193,9 +195,18 @@ def test_a_new_question_adds_only_what_is_new(file):
 
     with pytest.raises(UserError, match="give --vary epochs=2,3"):
         ask(file, epochs=3)
-    with pytest.raises(UserError, match="reads at most 512"):
-        ask(file, vary={"max_length": [256, 600]})
     assert Experiment.read(file.parent / "exp") == third
+
+
+def test_a_question_that_the_stages_refuse_leaves_the_workspace_as_it_was(file, tmp_path):
+    first = ask(file, methods=["bert-thre"], encoder=[describe_encoder(tmp_path / "bert")])
+    reproduce(out := file.parent / "exp", "plan")
+    watched = [out / "params.yaml", out / ".headtohead/compare.json", *out.glob(".headtohead/plan/*.json")]
+    before = [path.read_bytes() for path in watched]
+    with pytest.raises(UserError, match="reads at most 512"):
+        ladder.compare(Files(file), Options(methods=["bert-thre"], vary={"max_length": [256, 600]}), out)
+    assert Experiment.read(out) == first
+    assert [path.read_bytes() for path in watched] == before
 
 
 def test_with_no_minutes_a_setting_is_varied_in_the_cheap_model(file):
@@ -230,7 +241,7 @@ def test_many_rows_get_one_round_of_folds_unless_more_are_asked_for(file, monkey
 
 def test_the_estimate_counts_each_encoder(file):
     both, texts = ask(file, minutes=0), estimate.Texts([30], 1280, 720, 0)
-    estimator = estimate.Estimator(Workspace(file.parent / "exp"), both, texts)
+    estimator = estimate.Forecaster(Workspace(file.parent / "exp"), both, texts)
     overhead = estimate.SECONDS_TO_REPORT + estimate.SECONDS_TO_IMPORT
     two, one = (estimator.of_rungs([name])[0] - overhead for name in ("frozen-blend", "frozen-blend-topics"))
     assert two / one == pytest.approx(2, abs=0.1)
@@ -310,8 +321,9 @@ def test_an_option_without_a_use_is_named(file, capsys):
     [
         ({"methods": ["bert-lstn"]}, "Did you mean 'bert-lstm'"),
         ({"methods": ["multi-task"]}, "multi-task can't learn multilabel data"),
-        ({"methods": ["bert-lstm"], "layers": 2}, "bert-lstm fuses 3 layers"),
-        ({"max_length": 600}, "reads at most 512 tokens"),
+        ({"methods": ["bert-lstm"], "layers": 2}, "bert-lstm fuses 3 layers.* --layers"),
+        ({"max_length": 600}, "reads at most 512 tokens.* --max-length"),
+        ({"encoder": ["."]}, "--encoder: .* can't be used"),
         ({"encoder": ["./nowhere/bert"]}, "there is no folder"),
         ({"encoder": ["cnn"]}, "takes a Transformer"),
         ({"read": ReadOptions(label="none")}, "Training needs labels"),
@@ -321,23 +333,57 @@ def test_an_option_without_a_use_is_named(file, capsys):
         ({"folds": 20, "max_rows": 18}, "too few different texts"),
     ],
 )
-def test_a_refused_command_leaves_no_folder(file, options, told):
+def test_a_refused_command_leaves_no_folder(file, options, told, tmp_path_factory, monkeypatch):
+    # The stages run in other processes, which would ask the real hub for an encoder.
+    monkeypatch.chdir(tmp_path_factory.mktemp("empty"))
+    options = {"encoder": [describe_encoder(tmp_path_factory.mktemp("bert"))]} | options
     with pytest.raises(UserError, match=told):
         ladder.compare(Files(file), Options(**options), file.parent / "exp")
     assert list(file.parent.iterdir()) == [file]
 
 
-def test_a_refusal_spares_what_the_folder_held(file, monkeypatch):
-    def refuse(_):
-        raise UserError("Too few layers.")
-
+def test_a_refusal_spares_what_the_folder_held(file):
     (out := workspace_for(file)).joinpath("params.yaml").unlink()
     (out / "notes.txt").write_text("mine")
-    monkeypatch.setattr(preparing, "fetch_encoders", refuse)
-    with pytest.raises(UserError, match="Too few"):
-        workspace_for(file)
+    with pytest.raises(UserError, match="too few"):
+        ladder.compare(Files(file), Options(methods=["linear"], folds=20, max_rows=18), out)
     assert (out / "notes.txt").read_text() == "mine"
     assert not (out / "params.yaml").exists()
+
+
+@pytest.mark.parametrize("kind", ["folds", "ready-made", "questions", "numbers"])
+def test_the_rows_that_compare_has_read_are_prepared_as_the_stage_would(tmp_path, kind):
+    rows = [[*row, "ab"[at % 2]] for at, row in enumerate([*tickets(80, several=True), *tickets(5, noise=1)])]
+    files, options = (
+        Files(save(tmp_path / "a.csv", rows, ("Body", "topic", "channel"))),
+        {"slice": ["channel"]},
+    )
+    if kind == "ready-made":
+        files, options = (
+            Files(files.path, test=save(tmp_path / "b.csv", tickets(30, start=70))),
+            {"max_rows": 90},
+        )
+    elif kind == "questions":
+        files, options = Files(save(tmp_path / "a.csv", questions(40), ("context", "question", "answer"))), {}
+    elif kind == "numbers":
+        numbered = [[text, at % 3] for at, (text, _) in enumerate(tickets(60))]
+        files, options = Files(save(tmp_path / "a.csv", numbered, encoding="utf-16")), {"folds": 1}
+    proposal = preparing.Proposal(out := tmp_path / "exp", files, Options(methods=["linear"], **options))
+    proposal.write()
+
+    def prepared():
+        return {path.name: path.read_bytes() for path in (out / "data/prepared/a").iterdir()}
+
+    with chdir(out):
+        stages.download("a")
+        assert proposal.shortcuts()["prepare@a"]()
+        by_compare = prepared()
+        stages.prepare("a")
+        assert prepared() == by_compare
+
+        save(files.path, tickets(70))
+        stages.download("a")
+        assert not proposal.shortcuts()["prepare@a"]()
 
 
 def test_a_folder_keeps_its_data_and_takes_other_questions(file):

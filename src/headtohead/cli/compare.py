@@ -13,8 +13,8 @@ from headtohead.cli.workspaces import names_in
 from headtohead.errors import UserError
 
 
+@reading.with_options
 def compare(
-    context: typer.Context,
     file: reading.File,
     out: Annotated[Path | None, option("DIR", "The workspace. By default, named after the file.")] = None,
     minutes: Annotated[float | None, option("N", "Fine-tune within N minutes. By default 15.", min=0)] = None,
@@ -45,20 +45,7 @@ def compare(
     max_rows: Annotated[int | None, option("N", "Use only N rows, drawn at random.", min=10)] = None,
     dev: reading.Dev = None,
     test: reading.Test = None,
-    task: reading.Task = None,
-    text: reading.Text = None,
-    label: reading.Label = None,
-    group: reading.Group = None,
-    id_: reading.Id = None,
-    question: reading.Question = None,
-    label_separator: reading.LabelSeparator = None,
-    format_: reading.Format = None,
-    encoding: reading.Encoding = None,
-    delimiter: reading.Delimiter = None,
-    quotes: reading.Quotes = None,
-    sheet: reading.Sheet = None,
-    header: reading.Header = None,
-    no_header: reading.NoHeader = False,
+    **read: Any,
 ) -> None:
     """Compare methods on your own file, and keep the best model.
 
@@ -68,12 +55,16 @@ def compare(
     from headtohead.comparing import ladder
     from headtohead.comparing.options import Files, Options, default_folder
     from headtohead.orchestration.processes import terminated_like_ctrl_c
-    from headtohead.settings.base import validate
 
     given = {
-        **{"minutes": minutes, "folds": folds, "seeds": seeds, "margin": margin, "max_rows": max_rows},
-        **{"layers": layers, "epochs": epochs, "max_length": max_length},
-        "read": reading.read_options(context.params),
+        "minutes": minutes,
+        "folds": folds,
+        "seeds": seeds,
+        "margin": margin,
+        "max_rows": max_rows,
+        "layers": layers,
+        "epochs": epochs,
+        "max_length": max_length,
         "methods": names_in(methods, "--methods"),
         "encoder": encoder or None,
         "vary": {key: _values(text) for key, text in _by_name(vary, "--vary KEY=A,B").items()} or None,
@@ -84,10 +75,11 @@ def compare(
         sys.stdout.reconfigure(errors="backslashreplace")
     with terminated_like_ctrl_c():
         run = ladder.dry_run if dry_run else ladder.compare
-        run(Files(file, dev, test), validate(Options, given, "options"), out or default_folder(file))
+        run(Files(file, dev, test), Options.of(given | read, "options"), out or default_folder(file))
 
 
 def _by_name(given: list[str] | None, form: str) -> dict[str, str]:
+    """Split each value of a repeated option at its `=`. `form` shows the user how to write it."""
     found: dict[str, str] = {}
     for one in given or ():
         name, _, value = map(str.strip, one.partition("="))
@@ -98,7 +90,7 @@ def _by_name(given: list[str] | None, form: str) -> dict[str, str]:
 
 
 def _values(text: str) -> list[Any]:
-    """As params.yaml would read them."""
+    """Return the values between the commas, typed as params.yaml would type them."""
     from ruamel.yaml import YAML, YAMLError
 
     try:

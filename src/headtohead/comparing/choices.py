@@ -16,8 +16,9 @@ Language = Literal["Chinese", "English", "other"]
 
 class Ladder(NamedTuple):
     cheap: list[str]
-    """The last is the one that the question is about."""
+    """The methods of the first rung. The last of them is the one that the main question is about."""
     tuned: str
+    """The network of the second rung."""
 
 
 LINEAR = "linear"
@@ -30,7 +31,7 @@ PAPERS = {
     "classify": ["single-task", "single-task-blend"],
     "qa": ["reader"],
 }
-"""By task, methods whose encoders and sizes are chosen too, for when --methods names them or their kin."""
+"""The papers' methods for each task. Their encoders and sizes are chosen too, in case they are added."""
 
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 FOR_EMBEDDING: dict[Language, str] = {
@@ -64,27 +65,31 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Choices:
+    """What suits the user's data and hardware, where the options leave it open."""
+
     profile: str
     frozen_encoder: str
+    """The encoder of the ladder's methods."""
     reads_more_encoders: bool
     """Whether a method keeps its `more_encoders`, which know only English."""
     encoder: str
+    """The encoder of the papers' networks, of which they keep `layers`, or with None all."""
     layers: int | None
     training: dict[str, float]
     """Keys of the training block of the papers' networks."""
 
 
 def choose(train: Sequence[Record], task: str, options: Options, speed: Speed | None) -> Choices:
+    """Choose encoders and sizes for these training rows. Without a `speed`, a CPU is assumed."""
     language = language_of(text_of(record)[:1000] for record in spread(train))
     on_gpu = speed is not None and speed.device == "cuda"
     encoder, layers = (ON_A_GPU[language], None) if on_gpu else ON_A_CPU[language]
     if options.encoder:
-        encoder, layers = options.encoder[0], None if on_gpu else 4
+        encoder = options.encoder[0]
+        layers = None if on_gpu else 4
     layers = options.layers or layers
     has_passages = "context" in get_task(task).fields
-    # A passage is worth many sentences, and comes in batches of half the size.
-    batch, fewest = (8, 1 + on_gpu) if has_passages else (16, FEWEST_EPOCHS)
-    epochs = min(max(math.ceil(STEPS * batch / len(train)), fewest), MOST_EPOCHS)
+    is_deep = layers > 6 if layers else on_gpu
     is_long = has_passages or (speed is not None and speed.memory >= ROOMY)
     return Choices(
         profile="paper" if on_gpu else "laptop",
@@ -94,17 +99,29 @@ def choose(train: Sequence[Record], task: str, options: Options, speed: Speed | 
         layers=layers,
         training={
             "max_length": options.max_length or (512 if is_long else 256),
-            "epochs": options.epochs or (epochs if len(train) < MANY_ROWS else 1),
+            "epochs": options.epochs or _epochs(len(train), has_passages=has_passages, on_gpu=on_gpu),
             # A deep encoder is unsteady at the rate that a shallow one needs.
-            "learning_rate": 4e-5 if (layers or 12 * on_gpu) > 6 else 1e-4,
+            "learning_rate": 4e-5 if is_deep else 1e-4,
             # A new head on few rows needs a higher rate than the papers give it on many.
             "head_learning_rate": 1e-3,
         },
     )
 
 
+def _epochs(rows: int, *, has_passages: bool, on_gpu: bool) -> int:
+    """Return the epochs that make about `STEPS` steps, within bounds."""
+    if rows >= MANY_ROWS:
+        return 1
+    batch, fewest = 16, FEWEST_EPOCHS
+    if has_passages:
+        # A passage is worth many sentences, and comes in batches of half the size.
+        batch = 8
+        fewest = 2 if on_gpu else 1
+    return min(max(math.ceil(STEPS * batch / rows), fewest), MOST_EPOCHS)
+
+
 def spread(items: Sequence[T]) -> Sequence[T]:
-    """About a thousand, from all through."""
+    """Return about a thousand of the items, evenly spaced."""
     return items[:: max(len(items) // SAMPLED, 1)]
 
 
@@ -125,7 +142,7 @@ ENGLISH_SHARE = 0.06
 
 
 def language_of(texts: Iterable[str]) -> Language:
-    """Chinese and English are told from all others, which is all that the choice of an encoder needs."""
+    """Tell Chinese and English from all other languages, which is all that the choice of an encoder needs."""
     text = " ".join(texts).lower()
     han, words = len(_HAN.findall(text)), _WORD.findall(text)
     # Chinese prose is full of Latin names and codes, and a Chinese word is about two characters.

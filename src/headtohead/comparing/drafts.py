@@ -17,15 +17,18 @@ from headtohead.scaffold.grids import CHEAP_ROUNDS, Wanted, with_parents
 from headtohead.scaffold.lines import append, dump, extend, load
 from headtohead.scaffold.template import TEMPLATE, read_profile
 from headtohead.settings.experiment import Experiment
-from headtohead.settings.params import OwnFile
 from headtohead.settings.recipes import Embedding, Network, Pretrained
 
 
 @dataclass
 class Draft:
+    """The two files' contents, which nothing writes until `texts` is asked for."""
+
     params: CommentedMap
     methods: CommentedMap
     dataset: str
+    choices: Choices
+    """The encoders and sizes for the methods that join the workspace."""
     cheap_rounds: int = CHEAP_ROUNDS
     """The fewest rounds of folds that a cheap method gets."""
     added: list[Wanted] = field(default_factory=list)
@@ -33,28 +36,27 @@ class Draft:
 
     @classmethod
     def new(cls, file: Path, entry: dict[str, Any], choices: Choices) -> Self:
-        """A profile's settings, with the choices written in, and no run."""
+        """Start from a profile's settings, with the choices written in, and with no run."""
         name = slug(file.stem) or "data"
         # `headtohead add --study` would take it for the paper's data, and YAML a number for no name.
-        name = f"my-{name}" if name in read_profile(choices.profile).datasets or name[0].isdigit() else name
-        draft = cls(load(empty_params(choices.profile)), copy.deepcopy(_shipped()), name)
+        if name in read_profile(choices.profile).datasets or name[0].isdigit():
+            name = f"my-{name}"
+        draft = cls(load(empty_params(choices.profile)), copy.deepcopy(_shipped()), name, choices)
         draft.params["comparisons"] = []
         draft.params["encoders"].update(layers=choices.layers, instead={})
         append(draft.params["datasets"], name, entry)
         draft.params["datasets"][name].fa.set_block_style()
         cheap, tuned = LADDERS[entry["task"]]
         for method in (*cheap, tuned, *PAPERS[entry["task"]]):
-            draft.choose_for(method, choices)
+            draft.choose_for(method)
         return draft
 
     @classmethod
-    def read(cls, root: Path) -> Self:
-        params = Experiment.read(root).params
-        own = (name for name, entry in params.datasets.items() if isinstance(entry, OwnFile))
-        if not (dataset := next(own, None)):
-            raise UserError(f"{root / 'params.yaml'} no longer lists your file. Give --out a new folder.")
-        texts = ((root / name).read_text(encoding="utf-8-sig") for name in ("params.yaml", "methods.yaml"))
-        return cls(load(next(texts)), load(next(texts)), dataset)
+    def read(cls, root: Path, dataset: str, choices: Choices) -> Self:
+        """Start from the settings of a workspace, whose data set `dataset` is the user's file."""
+        params = load((root / "params.yaml").read_text(encoding="utf-8-sig"))
+        methods = load((root / "methods.yaml").read_text(encoding="utf-8-sig"))
+        return cls(params, methods, dataset, choices)
 
     @property
     def experiment(self) -> Experiment:
@@ -62,22 +64,25 @@ class Draft:
 
     @property
     def runs(self) -> list[Wanted]:
+        """The runs on the user's file, with those that have been added."""
         folds = self.params["datasets"][self.dataset].get("folds")
         lines = (line for line in (self.params["runs"] or {}).values() if line["dataset"] == self.dataset)
         return [*(Wanted(self.dataset, folds, line["method"], line["seed"]) for line in lines), *self.added]
 
     @property
     def in_use(self) -> list[str]:
+        """The methods that have runs."""
         return list(dict.fromkeys(run.method for run in self.runs))
 
     def texts(self) -> dict[str, str]:
-        """Each file's text, by its name."""
+        """Return each file's text, by its name."""
         profile = read_profile(self.params["profile"])
         text, _ = extend(dump(self.params), _plain(self.methods), profile, self.added)
         return {"methods.yaml": dump(self.methods), "params.yaml": text}
 
-    def choose_for(self, method: str, choices: Choices) -> None:
-        experiment = self.experiment
+    def choose_for(self, method: str) -> None:
+        """Write the choices into the settings that this method reads."""
+        experiment, choices = self.experiment, self.choices
         recipe = experiment.recipe(method)
         if isinstance(recipe, Pretrained | Embedding) and recipe.encoder and recipe.encoder != TOPICS_ENCODER:
             chosen = self.encoder(
@@ -94,14 +99,14 @@ class Draft:
             for key in ("stride", "other_windows"):
                 block.pop(key, None)
 
-    def know(self, method: str, choices: Choices) -> None:
-        """A workspace of an earlier release takes a newer method from this one's methods.yaml."""
+    def know(self, method: str) -> None:
+        """Make sure that the method is defined. A workspace of an earlier release takes it from this one."""
         if method in self.methods["methods"]:
             return
         require(method, {*self.methods["methods"], *_shipped()["methods"]}, "--methods")
         entry = _plain(_shipped()["methods"][method])
         for other in filter(None, (entry.get("baseline"), entry["train"].get("method"))):
-            self.know(other, choices)
+            self.know(other)
         for encoder in filter(
             None, [entry["train"].get("encoder"), *entry["train"].get("more_encoders", ())]
         ):
@@ -111,12 +116,17 @@ class Draft:
             self.params["training"].setdefault(block, _plain(shipped))
         self.define(method, entry)
         if isinstance(self.experiment.recipe(method), Embedding):
-            self.choose_for(method, choices)
+            self.choose_for(method)
 
     def define(self, method: str, entry: dict[str, Any]) -> None:
-        self.methods["methods"][method] = block = CommentedMap()
+        """Put a method's entry into methods.yaml."""
+        block = CommentedMap()
         for key, value in entry.items():
-            append(block, key, value) if isinstance(value, dict) else block.update({key: value})
+            if isinstance(value, dict):
+                append(block, key, value)
+            else:
+                block[key] = value
+        self.methods["methods"][method] = block
 
     def set_questions(self, questions: list[dict[str, Any]]) -> None:
         lines = CommentedSeq(map(CommentedMap, questions))
@@ -127,13 +137,17 @@ class Draft:
         self.params["questions"] = lines
 
     def add_runs(self, method: str, seeds: int) -> None:
+        """Add the runs that the method lacks for these seeds, and those that they build on."""
         experiment, present = self.experiment, set(self.runs)
         folds = experiment.folds(self.dataset)
         wanted = with_parents(experiment, self.dataset, method, seeds, folds, self.cheap_rounds)
         self.added += [run for run in dict.fromkeys(wanted) if run not in present]
 
     def encoder(self, asked: str) -> str:
-        """The name of an entry for it, which is made if there is none."""
+        """Return the name of the encoder's entry in methods.yaml, which is made if there is none.
+
+        `asked` is a name in this workspace's methods.yaml or in ours, a model on the hub, or a folder.
+        """
         listed = self.methods["encoders"]
         entry = listed.get(asked) or _shipped()["encoders"].get(asked)
         source = entry["source"] if entry else _source(asked)
@@ -146,7 +160,8 @@ class Draft:
         alike = [name for name in (*names, *listed) if listed[name] == entry and name not in replaced]
         if alike:
             return alike[0]
-        name = asked if asked in _shipped()["encoders"] and not names else slug(Path(source).name) or "mine"
+        is_ours = asked in _shipped()["encoders"] and not names
+        name = asked if is_ours else slug(Path(source).name) or "mine"
         while name in listed or name[0].isdigit():
             name = f"my-{name}"
         append(listed, name, entry)
@@ -155,11 +170,14 @@ class Draft:
 
 
 def slug(text: str) -> str:
+    """Turn a text into a name that settings allow."""
     return "-".join(re.findall(r"\w+", text))[:40].strip("-_")
 
 
 def _source(asked: str) -> str:
-    if (folder := Path(asked).expanduser()).is_dir():
+    """Return the `source` of an encoder that the user gives as a folder or by its name on the hub."""
+    folder = Path(asked).expanduser()
+    if folder.is_dir():
         return str(folder.resolve())
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", asked):
         raise UserError(
@@ -174,5 +192,5 @@ def _shipped() -> CommentedMap:
 
 
 def _plain(content: dict[str, Any]) -> dict[str, Any]:
-    """Without ruamel's types, and without a file's format version."""
+    """Return a copy in plain Python types, without a file's format version."""
     return json.loads(json.dumps({key: value for key, value in content.items() if key != "format"}))

@@ -13,12 +13,14 @@ from headtohead.comparing import speed
 from headtohead.comparing.choices import spread, text_of
 from headtohead.comparing.questions import layers_of
 from headtohead.data.folds import DEV_PARTS
-from headtohead.data.prepared import Record
+from headtohead.data.prepared import Prepared, Record
 from headtohead.experiment.plan import fetched_encoders
 from headtohead.intake.problems import estimate_tokens
+from headtohead.intake.table import counted
 from headtohead.methods.linear import states
 from headtohead.methods.linear.ridge import FEW_ROWS
 from headtohead.orchestration.slots import cores
+from headtohead.orchestration.terminal import MOST_WORKERS
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.methods import SAMPLE_ENCODER
 from headtohead.settings.recipes import Embedding, Finetuned, LinearKind, Network, Reading, Scratch, Shared
@@ -50,13 +52,15 @@ REFIT = 1.5
 
 @dataclass(frozen=True)
 class Texts:
+    """What an estimate needs to know of a data set."""
+
     lengths: list[int]
-    """In tokens, of a sample."""
+    """The tokens in each of a sample of the texts."""
     train: int
     held_out: int
-    """Dev and test."""
+    """The rows of dev and test together."""
     passages: int
-    """How many different ones the training questions have."""
+    """How many different passages the training questions have."""
 
     @property
     def rows(self) -> int:
@@ -68,20 +72,26 @@ class Texts:
         passages = len({row["context"] for row in train if "context" in row})
         return cls(lengths, len(train), rows - len(train), passages)
 
+    @classmethod
+    def prepared(cls, data: Prepared) -> Self:
+        return cls.of(list(data.records("train")), sum(one.rows for one in data.card.splits.values()))
 
-class Shape(NamedTuple):
+
+class EncoderShape(NamedTuple):
     layers: int
     width: int
 
 
 @dataclass(frozen=True)
-class Estimator:
+class Forecaster:
+    """Estimates the seconds that runs on these texts would take on this machine."""
+
     workspace: Workspace
     experiment: Experiment
     texts: Texts
 
     def of_rungs(self, runs: Sequence[str]) -> list[float]:
-        """Seconds for the cheap runs and for the others, given each run's method."""
+        """Return the seconds for the cheap runs and those for the others. `runs` has each run's method."""
         cheap = [one for one in runs if self.experiment.is_deterministic(one)]
         return [self._rung(cheap), self._rung([one for one in runs if one not in cheap])]
 
@@ -90,10 +100,11 @@ class Estimator:
             return 0
         each = {method: self._run(method) for method in runs}
         light = [each[one] for one in runs if not isinstance(self.experiment.recipe(one), Network)]
-        side_by_side = sum(light) * (1 - 1 / min(cores(), 4, len(light))) if light else 0
+        # Light runs go side by side.
+        saved = sum(light) * (1 - 1 / min(cores(), MOST_WORKERS, len(light))) if light else 0
         recipes = map(self.experiment.recipe, set(runs))
         embedding = self._embedding([one for one in recipes if isinstance(one, Embedding)])
-        fitting = sum(each[one] + SECONDS_A_RUN for one in runs) - side_by_side
+        fitting = sum(each[one] + SECONDS_A_RUN for one in runs) - saved
         return SECONDS_TO_REPORT + embedding + fitting + REFIT * max(each.values())
 
     def _run(self, method: str) -> float:
@@ -102,8 +113,9 @@ class Estimator:
             return 0
         seconds = self._linear(recipe) if isinstance(recipe, LinearKind) else 0
         if isinstance(recipe, Network):
-            tuning = len(rates := self.experiment.training(method, recipe).rates) * (len(rates) > 1)
-            return (1 + tuning) * (seconds + self._training(method, recipe))
+            rates = self.experiment.training(method, recipe).rates
+            trials = len(rates) if len(rates) > 1 else 0  # Each of several learning rates is tried first.
+            return (1 + trials) * (seconds + self._training(method, recipe))
         return seconds
 
     def _linear(self, recipe: LinearKind) -> float:
@@ -129,66 +141,87 @@ class Estimator:
                     if number:
                         continue  # It stays frozen, and the cheap rung has stored its embeddings.
                     layers -= recipe.trained_of(layers)
-                seconds_a_text[name] = self._in_fp32(recipe.max_length, Shape(layers, shape.width))
+                seconds_a_text[name] = self._in_fp32(recipe.max_length, EncoderShape(layers, shape.width))
         return SECONDS_TO_IMPORT + self.texts.rows * sum(seconds_a_text.values()) if seconds_a_text else 0
 
-    def _in_fp32(self, limit: int, shape: Shape) -> float:
+    def _in_fp32(self, limit: int, shape: EncoderShape) -> float:
+        """Return the seconds for one text, cut at `limit` tokens, to go through these layers in fp32."""
         lengths, machine = [min(one, limit) for one in self.texts.lengths], speed.measure()
         return _forward(lengths, limit, shape, EMBEDDING_EFFICIENCY * (machine.fp32_flops or machine.flops))
 
     def _training(self, method: str, recipe: Network) -> float:
+        """Return the seconds for one training of a network."""
         experiment, texts, block = self.experiment, self.texts, self.experiment.training(method, recipe)
         if isinstance(recipe, Scratch):
             layers, width = recipe.layers, recipe.width
         else:
             layers, width = self._shape(experiment.encoder_name(experiment.recipe(method)) or "")
             layers = min(layers, layers_of(experiment, recipe) or layers)
-        limit, reads = block.max_length, isinstance(recipe, Reading)
-        # A long passage is read whole, in windows that overlap. Any other text is cut.
-        lengths = [n if n <= limit else 1.5 * n if reads else limit for n in texts.lengths]
-        # Backward is twice forward. Dev is read each epoch.
-        passes, rest, machine = block.epochs * (3 * texts.train + texts.held_out / 2), 2.0, speed.measure()
-        if isinstance(recipe, Finetuned):
-            frozen, layers = layers - recipe.trained_of(layers), recipe.trained_of(layers)
-            rest += texts.held_out * self._in_fp32(limit, Shape(layers, width))
-            if not states.are_stored(machine.device, fmean(lengths) * (texts.train + texts.held_out), width):
-                again = block.epochs * (texts.train + texts.held_out / 2) + texts.held_out
-                passes += again * frozen / max(layers, 1)
-        else:
-            passes += texts.train + texts.held_out
+        limit, machine = block.max_length, speed.measure()
         if isinstance(recipe, Reading):
-            passes *= 1 + recipe.has_two_encoders
-            if recipe.parser and recipe.starts_from_parser:
-                parser = experiment.parsers[recipe.parser]
-                treebank = parser.repeats * TREEBANK_TOKENS * bool(parser.treebank) / fmean(lengths)
-                passes += 3 * experiment.training(recipe.parser, parser).epochs * (texts.passages + treebank)
-        steps = block.epochs * math.ceil(texts.train / block.batch_size)
-        is_cpu_in_bf16 = machine.device == "cpu" and machine.fp32_flops is not None
-        overhead = layers * (SECONDS_A_LAYER + is_cpu_in_bf16 * SECONDS_A_UNIT_IN_BF16 * width)
-        forward = _forward(lengths, limit, Shape(layers, width), TRAINING_EFFICIENCY * machine.flops)
-        return passes * forward + steps * overhead + rest
+            # A long passage is read whole, in windows that overlap.
+            lengths = [1.5 * length if length > limit else length for length in texts.lengths]
+        else:
+            lengths = [min(length, limit) for length in texts.lengths]
 
-    def _shape(self, name: str) -> Shape:
+        # A pass is one text going forward. Going back takes two more, and dev is read in each epoch.
+        dev = texts.held_out / 2
+        passes = block.epochs * (3 * texts.train + dev)
+        other_seconds = 2.0
+        if isinstance(recipe, Finetuned):
+            frozen = layers - recipe.trained_of(layers)
+            layers = recipe.trained_of(layers)
+            other_seconds += texts.held_out * self._in_fp32(limit, EncoderShape(layers, width))
+            if not states.are_stored(machine.device, fmean(lengths) * texts.rows, width):
+                through_frozen_layers = block.epochs * (texts.train + dev) + texts.held_out
+                passes += through_frozen_layers * frozen / max(layers, 1)
+        else:
+            passes += texts.rows
+        if isinstance(recipe, Reading):
+            if recipe.has_two_encoders:
+                passes *= 2
+            if recipe.parser and recipe.starts_from_parser:
+                passes += self._passes_of_a_parser(recipe.parser, fmean(lengths))
+
+        steps = block.epochs * math.ceil(texts.train / block.batch_size)
+        overhead = layers * SECONDS_A_LAYER
+        if machine.device == "cpu" and machine.fp32_flops is not None:
+            overhead += layers * SECONDS_A_UNIT_IN_BF16 * width
+        forward = _forward(lengths, limit, EncoderShape(layers, width), TRAINING_EFFICIENCY * machine.flops)
+        return passes * forward + steps * overhead + other_seconds
+
+    def _passes_of_a_parser(self, name: str, tokens_a_text: float) -> float:
+        parser = self.experiment.parsers[name]
+        texts = float(self.texts.passages)
+        if parser.treebank:
+            texts += parser.repeats * TREEBANK_TOKENS / tokens_a_text
+        return 3 * self.experiment.training(name, parser).epochs * texts
+
+    def _shape(self, name: str) -> EncoderShape:
         entry, fetched = self.experiment.encoders[name], fetched_encoders(self.workspace).get(name)
         if fetched and fetched.answers(entry) and not fetched.not_run:
-            return Shape(fetched.layers, fetched.width)
-        return Shape(1, 300) if entry.network else _described(entry.source, entry.revision)
+            return EncoderShape(fetched.layers, fetched.width)
+        return EncoderShape(1, 300) if entry.network else _described(entry.source, entry.revision)
 
 
-def _forward(lengths: Sequence[float], limit: int, shape: Shape, flops: float) -> float:
-    """Seconds a text: a multiplication and an addition for a layer's 12 width² weights and its attention."""
+def _forward(lengths: Sequence[float], limit: int, shape: EncoderShape, flops: float) -> float:
+    """Return the seconds for an average text to go forward.
+
+    Each token costs a multiplication and an addition for each of a layer's 12 × width² weights, and more for
+    its attention to the other tokens.
+    """
     layers, width = shape
     work = fmean(2 * n * layers * (12 * width**2 + 2 * min(n, limit) * width) for n in lengths)
     return work / flops
 
 
 @cache
-def _described(source: str, revision: str | None) -> Shape:
-    """From its config.json alone, so that a dry run downloads no weights. Without one, BERT's."""
+def _described(source: str, revision: str | None) -> EncoderShape:
+    """Return an encoder's shape from its config.json, or else BERT's. So a dry run downloads no weights."""
     from huggingface_hub import hf_hub_download
 
     if source == SAMPLE_ENCODER:
-        return Shape(4, 64)
+        return EncoderShape(4, 64)
     try:
         local = Path(source).expanduser() / "config.json"
         path = local if local.exists() else Path(hf_hub_download(source, local.name, revision=revision))
@@ -196,11 +229,24 @@ def _described(source: str, revision: str | None) -> Shape:
     except Exception:  # The hub client raises from several families. Fetching the encoder will say which.
         config = {}
     layers = config.get("num_hidden_layers") or config.get("n_layers") or 12
-    return Shape(layers, config.get("hidden_size") or config.get("dim") or 768)
+    return EncoderShape(layers, config.get("hidden_size") or config.get("dim") or 768)
+
+
+def expectation(estimates: list[float], runs: int) -> str:
+    """Say how long the runs will take, given the seconds for the cheap ones and for the others."""
+    sentence = f"Expect {in_words(sum(estimates))} for {counted(runs, 'run')}, on an otherwise idle machine."
+    if all(estimates):
+        sentence += f" The cheap methods give verdicts and a model in {in_words(estimates[0])}."
+    return f"\n{sentence}\n"
 
 
 def in_words(seconds: float) -> str:
-    """To two figures at most, as it may be out by a factor of two."""
-    unit, size = next(one for one in (("day", 86400), ("hour", 3600), ("minute", 0)) if seconds >= 2 * one[1])
-    count = max(round(float(f"{seconds / (size or 60):.2g}")), 1)
-    return "about a minute" if count == 1 else f"about {count:,} {unit}s"
+    """Put a time into words, with at most two figures, since it may be out by a factor of two."""
+    if seconds >= 2 * 86400:
+        unit, amount = "day", seconds / 86400
+    elif seconds >= 2 * 3600:
+        unit, amount = "hour", seconds / 3600
+    else:
+        unit, amount = "minute", seconds / 60
+    count = round(float(f"{amount:.2g}"))
+    return "about a minute" if count <= 1 else f"about {count:,} {unit}s"

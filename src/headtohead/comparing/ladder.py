@@ -1,89 +1,108 @@
-"""`compare`: the cheap contenders first, then the others, with a report and a model after each rung."""
+"""`compare`: train the cheap methods first and then the others, with a report and a model after each.
+
+This order is the ladder, and each of its parts is a rung.
+"""
 
 import math
-import os
 import shlex
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from headtohead.comparing.estimate import Estimator, Texts
-from headtohead.comparing.options import Files, Options, asks_anew, budget_in, require_ours
-from headtohead.comparing.preparing import Proposal, expectation
+from headtohead.comparing.estimate import Forecaster, Texts, expectation
+from headtohead.comparing.options import RECORD, Files, Options, asks_anew, budget_in, require_ours
+from headtohead.comparing.preparing import Proposal
 from headtohead.console import say
 from headtohead.data.prepared import Prepared
 from headtohead.errors import HeadToHeadError, UserError
 from headtohead.experiment.best import read_best, require_released
 from headtohead.experiment.outcomes import outcomes
-from headtohead.files import digest, read_json, sha256_of, write_json
+from headtohead.experiment.plan import fetched_encoders
+from headtohead.files import write_text
 from headtohead.intake.table import counted
-from headtohead.orchestration import runner
 from headtohead.orchestration.access import FLOW_LOCK, queued, see_own_classes
-from headtohead.orchestration.graph import Stage
-from headtohead.orchestration.selection import CLOSING
+from headtohead.orchestration.graph import CLOSING, Graph, Stage, upstream
+from headtohead.orchestration.scheduling import Scheduler
+from headtohead.orchestration.terminal import scheduler_for, workers_for
+from headtohead.orchestration.workers import Workers
 from headtohead.report.advice import MEND_THE_DATA, current_best, warnings
 from headtohead.report.summary import summarise
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.params import Run
-from headtohead.settings.recipes import Network
 from headtohead.tracking.overview import overview
 from headtohead.workspace import Workspace
 
 AGAIN = "The same command goes on from here."
 SOON = 90
-"""Seconds. Where the cheap runs take longer, a first verdict and model come from a part of them."""
+"""If the cheap runs take more than these seconds, a first verdict and model come from a part of them."""
+
+
+class Refused(UserError):
+    """The stages before any training have found a mistake."""
 
 
 def compare(files: Files, options: Options, out: Path, *, quiet: bool = False) -> None:
-    """`quiet` leaves the last rung's results unprinted."""
+    """Make or extend the workspace `out`, and run it. `quiet` leaves the last rung's results unprinted."""
     with _alone_in(out):
-        if not (out / "params.yaml").exists() or asks_anew(out, files, options):
-            proposal = Proposal(out, files, options)
-            proposal.write()
-            proposal.tell()
-        else:
+        if (out / "params.yaml").exists() and not asks_anew(out, files, options):
             say(f"Going on in {out}, with its params.yaml. What is finished isn't trained again.")
-        go_on(out, budget_in(Workspace(out), options.minutes), quiet=quiet)
+            go_on(out, budget_in(Workspace(out), options.minutes), quiet=quiet)
+            return
+        proposal = Proposal(out, files, options)
+        proposal.tell()
+        with _undone_if_refused(out):
+            proposal.write()
+            go_on(out, budget_in(Workspace(out), options.minutes), quiet=quiet, proposal=proposal)
 
 
-def go_on(out: Path, budget: float = math.inf, *, quiet: bool = False) -> None:
-    """Do what `dvc repro` would. Networks train for so many seconds at most."""
-    see_own_classes(workspace := Workspace(out))
+def go_on(
+    out: Path, budget: float = math.inf, *, quiet: bool = False, proposal: Proposal | None = None
+) -> None:
+    """Do what `dvc repro` would, a rung at a time. Networks train for at most `budget` seconds.
+
+    A `proposal` has just read the user's file, which is then not read again.
+    """
+    workspace = Workspace(out)
+    see_own_classes(workspace)
+    shortcuts = proposal.shortcuts() if proposal else {}
     try:
-        with runner.opened(workspace.root, partial(_is_light, workspace)) as pipeline:
-            _climb(workspace, pipeline, out, budget, quiet)
+        with (
+            workers_for(workspace.root, quiet=True) as workers,
+            scheduler_for(workspace, workers, shortcuts) as scheduler,
+        ):
+            _plan(scheduler)
+            if proposal and proposal.options.encoder:
+                _require_own_encoders(workspace)
+            scheduler.on_failure = _tell_failure
+            _climb(out, scheduler, workers, proposal.texts if proposal else None, budget, quiet)
     except KeyboardInterrupt:
         say(f"Stopped. {AGAIN}")
         raise
-    best = read_best(workspace.reports)
-    if not pipeline.failed.keys() - {"track"}:
-        require_released(workspace)
-        if workspace.experiment.best_dataset and not (best and best.run):
-            raise UserError("No run gave a model, for the reasons above. Put them right, and run this again.")
-    if pipeline.failed:
-        raise HeadToHeadError(f"Not everything ran, for the reason above. {AGAIN}")
+    _require_success(workspace, scheduler.progress.failed)
 
 
 def dry_run(files: Files, options: Options, out: Path) -> None:
+    """Say what `compare` would train and how long that would take, and write nothing."""
     require_ours(out)
     is_begun = (out / "params.yaml").exists()
-    is_asked = is_begun and not asks_anew(out, files, options)
-    proposal = Proposal(out, files, Options() if is_asked else options)
+    is_asked_before = is_begun and not asks_anew(out, files, options)
+    proposal = Proposal(out, files, Options() if is_asked_before else options)
     proposal.tell()
-    waiting = _waiting(Workspace(out)) if is_begun else {}
-    runs = [run.method for run in proposal.draft.added] + [run.method for run in waiting.values()]
-    estimates = proposal.estimates(proposal.draft.experiment, runs)
-    say(expectation(estimates, len(runs)) if runs else "\nNothing is left to train.\n")
+    methods = [run.method for run in proposal.draft.added]
+    if is_begun:
+        methods += [run.method for run in _waiting(Workspace(out)).values()]
+    if methods:
+        say(expectation(proposal.estimates(proposal.draft.experiment, methods), len(methods)))
+    else:
+        say("\nNothing is left to train.\n")
     say(f"This was a dry run. Nothing was written to {out}.")
 
 
 @contextmanager
 def _alone_in(out: Path) -> Iterator[None]:
-    """A refused command leaves no folder of its own making."""
+    """Keep other commands out of the folder. If it ends up holding nothing but that lock, remove the lock."""
     require_ours(out)
     workspace, existed = Workspace(out), out.exists()
     with queued(workspace.state / FLOW_LOCK, say):
@@ -97,83 +116,139 @@ def _alone_in(out: Path) -> Iterator[None]:
                     out.rmdir()
 
 
-def _is_light(workspace: Workspace, stage: Stage) -> bool:
-    experiment = workspace.experiment
-    if stage.kind == "train":
-        return not isinstance(experiment.recipe(experiment.params.runs[stage.key].method), Network)
-    return stage.kind in ("thresholds", "evaluate")
+@contextmanager
+def _undone_if_refused(out: Path) -> Iterator[None]:
+    """After a refusal, leave the folder as it was, so that the mended command can start afresh."""
+    workspace, is_new = Workspace(out), not (out / "params.yaml").exists()
+    kept = {*out.iterdir(), out / "rescued"}
+    files = (out / "params.yaml", out / "methods.yaml", workspace.state / RECORD)
+    earlier = {path: path.read_bytes().decode() for path in files if path.exists()}
+    try:
+        yield
+    except Refused:
+        for path, text in earlier.items():
+            write_text(path, text)
+        if is_new:
+            for path in set(out.iterdir()) - kept:
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
+        else:
+            # DVC has removed the earlier plans, without which the report would count as out of date.
+            with (
+                workers_for(workspace.root, quiet=True) as workers,
+                scheduler_for(workspace, workers) as scheduler,
+            ):
+                scheduler.run(upstream(scheduler.graph, ["plan"]))
+        raise
 
 
-def _climb(workspace: Workspace, pipeline: runner.Runner, out: Path, budget: float, quiet: bool) -> None:
-    experiment = workspace.experiment
-    pipeline.run(["plan"])
-    if "plan" not in pipeline.through:
-        kind = UserError if set(pipeline.failed.values()) == {UserError.exit_code} else HeadToHeadError
-        raise kind("Nothing was trained, for the reason above.")
-    waiting, estimates = _waiting(workspace), [0.0]
-    if waiting and experiment.best_dataset:
-        data = Prepared(workspace.prepared(experiment.best_dataset))
-        texts = Texts.of(list(data.records("train")), sum(one.rows for one in data.card.splits.values()))
-        estimates = Estimator(workspace, experiment, texts).of_rungs([run.method for run in waiting.values()])
-        say(expectation(estimates, len(waiting)))
+def _plan(scheduler: Scheduler) -> None:
+    """Run the stages that copy and split the file, fetch the encoders and check the settings."""
+    scheduler.run(upstream(scheduler.graph, ["plan"]))
+    errors = scheduler.progress.failed.values()
+    if errors:
+        kind = Refused if all(isinstance(error, UserError) for error in errors) else HeadToHeadError
+        raise kind("\n".join(dict.fromkeys(map(str, errors))))
 
+
+def _require_own_encoders(workspace: Workspace) -> None:
+    """Refuse a folder that holds no usable encoder. One from the hub may be there next time, but not this."""
+    experiment, fetched = workspace.experiment, fetched_encoders(workspace)
+    for run in experiment.params.runs.values():
+        for name in experiment.encoder_names(experiment.recipe(run.method)):
+            if fetched[name].not_run and Path(fetched[name].source).is_absolute():
+                raise Refused(f"--encoder: {fetched[name].source} can't be used, for the reason above.")
+
+
+def _climb(
+    out: Path, scheduler: Scheduler, workers: Workers, texts: Texts | None, budget: float, quiet: bool
+) -> None:
+    """Train the rungs in turn, and sum up after each."""
+    workspace, graph = Workspace(out), scheduler.graph
+    experiment, waiting = workspace.experiment, _waiting(workspace)
     cheap = {name for name, run in experiment.params.runs.items() if experiment.is_deterministic(run.method)}
-    for rung in [_first_look(experiment, cheap)] * (estimates[0] > SOON) + [cheap]:
-        pipeline.run(f"evaluate@{name}" for name in rung)
-        done = [waiting.pop(name) for name in rung & waiting.keys()]
-        if done and waiting:
-            _sum_up(workspace, pipeline, out)
-            say(f"\n{counted(len(waiting), 'more run')} to come. Ctrl-C keeps this report and this model.\n")
-    if waiting:
-        pipeline.rest()  # PyTorch takes some settings only as it starts.
-    # A stage that the user has added may read the report or the model, and so comes after them.
-    late = {*CLOSING}
-    for name, stage in pipeline.graph.items():
-        late |= {name} if late.intersection(stage.before) else set()
-    in_time = pipeline.run(pipeline.graph.keys() - late, time.monotonic() + budget if waiting else math.inf)
-    _sum_up(workspace, pipeline, out, quiet=quiet)
-    _track(workspace, pipeline)
-    if in_time:
-        pipeline.run(late)
+    rungs = [cheap]
+    if waiting and experiment.best_dataset:
+        texts = texts or Texts.prepared(Prepared(workspace.prepared(experiment.best_dataset)))
+        estimates = Forecaster(workspace, experiment, texts).of_rungs(
+            [run.method for run in waiting.values()]
+        )
+        say(expectation(estimates, len(waiting)))
+        if estimates[0] > SOON:
+            rungs.insert(0, _first_look(experiment, cheap))
+
+    left = set(waiting)
+    for rung in rungs:
+        scheduler.run(upstream(graph, (f"evaluate@{name}" for name in rung)))
+        has_news = not left.isdisjoint(rung)
+        left -= rung
+        if has_news and left:
+            _sum_up(out, scheduler, quiet=False)
+            say(f"\n{counted(len(left), 'more run')} to come. Ctrl-C keeps this report and this model.\n")
+    if left:
+        workers.close()  # The networks get new processes, as PyTorch takes some settings only as it starts.
+    last = _closing_and_later(graph)
+    is_in_time = scheduler.run(graph.keys() - last, budget if left else math.inf)
+    _sum_up(out, scheduler, quiet=quiet)
+    if is_in_time:
+        scheduler.run(last - {"best", "report"})
     else:
+        scheduler.run(["track"])
         say(f"The minutes are spent, and fine-tuning isn't finished. {AGAIN}")
 
 
-def _track(workspace: Workspace, pipeline: runner.Runner) -> None:
-    """Merely to load MLflow takes longer than all the rest of a run in which nothing has changed."""
-
-    def state() -> dict[str, str]:
-        files = [workspace.reports / name for name in ("scores.csv", "verdicts.csv", "best.json")]
-        store = os.environ.get("MLFLOW_TRACKING_URI") or (workspace.root / "mlflow.db").exists()
-        return {
-            "digest": digest([store, str(workspace.root), *(sha256_of(one) for one in files if one.exists())])
-        }
-
-    if (mirrored := workspace.state / "mirrored.json").exists() and read_json(mirrored) == state():
-        pipeline.through.add("track")
-    elif pipeline.run_alone("track"):
-        write_json(mirrored, state())
+def _closing_and_later(graph: Graph) -> set[str]:
+    """Return the closing stages, and any that the user has added and that read the report or the model."""
+    found = set(CLOSING)
+    for name, stage in graph.items():
+        if found.intersection(stage.before):
+            found.add(name)
+    return found
 
 
 def _first_look(experiment: Experiment, cheap: set[str]) -> set[str]:
-    """Of these runs, the fewest that give the main verdicts: one round of their methods."""
-    named = {method for one in experiment.params.questions for method in (one.baseline, one.candidate)}
-    runs = {name: experiment.params.runs[name] for name in cheap}
-    return {
-        name
-        for name, run in runs.items()
-        if run.method in named and run.seed <= (experiment.folds(run.dataset) or run.seed)
-    }
+    """Return the fewest of these runs that give the main verdicts, which is one round of their methods."""
+    asked = {method for one in experiment.params.questions for method in (one.baseline, one.candidate)}
+    first = set()
+    for name in cheap:
+        run = experiment.params.runs[name]
+        folds = experiment.folds(run.dataset)
+        if run.method in asked and (folds is None or run.seed <= folds):
+            first.add(name)
+    return first
 
 
 def _waiting(workspace: Workspace) -> dict[str, Run]:
-    """The runs that could have a current result, and have none."""
+    """Return the runs that could have a current result, and have none."""
     return {one.name: one.run for one in outcomes(workspace) if one.status not in ("done", "not run")}
 
 
-def _sum_up(workspace: Workspace, pipeline: runner.Runner, out: Path, *, quiet: bool = False) -> None:
-    if not (pipeline.run_alone("best") and pipeline.run_alone("report")) or quiet:
+def _tell_failure(stage: Stage, error: HeadToHeadError) -> None:
+    if stage.name != "track":  # `_require_success` speaks for that one.
+        say(f"error: {stage.name}: {error}")
+
+
+def _require_success(workspace: Workspace, failed: dict[str, HeadToHeadError]) -> None:
+    """Raise an error unless every stage ran, and the best model is installed."""
+    reasons = [str(failed["track"])] if "track" in failed else []
+    if failed.keys() - {"track"}:
+        raise HeadToHeadError("\n".join([*reasons, f"Not everything ran, for the reason above. {AGAIN}"]))
+    require_released(workspace)
+    best = read_best(workspace.reports)
+    if workspace.experiment.best_dataset and not (best and best.run):
+        raise UserError("No run gave a model, for the reasons above. Put them right, and run this again.")
+    if reasons:
+        raise HeadToHeadError(f"{reasons[0]} {AGAIN}")
+
+
+def _sum_up(out: Path, scheduler: Scheduler, *, quiet: bool) -> None:
+    """Pick the best model and write the report from the runs so far, and print what they say."""
+    scheduler.run(["best", "report"])
+    if quiet or not scheduler.progress.done.issuperset(["best", "report"]):
         return
+    workspace = Workspace(out)
     summary = summarise(workspace)
     for key, method in list(summary.methods.items()):  # That a run is yet to come is no news.
         summary.methods[key] = replace(
@@ -184,7 +259,8 @@ def _sum_up(workspace: Workspace, pipeline: runner.Runner, out: Path, *, quiet: 
     say("")
     first = warnings(summary, current_best(workspace, summary))
     print(*first, *overview(summary), sep="\n\n")
-    if (best := read_best(workspace.reports)) and best.run:
+    best = read_best(workspace.reports)
+    if best and best.run:
         model = out / "models" / "best"
         print(f"\n{best.summary}\n\nReport: {out / 'reports' / 'index.html'}")
         if first:

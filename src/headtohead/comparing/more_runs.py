@@ -20,12 +20,16 @@ from headtohead.verdicts.looks import plan_looks
 from headtohead.workspace import Workspace
 
 MOST_SEEDS = 30
-"""On one split. By then the test rows' noise outweighs the seeds'."""
+"""The limit on one split. By then the test rows' noise outweighs the seeds'."""
 SECONDS_A_RUN = 1
-"""Starting its stages, beside the training itself."""
+"""What a run's stages take, beside the training itself."""
 
 
 def add_runs(folder: Path, minutes: float, dry_run: bool = False) -> None:
+    """Plan further looks at the unclear main questions within the minutes, and train until they are settled.
+
+    A look is a verdict after a planned number of rounds. An earlier command's plan is finished first.
+    """
     summary = summarise(Workspace(folder))
     if any(one.question.planned_rounds for one in _main(summary)) and _waiting(summary) and not dry_run:
         say("Going on with the plan in params.yaml.")
@@ -53,17 +57,21 @@ def _main(summary: Summary) -> list[Pairing]:
 
 
 def _is_open(pairing: Pairing) -> bool:
+    """Say whether the verdict is unclear only through the luck of training, which more runs can mend."""
     return pairing.comparison is not None and pairing.comparison.reason == "noise"
 
 
 def _waiting(summary: Summary) -> bool:
-    """Whether a run behind a main question could have a result, and has none."""
+    """Say whether a run behind a main question could have a result, and has none."""
     methods = (method for one in _main(summary) for method in summary.sides(one))
     return any(run.status not in ("done", "not run") for method in methods for run in method.outcomes)
 
 
 def _plan(experiment: Experiment, summary: Summary, open_: list[Pairing], budget: float) -> list[Question]:
-    """Every main question with its looks. The open ones grow by the largest factor that the budget allows."""
+    """Return every main question with its looks.
+
+    The rounds of the open ones are multiplied by the largest factor that the budget's seconds allow.
+    """
 
     def last_looks(times: float) -> dict[Question, int]:
         return {one.question: min(int(times * one.rounds), _most(summary.sides(one))) for one in open_}
@@ -83,7 +91,9 @@ def _plan(experiment: Experiment, summary: Summary, open_: list[Pairing], budget
     for one in _main(summary):
         # A settled question notes its first look too, since it may share a method with an open one.
         settled = one.comparison is not None and one.comparison.verdict != "unclear"
-        looks = list(one.question.planned_rounds) or [one.rounds] * settled
+        looks = list(one.question.planned_rounds)
+        if settled and not looks:
+            looks = [one.rounds]
         if last.get(one.question, 0) > one.rounds:
             looks = plan_looks(one.rounds, last[one.question])
             unit = "rounds of folds" if summary.sides(one)[0].folds else "seeds"
@@ -95,10 +105,12 @@ def _plan(experiment: Experiment, summary: Summary, open_: list[Pairing], budget
 
 
 def _most(sides: Sequence[MethodSummary]) -> int:
+    """Return the most rounds of folds, or seeds, that a question may get."""
     return ROUNDS if any(one.folds for one in sides) else MOST_SEEDS
 
 
 def _next_looks(summary: Summary) -> dict[Question, int]:
+    """Return the rounds at which each open question is next looked at."""
     ahead = {
         one.question: [rounds for rounds in one.question.planned_rounds if rounds > one.rounds]
         for one in _main(summary)
@@ -108,7 +120,7 @@ def _next_looks(summary: Summary) -> dict[Question, int]:
 
 
 def _missing(experiment: Experiment, looks: Mapping[Question, int]) -> list[Wanted]:
-    """The runs that these numbers of rounds need, and params.yaml lacks."""
+    """Return the runs that these numbers of rounds need, and that params.yaml lacks."""
 
     def needed() -> Iterator[Wanted]:
         for question, rounds in looks.items():

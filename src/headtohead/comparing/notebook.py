@@ -12,7 +12,7 @@ import pandas as pd
 
 from headtohead.comparing import ladder
 from headtohead.comparing.options import Files, Options, default_folder, require_ours
-from headtohead.errors import UserError, require
+from headtohead.errors import UserError
 from headtohead.experiment.best import read_best
 from headtohead.files import digest, write_text
 from headtohead.intake import stream_texts
@@ -20,7 +20,6 @@ from headtohead.intake.writing import save_data
 from headtohead.models.model import Model, load
 from headtohead.report.advice import warnings
 from headtohead.report.summary import Summary, summarise
-from headtohead.settings.base import validate
 from headtohead.settings.reading import ReadOptions
 from headtohead.workspace import Workspace
 
@@ -29,7 +28,9 @@ Data = Any
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Findings:
+    """What `headtohead.compare` returns."""
+
     folder: Path
     """The workspace."""
     verdicts: pd.DataFrame = field(repr=False)
@@ -65,21 +66,20 @@ def compare(
     dev: Data = None,
     test: Data = None,
     **options: Any,
-) -> Result:
+) -> Findings:
     """Compare methods on your data, and keep the best model in the folder `out`.
 
     `label` names a column or, where `data` is a list of texts, lists their labels. `options` are those of
     `headtohead compare`, as in `minutes=5`, `encoder=["a", "b"]`, `vary={"epochs": [2, 4]}` or
     `against={"production": answers}`.
     """
-    if not _is_path(data) and not hasattr(data, "columns") and not isinstance(label, str | None):
-        texts, labels, label = list(data), list(label), None
-        if len(texts) != len(labels):
-            raise UserError(f"There are {len(texts):,} texts and {len(labels):,} labels. Give one for each.")
-        data = [{"text": one, "label": own} for one, own in zip(texts, labels, strict=True)]
-    read = _options({"text": text, "id": options.get("id")}).read
+    is_list_of_texts = not (_is_path(data) or hasattr(data, "columns") or isinstance(label, str | None))
+    if is_list_of_texts:
+        data, label = _records(list(data), list(label)), None
+    read = Options.of({"text": text, "id": options.get("id")}, "compare").read
     against = {name: _beside(data, read, one) for name, one in (options.pop("against", None) or {}).items()}
     given = {"data": data, "dev": dev, "test": test} | {f"against-{key}": one for key, one in against.items()}
+    # What isn't a file yet is saved as one, inside the workspace.
     saved = {name: _as_lines(name, one) for name, one in given.items() if not (one is None or _is_path(one))}
     if out is None:
         out = default_folder(Path(data)) if _is_path(data) else f"compared-{digest(saved['data'])[:8]}"
@@ -89,13 +89,27 @@ def compare(
         return folder / ".headtohead" / "given" / f"{name}.jsonl" if name in saved else given[name]
 
     outside = {name: str(path_of(f"against-{name}")) for name in against}
-    asked = _options(options | {"text": text, "label": label, "against": outside or None})
+    for key in ("methods", "encoder", "slice"):
+        if options.get(key) is not None:
+            options[key] = _strings(options[key])
+    asked = Options.of(options | {"text": text, "label": label, "against": outside or None}, "compare")
     require_ours(folder)
     for name, lines in saved.items():
         write_text(path_of(name), lines)
-    paths = (path_of(name) for name in ("data", "dev", "test"))
-    ladder.compare(Files(*(one and Path(one) for one in paths)), asked, folder, quiet=True)
+    splits = {name: Path(path_of(name)) for name in ("dev", "test") if given[name] is not None}
+    ladder.compare(Files(Path(path_of("data")), **splits), asked, folder, quiet=True)
     return _result(folder, summarise(Workspace(folder)))
+
+
+def _records(texts: list[Any], labels: list[Any]) -> list[dict[str, Any]]:
+    if len(texts) != len(labels):
+        raise UserError(f"There are {len(texts):,} texts and {len(labels):,} labels. Give one for each.")
+    return [{"text": text, "label": label} for text, label in zip(texts, labels, strict=True)]
+
+
+def _strings(given: Any) -> list[str]:
+    """Return a list of strings, for an option that takes one name or path, or several."""
+    return [str(given)] if _is_path(given) else [str(one) for one in given]
 
 
 def _is_path(data: Data) -> bool:
@@ -103,7 +117,7 @@ def _is_path(data: Data) -> bool:
 
 
 def _beside(data: Data, read: ReadOptions, answers: Data) -> Data:
-    """Bare answers are for the rows of `data`: by pandas' index where both have one, and else in order."""
+    """Join a bare list of answers to the rows of `data`, by pandas' index if both have one, or in order."""
     if _is_path(answers) or hasattr(answers, "columns") or isinstance(answers, dict):
         return answers
     if hasattr(answers, "fit") or _is_path(data):
@@ -111,28 +125,22 @@ def _beside(data: Data, read: ReadOptions, answers: Data) -> Data:
     rows = pd.DataFrame(data)
     if hasattr(answers, "reindex") and hasattr(data, "iloc") and not answers.index.equals(rows.index):
         answers = answers.reindex(rows.index)
-    if len(answers := list(answers)) != len(rows):
+    answers = list(answers)
+    if len(answers) != len(rows):
         raise UserError(f"against: there are {len(answers):,} answers for {len(rows):,} rows.")
     pairs = zip(stream_texts(("data", data), read).records, answers, strict=True)
     return [record | {"prediction": one} for record, one in pairs if pd.isna(one) is not True]
 
 
 def _as_lines(name: str, data: Data) -> str:
+    """Return the data as the text of a JSON Lines file."""
     with tempfile.TemporaryDirectory() as folder:
-        save_data((name, data), path := Path(folder) / "data.jsonl")
+        path = Path(folder) / "data.jsonl"
+        save_data((name, data), path)
         return path.read_text(encoding="utf-8")
 
 
-def _options(given: dict[str, Any]) -> Options:
-    for key in given:
-        require(key, {*Options.model_fields, *ReadOptions.model_fields} - {"read"}, "compare")
-    for key in {"methods", "encoder", "slice"} & {key for key, value in given.items() if value is not None}:
-        given[key] = list(map(str, [given[key]] if _is_path(given[key]) else given[key]))
-    read = {key: given.pop(key) for key in ReadOptions.model_fields if key in given}
-    return validate(Options, given | {"read": read}, "compare")
-
-
-def _result(folder: Path, summary: Summary) -> Result:
+def _result(folder: Path, summary: Summary) -> Findings:
     reports = Workspace(folder).reports
     means = {
         one.method: {metric: estimate.mean for metric, estimate in one.estimates.items()}
@@ -141,7 +149,7 @@ def _result(folder: Path, summary: Summary) -> Result:
     best, names = read_best(reports), dict.fromkeys(("dataset", "baseline", "candidate"), "str")
     assert best
     main_verdicts = [one.sentence for one in summary.verdicts if one.role == "main"]
-    return Result(
+    return Findings(
         folder=folder.resolve(),
         verdicts=pd.read_csv(reports / "verdicts.csv", dtype=names),
         scores=pd.DataFrame.from_dict(means, orient="index").rename_axis("method"),

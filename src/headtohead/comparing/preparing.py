@@ -3,9 +3,8 @@
 import copy
 import math
 import os
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,39 +16,37 @@ from headtohead.comparing.choices import (
     LINEAR,
     MANY_ROWS,
     ROWS_FOR_ONE_ROUND,
-    Choices,
     choose,
 )
 from headtohead.comparing.drafts import Draft
-from headtohead.comparing.estimate import Estimator, Texts, in_words
-from headtohead.comparing.options import Files, Options, note_question, note_start
+from headtohead.comparing.estimate import Forecaster, Texts
+from headtohead.comparing.options import Files, Options, budget, note_question, note_start
 from headtohead.comparing.questions import ask, layers_of, networks, unused
 from headtohead.console import say, warn
-from headtohead.data.groups import group_key
 from headtohead.errors import UserError
-from headtohead.experiment.plan import fetched_encoders
-from headtohead.files import write_text
-from headtohead.intake.problems import refuse_unusable
+from headtohead.files import sha256_of, write_text
+from headtohead.intake.problems import Problem, refuse_unusable
 from headtohead.intake.table import counted
 from headtohead.methods.outside.answers import matched
 from headtohead.methods.outside.recipes import recipe_for
 from headtohead.methods.outside.ties import Ties
-from headtohead.pipeline.dealing import deal_folds
-from headtohead.pipeline.fetch import fetch_encoders
+from headtohead.orchestration.terminal import Shortcuts
+from headtohead.pipeline.own_files import copies
+from headtohead.pipeline.prepare_own import write_prepared
 from headtohead.scaffold.create import write_workspace
 from headtohead.settings.experiment import Experiment
 from headtohead.settings.params import OwnFile
 from headtohead.settings.reading import NONE, ReadOptions
-from headtohead.settings.recipes import Finetuned, Network, Neural, fused_layers
+from headtohead.settings.recipes import Finetuned, Network
 from headtohead.workspace import Workspace
 
 COLUMNS = ("text", "label", "question", "id", "group")
 FEWEST_EPOCHS = 2
 FEWER_LAYERS = (4, 3, 2)
 PLANNED_SHARE = 0.9
-"""Of the minutes. The rest is for the estimate's error."""
+"""The share of the minutes that is planned for. The rest is for the estimate's error."""
 HEADROOM = 1.2
-"""On the minutes that a note advises, as the next command measures the machine's speed anew."""
+"""A note advises this many times the minutes, as the next command measures the machine's speed anew."""
 
 
 class Proposal:
@@ -58,26 +55,35 @@ class Proposal:
     def __init__(self, out: Path, files: Files, options: Options) -> None:
         self.out, self.files, self.options = out, files, options
         self.is_new = not (out / "params.yaml").exists()
-        draft = None if self.is_new else Draft.read(out)
-        self.dataset = _read(files, options, draft)
+        if self.is_new:
+            name, read, max_rows = None, options.read, options.max_rows
+        else:
+            name, entry = _own_file(out)
+            read, max_rows = entry.read.updated(task=entry.task), entry.max_rows
+        self._digests = _digests_of({key: Path(path) for key, path in files.absolute().items()})
+        self.dataset = _read(files, read, max_rows, options.slice or [])
         train, self.task = self.dataset.records("train"), self.dataset.options.task or ""
         self.texts = Texts.of(train, sum(len(part.splits) for part in self.dataset.parts))
         self.speed = None if options.methods == [LINEAR] else speed.measure()
-        choices = choose(train, self.task, options if self.is_new else Options(), self.speed)
-        draft = draft or Draft.new(files.path, self._entry(), choices)
+        if name is None:
+            draft = Draft.new(files.path, self._entry(), choose(train, self.task, options, self.speed))
+        else:
+            # The options of a later question size only what it adds.
+            draft = Draft.read(out, name, choose(train, self.task, Options(), self.speed))
         if self.texts.rows >= ROWS_FOR_ONE_ROUND:
             draft.cheap_rounds = 1
         if options.margin is not None:
             draft.params["margin"] = options.margin
         if options.slice:
-            entry = draft.params["datasets"][draft.dataset]
-            entry["slices"] = list(dict.fromkeys([*entry.get("slices", ()), *options.slice]))
+            written = draft.params["datasets"][draft.dataset]
+            written["slices"] = list(dict.fromkeys([*written.get("slices", ()), *options.slice]))
         self.notes: list[str] = []
-        for name, value in (options.against or {}).items():
-            self._add_outside(draft, name, value)
-        self.draft = self._within_budget(draft, choices)
+        for method, value in (options.against or {}).items():
+            self._add_outside(draft, method, value)
+        self.draft = self._within_budget(draft)
 
     def _add_outside(self, draft: Draft, name: str, value: str) -> None:
+        """Define the method `name` for a file of outside answers or an estimator, and check the answers."""
         if name in draft.experiment.methods and not draft.experiment.is_outside(name):
             raise UserError(f"--against: {name} is the name of one of our methods. Choose another.")
         train = recipe_for(value, self.out)
@@ -90,7 +96,7 @@ class Proposal:
         draft.define(name, {"train": train})
 
     def _entry(self) -> dict[str, Any]:
-        """The data set's, in params.yaml."""
+        """Return the data set's entry for params.yaml."""
         files, options = self.files, self.options
         is_split = bool(files.dev or files.test)
         if is_split and (options.folds or 1) > 1:
@@ -110,69 +116,90 @@ class Proposal:
             "folds": folds if folds > 1 else None,
         }
 
-    def _within_budget(self, start: Draft, choices: Choices) -> Draft:
-        """The ladder's fine-tuning gets fewer epochs if it must, then fewer layers, and else is left out."""
+    def _within_budget(self, start: Draft) -> Draft:
+        """Return the draft with the question asked, and with no more fine-tuning than the minutes allow.
+
+        If need be, the ladder's network gets fewer epochs, then fewer layers, and at last is left out.
+        """
 
         def asked(fine_tune: bool) -> Draft:
-            ask(draft := copy.deepcopy(start), self.options, choices, fine_tune=fine_tune)
+            draft = copy.deepcopy(start)
+            ask(draft, self.options, fine_tune=fine_tune)
             return draft
 
         def needed(draft: Draft) -> float:
-            return self.estimates(draft.experiment, [run.method for run in draft.added])[1] / PLANNED_SHARE
+            _, seconds = self.estimates(draft.experiment, [run.method for run in draft.added])
+            return seconds / PLANNED_SHARE
 
         def advised(draft: Draft) -> int:
             return math.ceil(HEADROOM * needed(draft) / 60)
 
-        draft, budget = asked(True), self.options.budget(self.task)
-        if budget == math.inf or needed(draft) <= budget or (without := asked(False)).added == draft.added:
+        draft, allowed = asked(True), budget(self.options.question, self.options.minutes, self.task)
+        if allowed == math.inf or needed(draft) <= allowed:
             return draft
-        is_open = not (self.options.epochs or networks(start.experiment, start.in_use))
-        whole = minutes = advised(draft)
-        for cheaper in _cheaper(draft, LADDERS[self.task].tuned) if is_open else ():
-            if needed(cheaper) <= budget:
-                self.notes.append(
-                    "To fit the minutes, fine-tuning has fewer epochs or layers than usual. "
-                    f"In full: --minutes {whole}, with an --out that hasn't been trained in"
-                )
-                return cheaper
-            minutes = advised(cheaper)
-        in_full = f", or {whole} to have it in full" * (whole > minutes)
-        self.notes.append(
-            f"Fine-tuning is left out to fit the minutes. To add it: --minutes {minutes}{in_full}"
-        )
+        without = asked(False)
+        if without.added == draft.added:  # The user named these networks, so they stay as they are.
+            return draft
+        in_full = least = advised(draft)
+        may_shrink = not (self.options.epochs or networks(start.experiment, start.in_use))
+        if may_shrink:
+            for cheaper in _cheaper(draft, LADDERS[self.task].tuned):
+                if needed(cheaper) <= allowed:
+                    self.notes.append(
+                        "To fit the minutes, fine-tuning has fewer epochs or layers than usual. "
+                        f"In full: --minutes {in_full}, with an --out that hasn't been trained in"
+                    )
+                    return cheaper
+                least = advised(cheaper)
+        note = f"Fine-tuning is left out to fit the minutes. To add it: --minutes {least}"
+        if in_full > least:
+            note += f", or {in_full} to have it in full"
+        self.notes.append(note)
         return without
 
     def estimates(self, experiment: Experiment, runs: list[str]) -> list[float]:
-        return Estimator(Workspace(self.out), experiment, self.texts).of_rungs(runs)
+        """Return the seconds for the cheap runs and those for the others. `runs` has each run's method."""
+        return Forecaster(Workspace(self.out), experiment, self.texts).of_rungs(runs)
 
     def write(self) -> None:
-        draft, texts = self.draft, self.draft.texts()
-        with _undone_if_refused(self.out):
-            if self.is_new:
-                folds = draft.experiment.folds(draft.dataset)
-                found = Options(read=self.dataset.options, folds=folds or 1)
-                note_start(Workspace(self.out), self.files, self.options, found)
-                write_workspace(self.out, texts)
-                if folds:  # Too few rows for them are best refused while other options can still be given.
-                    records = [
-                        one for one in self.dataset.parts[0].reading.records if one.get("answers", True)
-                    ]
-                    deal_folds(Workspace(self.out), draft.dataset, records, list(map(group_key, records)))
-            else:
-                for name, text in texts.items():
-                    write_text(self.out / name, text)
-            fetch_encoders(workspace := Workspace(self.out))
-            _check_encoders(workspace)
+        """Make the workspace, or replace its settings. The pipeline's stages check and do all the rest."""
+        workspace, texts = Workspace(self.out), self.draft.texts()
+        if self.is_new:
+            folds = self.draft.experiment.folds(self.draft.dataset)
+            found = Options(read=self.dataset.options, folds=folds or 1)
+            note_start(workspace, self.files, self.options, found)
+            write_workspace(self.out, texts)
+        else:
+            for name, text in texts.items():
+                write_text(self.out / name, text)
         note_question(workspace, self.options)
 
+    def shortcuts(self) -> Shortcuts:
+        """Return a way to do a new workspace's `prepare` stage with the rows that have been read here."""
+        workspace, name = Workspace(self.out), self.draft.dataset
+
+        def prepare() -> bool:
+            entry = workspace.experiment.params.datasets[name]
+            assert isinstance(entry, OwnFile)
+            if _digests_of(copies(workspace, name, entry)) != self._digests:
+                return False  # A file has changed since it was read.
+            write_prepared(workspace, name, entry, self.dataset, self._problems)
+            return True
+
+        return {f"prepare@{name}": prepare} if self.is_new else {}
+
+    @cached_property
+    def _problems(self) -> list[Problem]:
+        experiment = self.draft.experiment
+        blocks = [experiment.training(*one) for one in networks(experiment, self.draft.in_use).items()]
+        cut_at = min((one.max_length for one in blocks), default=2**62)  # A linear model reads all.
+        return intake.find_problems(self.dataset, cut_at, in_folds=bool(experiment.folds(self.draft.dataset)))
+
     def tell(self) -> None:
+        """Say how a new workspace's file was read, and what will be trained."""
         if self.is_new:
-            experiment = self.draft.experiment
-            blocks = [experiment.training(*one) for one in networks(experiment, self.draft.in_use).items()]
-            cut_at = min((one.max_length for one in blocks), default=2**62)  # A linear model reads all.
-            in_folds = bool(experiment.folds(self.draft.dataset))
-            problems = intake.find_problems(self.dataset, cut_at, in_folds=in_folds)
-            say(f"{intake.describe(self.dataset, problems, in_folds=in_folds)}\n")
+            in_folds = bool(self.draft.experiment.folds(self.draft.dataset))
+            say(f"{intake.describe(self.dataset, self._problems, in_folds=in_folds)}\n")
         say("\n".join(f"{key:<8}  {value}" for key, value in self._lines()))
         if names := unused(self.draft, self.options):
             warn(f"No method here has a use for {' or '.join(names)}.")
@@ -192,7 +219,7 @@ class Proposal:
 
 
 def _cheaper(draft: Draft, tuned: str) -> Iterator[Draft]:
-    """The draft, with a little less fine-tuning at each turn, and alike for all that are compared."""
+    """Yield the draft again and again, with a little less fine-tuning each time, alike for all networks."""
     (recipe,) = networks(draft.experiment, [tuned]).values()
     block = draft.params["training"][recipe.training]
     while block["epochs"] > FEWEST_EPOCHS:
@@ -206,13 +233,8 @@ def _cheaper(draft: Draft, tuned: str) -> Iterator[Draft]:
             yield draft
 
 
-def expectation(estimates: list[float], runs: int) -> str:
-    first, whole = in_words(estimates[0]), in_words(sum(estimates))
-    sooner = f" The cheap methods give verdicts and a model in {first}." if all(estimates) else ""
-    return f"\nExpect {whole} for {counted(runs, 'run')}, on an otherwise idle machine.{sooner}\n"
-
-
 def _settings(experiment: Experiment, method: str) -> Iterator[str]:
+    """Yield the phrases that describe a method's encoders and sizes."""
     recipe = experiment.recipe(method)
     for name in experiment.encoder_names(recipe):
         layers = layers_of(experiment, recipe)
@@ -225,14 +247,26 @@ def _settings(experiment: Experiment, method: str) -> Iterator[str]:
         yield f"at most the top {counted(recipe.trained_layers, 'layer')}"
 
 
-def _read(files: Files, options: Options, draft: Draft | None) -> intake.Dataset:
-    read, max_rows = options.read, options.max_rows
-    if draft and isinstance(entry := draft.experiment.params.datasets[draft.dataset], OwnFile):
-        read, max_rows = entry.read.updated(task=entry.task), entry.max_rows
+def _own_file(out: Path) -> tuple[str, OwnFile]:
+    """Return the name and the entry of the user's file in a workspace."""
+    for name, entry in Experiment.read(out).params.datasets.items():
+        if isinstance(entry, OwnFile):
+            return name, entry
+    raise UserError(f"{out / 'params.yaml'} no longer lists your file. Give --out a new folder.")
+
+
+def _digests_of(files: dict[str, Path]) -> dict[str, str]:
+    """Return a digest of each file. One that can't be read is left out, since reading it will say why."""
+    return {
+        key: sha256_of(path) for key, path in files.items() if path.is_file() and os.access(path, os.R_OK)
+    }
+
+
+def _read(files: Files, read: ReadOptions, max_rows: int | None, slices: list[str]) -> intake.Dataset:
     if read.label == NONE:
         raise UserError(f"Training needs labels, so --label can't be {NONE}. Name their column.")
     dataset = intake.read_dataset(
-        files.path, read, dev=files.dev, test=files.test, max_rows=max_rows, slices=options.slice or ()
+        files.path, read, dev=files.dev, test=files.test, max_rows=max_rows, slices=slices
     )
     refuse_unusable(dataset)
     return dataset
@@ -253,40 +287,3 @@ def _kept_options(given: ReadOptions, dataset: intake.Dataset) -> dict[str, Any]
     if class_names := dataset.parts[0].reading.options.class_names:
         kept["class_names"] = class_names
     return kept | given.model_dump(exclude_none=True, exclude={"task"})
-
-
-@contextmanager
-def _undone_if_refused(out: Path) -> Iterator[None]:
-    """So that the mended command finds the folder as this one did."""
-    before = set(out.iterdir()) if out.exists() else set()
-    settings = {path: path.read_bytes() for path in before if path.name in ("params.yaml", "methods.yaml")}
-    try:
-        yield
-    except UserError:
-        for path in set(out.iterdir()) - before:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        for path, content in settings.items():
-            write_text(path, content.decode())
-        raise
-
-
-def _check_encoders(workspace: Workspace) -> None:
-    """The plan stage would refuse the same, but in terms of params.yaml."""
-    experiment, encoders = workspace.experiment, fetched_encoders(workspace)
-    for method in dict.fromkeys(run.method for run in experiment.params.runs.values()):
-        if not (name := experiment.encoder_name(recipe := experiment.recipe(method))):
-            continue
-        fetched = encoders[name]
-        if fetched.not_run and Path(fetched.source).is_absolute():
-            raise UserError(f"--encoder: {fetched.not_run}")
-        layers = min(filter(None, (experiment.params.encoders.layers, fetched.layers)), default=0)
-        if isinstance(recipe, Neural) and 0 < layers < (fused := fused_layers(recipe.fusion)):
-            raise UserError(
-                f"{method} fuses {fused} layers, and {fetched.source} would have {layers}. Give --layers "
-                "or --encoder more, or leave the fusion out with --methods bert-thre,bert-lstm-none."
-            )
-        length = experiment.training(method, recipe).max_length if isinstance(recipe, Network) else 0
-        if fetched.longest and length > fetched.longest:
-            raise UserError(
-                f"{fetched.source} reads at most {fetched.longest} tokens. Give that as --max-length."
-            )

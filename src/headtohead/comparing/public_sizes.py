@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from headtohead.comparing import speed
-from headtohead.comparing.estimate import Estimator, Texts, in_words
+from headtohead.comparing.estimate import Forecaster, Texts, in_words
 from headtohead.data.folds import DEV_PARTS
 from headtohead.settings.params import Dataset
 from headtohead.workspace import Workspace
@@ -29,7 +29,7 @@ SIZES = {
 
 
 def forecast(workspace: Workspace, names: Iterable[str]) -> str:
-    """A sentence, or nothing if none of these runs is on a whole public data set."""
+    """Return a sentence on these runs' time, or nothing if none of them is on a whole public data set."""
     experiment = workspace.experiment
     runs = [experiment.params.runs[name] for name in names]
     seconds, counted = 0.0, 0
@@ -41,7 +41,7 @@ def forecast(workspace: Workspace, names: Iterable[str]) -> str:
                 rows = texts.train + texts.held_out
                 train = round(rows * (1 - 1 / entry.folds) * (1 - 1 / DEV_PARTS))
                 texts = replace(texts, train=train, held_out=rows - train)
-            seconds += sum(Estimator(workspace, experiment, texts).of_rungs(methods))
+            seconds += sum(Forecaster(workspace, experiment, texts).of_rungs(methods))
             counted += len(methods)
     if not counted:
         return ""

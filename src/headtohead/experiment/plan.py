@@ -324,7 +324,9 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
     if isinstance(plan.recipe, Neural) and (fused := fused_layers(plan.recipe.fusion)) > layers:
         raise UserError(
             f"{method} fuses {fused} layers ({plan.recipe.fusion}), but {fetched.source} "
-            f"has {layers} here. Raise `encoders.layers` in params.yaml, or choose another fusion or encoder."
+            f"has {layers} here. Raise `encoders.layers` in params.yaml, or choose another fusion or "
+            "encoder. With `compare`, give --layers or --encoder more, or leave the fusion out with "
+            "--methods bert-thre,bert-lstm-none."
         )
     _check_length(method, plan, fetched)
     encoder = EncoderPlan(
@@ -346,7 +348,7 @@ def _check_length(name: str, plan: Plan, fetched: Fetched) -> None:
     if sizes and fetched.longest and sizes.max_length > fetched.longest:
         raise UserError(
             f"{name} has a max_length of {sizes.max_length}, but {fetched.source} reads at most "
-            f"{fetched.longest} tokens. Lower it."
+            f"{fetched.longest} tokens. Lower it, which `compare` does with --max-length."
         )
 
 

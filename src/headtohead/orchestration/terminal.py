@@ -5,7 +5,7 @@ folder. It is quicker, because its stages share a few processes. `make run` uses
 """
 
 import subprocess
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,13 +30,22 @@ MOST_WORKERS = 4
 BYTES_FOR_A_FOLD = 6e9
 """The machine's memory for each fold that is fine-tuned at a time. A base-size encoder takes about half."""
 
+Shortcuts = Mapping[str, Callable[[], bool]]
+"""By a stage's name, a quicker way to make its outputs in this process. It returns False if it can't."""
+
 
 class Terminal(Local):
     """Light stages run side by side, and so do small networks. Any other stage has the machine to itself."""
 
-    def __init__(self, workspace: Workspace, workers: Workers) -> None:
+    def __init__(self, workspace: Workspace, workers: Workers, shortcuts: Shortcuts) -> None:
         super().__init__(workspace, workers)
+        self._shortcuts = shortcuts
         self._networks = networks_at_once(workspace, workers.count)
+
+    def execute(self, stage: Stage) -> None:
+        shortcut = self._shortcuts.get(stage.name)
+        if not (shortcut and shortcut()):
+            super().execute(stage)
 
     def has_room(self, stage: Stage, running: Collection[Stage]) -> bool:
         return len(running) < min(self._at_once(one) for one in (stage, *running))
@@ -86,9 +95,11 @@ def workers_for(folder: Path, *, quiet: bool) -> Workers:
 
 
 @contextmanager
-def scheduler_for(workspace: Workspace, workers: Workers) -> Iterator[Scheduler]:
+def scheduler_for(
+    workspace: Workspace, workers: Workers, shortcuts: Shortcuts | None = None
+) -> Iterator[Scheduler]:
     """Yield a scheduler of the workspace's stages. At the end, dvc.lock is written."""
-    place = Terminal(workspace, workers)
+    place = Terminal(workspace, workers, shortcuts or {})
     with place.repository as repository:
         yield Scheduler(repository.graph, place)
 

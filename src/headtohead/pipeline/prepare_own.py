@@ -25,8 +25,15 @@ def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
     for part in dataset.parts:
         for note in part.reading.notes:
             say(f"{part.reading.path}: {note}")
-    for problem in problems:
+    for problem in _of_every_method(problems):
         warn(f"{name}: {problem}")
+    write_prepared(workspace, name, entry, dataset, problems)
+
+
+def write_prepared(
+    workspace: Workspace, name: str, entry: OwnFile, dataset: Dataset, problems: list[Problem]
+) -> None:
+    """Write the stage's folder, from a data set that has been read as `entry` says."""
     labels = sorted(set().union(*label_counts(dataset).values()))
     card = DatasetCard(
         about=source_of(entry).about,
@@ -35,7 +42,7 @@ def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
         settings=entry.model_dump(),
         labels={label: label for label in labels},
         folds=entry.folds,
-        problems=list(map(str, problems)),
+        problems=list(map(str, _of_every_method(problems))),
     )
     with replacing_folder(workspace.prepared(name)) as folder:
         if entry.folds:
@@ -52,8 +59,13 @@ def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
     say(f"{name}: {card.sizes}")
 
 
+def _of_every_method(problems: list[Problem]) -> list[Problem]:
+    """Leave out the long texts. Where those are cut is up to each method, whose training counts them."""
+    return [problem for problem in problems if problem.kind != "long texts"]
+
+
 def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[Dataset, list[Problem]]:
-    """The copies are read, but every message names the user's own files."""
+    """Read the workspace's copies, and find their problems. Every message names the user's own files."""
     paths = copies(workspace, name, entry)
     if (grouped := entry.group_near_copies) is None:
         grouped = name not in first_datasets(workspace.root)
@@ -71,9 +83,7 @@ def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[Datase
         )
         named = zip(dataset.parts, map(Path, entry.files.values()), strict=True)
         dataset = Dataset([replace(part, reading=replace(part.reading, path=path)) for part, path in named])
-        # Where texts are cut is up to each method, and its training counts them exactly.
-        found = find_problems(dataset, in_folds=bool(entry.folds))
-        problems = [problem for problem in found if problem.kind != "long texts"]
+        problems = find_problems(dataset, in_folds=bool(entry.folds))
         refuse_unusable(dataset)
     except UserError as error:
         message = str(error)
