@@ -23,9 +23,9 @@ def test_the_sample_is_seeded_unbalanced_and_correlated(tmp_path):
 @given(st.lists(st.integers(0, 60).map(str), min_size=1), st.integers(0, 99))
 def test_splits_keep_groups_together_at_three_to_one_to_one(keys, seed):
     keys = pd.Series(keys)
-    assigned = splits.assign(keys, seed)
+    assigned = pd.Series(splits.split_exactly(keys.tolist(), seed))
     assert (assigned.groupby(keys).nunique() == 1).all()
     assert (
         keys[assigned == "dev"].nunique() == keys[assigned == "test"].nunique() == round(keys.nunique() / 5)
     )
-    assert splits.assign(keys[::-1], seed).sort_index().equals(assigned)
+    assert splits.split_exactly(keys.tolist()[::-1], seed)[::-1] == assigned.tolist()

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from headtohead.data.groups import group_key
+from headtohead.data.records import labels_of
+from headtohead.data.splits import split_by_hash
 from headtohead.intake import ReadOptions, find_problems, read_dataset
-from headtohead.intake.splitting import assign
 
 HEALTHY = [(f"text {row}", "ab"[row % 2]) for row in range(200)]
 drawn = st.lists(
@@ -14,7 +16,7 @@ drawn = st.lists(
 
 
 def split(records, seed=0):
-    return assign(records, seed)
+    return split_by_hash(list(map(group_key, records)), list(map(labels_of, records)), seed)
 
 
 @pytest.fixture

@@ -19,7 +19,8 @@ from sklearn.svm import LinearSVC
 
 from headtohead.data.documents import read_imdb
 from headtohead.data.folds import deal, split_of
-from headtohead.intake.splitting import assign
+from headtohead.data.groups import text_key
+from headtohead.data.splits import split_by_hash
 from headtohead.tasks import get_task
 from headtohead.verdicts import DatasetCounts, Question, RunCounts, judge
 from headtohead.verdicts.intervals import compare
@@ -151,8 +152,8 @@ def test_folds_halve_the_interval_of_one_split_with_three_seeds_and_three_compar
     task = "multilabel" if "labels" in file else "classify"
     labels = file.iloc[:, 1].str.split("[,;|]" if task == "multilabel" else "\n")
     corpus = Corpus(file["text"], labels, task, chinese=name == "chnsenticorp")
-    records = [{"text": text, "labels": own} for text, own in zip(corpus.texts, labels, strict=True)]
-    splits = np.array(assign(records, 0))
+    units = [text_key({"text": text}) for text in corpus.texts]
+    splits = np.array(split_by_hash(units, list(labels), 0))
     train, test = (np.flatnonzero(splits == split) for split in ("train", "test"))
     seeds = {learner: (1, 2, 3) if learner == "SGD" else (1,) for learner in LEARNERS}
     runs = {

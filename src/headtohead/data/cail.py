@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from headtohead.data.splits import Corpus
+from headtohead.data.corpus import Corpus
 from headtohead.errors import UserError
 
 

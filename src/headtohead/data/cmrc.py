@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from headtohead.data.corpus import Corpus
 from headtohead.data.json_values import read_values
-from headtohead.data.splits import Corpus
 from headtohead.data.squad import Squad, read_squad
 
 

@@ -8,10 +8,12 @@ import tarfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from headtohead.data.corpus import Corpus
 from headtohead.data.json_values import read_values
-from headtohead.data.splits import Corpus, draw, hold_out
+from headtohead.data.splits import draw_units, hold_out
 from headtohead.errors import UserError
 from headtohead.files import read_jsonl
 
@@ -29,6 +31,10 @@ def clean(text: str) -> str:
 
 def _table(rows: Iterable[tuple[str, str, str]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["id", "text", "label"])
+
+
+def _sampled_down(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.loc[draw_units(rows["id"].tolist(), PAPER_ROWS)]
 
 
 def _members(archive: Path, pattern: str) -> Iterator[tuple[re.Match[str], str]]:
@@ -66,7 +72,7 @@ def read_yelp(archive: Path) -> Corpus:
         lines = enumerate(csv.reader(io.StringIO(content, newline="")), start=1)
         split = name[1]
         rows = _table((f"{split}-{n}", text, stars) for n, (stars, text) in lines)
-        parts[split] = draw(rows, PAPER_ROWS)
+        parts[split] = _sampled_down(rows)
     return Corpus(parts["train"], parts["test"])
 
 
@@ -76,7 +82,7 @@ def read_yelp_5k(path: Path) -> Corpus:
     rows = _table(
         (str(n), one["sentence"].removeprefix("Text: ").strip(), STARS[one["label"]]) for n, one in listed
     )
-    test = hold_out(rows, "test", YELP_5K_TEST)
+    test = np.array(hold_out(rows["text"].tolist(), "test", YELP_5K_TEST), dtype=bool)
     return Corpus(rows[~test], rows[test])
 
 
@@ -95,7 +101,7 @@ def read_amazon(path: Path) -> Corpus:
     test = test[test["label"].isin(frequent)]
     if test.empty:
         raise UserError(f"{test_file} has no English review of the training file's categories.")
-    return Corpus(draw(rows[rows["label"].isin(frequent)], PAPER_ROWS), test)
+    return Corpus(_sampled_down(rows[rows["label"].isin(frequent)]), test)
 
 
 def _english_reviews(path: Path) -> Iterator[tuple[str, str, str]]:

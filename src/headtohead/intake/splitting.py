@@ -1,21 +1,19 @@
-"""Divide a user's records into train, dev and test, about 3:1:1, so that the split survives new rows."""
+"""Read a user's file, with any ready-made dev and test files, as one data set that is split."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
-from headtohead.data.groups import WHOLE_WORDS, WordRule, drawn_number, group_key, join_near_copies, text_key
+from headtohead.data.groups import WHOLE_WORDS, WordRule, group_key, join_near_copies, text_key
 from headtohead.data.records import Record, labels_of
+from headtohead.data.splits import draw_rows, split_by_hash
 from headtohead.intake.reading import Reading, collector_paused, read_file
 from headtohead.settings.reading import ReadOptions
 
-_FIFTHS = ("test", "dev", "train", "train", "train")
-
 
 @dataclass(frozen=True)
-class Part:
+class DatasetFile:
     """One file of a data set."""
 
     reading: Reading
@@ -27,7 +25,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Dataset:
-    parts: list[Part]
+    parts: list[DatasetFile]
     """The main file, then the ready-made dev and test files if there are any."""
 
     @property
@@ -86,14 +84,16 @@ def read_dataset(
         readings = [_thinned(reading, max_rows * len(reading.records) // total) for reading in readings]
 
     main, *others = readings
-    parts = [_part(main, assign(main.records, seed, given=ready_made))]
+    units = [group_key(record) for record in main.records]
+    labels = [labels_of(record) for record in main.records]
+    parts = [_part(main, split_by_hash(units, labels, seed, given=ready_made))]
     for split, reading in zip(ready_made, others, strict=True):
         parts.append(_part(reading, [split] * len(reading.records)))
     return Dataset(parts)
 
 
-def _part(reading: Reading, splits: list[str]) -> Part:
-    return Part(reading, splits, [text_key(record) for record in reading.records])
+def _part(reading: Reading, splits: list[str]) -> DatasetFile:
+    return DatasetFile(reading, splits, [text_key(record) for record in reading.records])
 
 
 def _set_groups_apart(reading: Reading, split: str) -> None:
@@ -105,37 +105,11 @@ def _set_groups_apart(reading: Reading, split: str) -> None:
 
 def _thinned(reading: Reading, most_rows: int) -> Reading:
     """Keep the whole groups that fit in `most_rows`, drawn by their hash. At least one is kept."""
-    units = [group_key(record) for record in reading.records]
-    sizes = Counter(units)
-    drawn: set[bytes] = set()
-    room = most_rows
-    for unit in sorted(sizes, key=lambda unit: drawn_number(b"kept:" + unit)):
-        if sizes[unit] <= room or not drawn:
-            drawn.add(unit)
-            room -= sizes[unit]
-    is_kept = [unit in drawn for unit in units]
+    is_kept = draw_rows([group_key(record) for record in reading.records], most_rows)
     records = list(compress(reading.records, is_kept))
     return replace(
         reading,
         records=records,
         numbers=list(compress(reading.numbers, is_kept)),
-        notes=[*reading.notes, f"Drew {len(records):,} of the {len(units):,} rows at random."],
+        notes=[*reading.notes, f"Drew {len(records):,} of the {len(is_kept):,} rows at random."],
     )
-
-
-def assign(records: Sequence[Record], seed: int, given: Collection[str] = ()) -> list[str]:
-    """Return the split of each record. What would fall in a split that is `given` ready-made goes to train.
-
-    A unit is a group, or else all the rows with one text. Its split comes from its own hash, and so owes
-    nothing to other rows. The exception is the first unit with each label, which goes to train. That gets
-    a rare label into training, and rows that are added at the end can't change which unit is first.
-    """
-    units = [group_key(record) for record in records]
-    first_with_label: dict[str, bytes] = {}
-    for record, unit in zip(records, units, strict=True):
-        for label in labels_of(record):
-            first_with_label.setdefault(label, unit)
-    always_trained = set(first_with_label.values())
-    fifths = ["train" if split in given else split for split in _FIFTHS]
-    salt = f"{seed}:".encode()
-    return ["train" if unit in always_trained else fifths[drawn_number(salt + unit) % 5] for unit in units]

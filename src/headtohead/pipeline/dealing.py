@@ -13,7 +13,10 @@ from headtohead.workspace import Workspace
 def deal_folds(
     workspace: Workspace, name: str, records: Sequence[Record], units: Sequence[Hashable]
 ) -> list[Place]:
-    """A row is known again by its group, or else by its text, wherever in the file it now stands."""
+    """Return each record's place in the folds.
+
+    A row that was dealt before is known again by its group, or else by its text, wherever it now stands.
+    """
     settings, ledger = workspace.experiment.params.datasets[name], workspace.folds(name)
     assert settings.folds
     dealing = settings.model_dump(include={"folds", "split_seed", "split_by"})
@@ -28,9 +31,12 @@ def deal_folds(
 
 
 def _key(record: Record, *, by_group: bool) -> str:
-    """A digest, so that the ledger can be committed without the data."""
-    is_copy = str(record.get("group")).startswith(COPIES)  # That group's name changes with its first row.
-    return digest((text_key if is_copy else group_key)(record).hex() if by_group else record["id"])
+    """Return what a row is remembered by. It is a digest, so the ledger can be committed without the data."""
+    if not by_group:
+        return digest(record["id"])
+    if str(record.get("group")).startswith(COPIES):  # That group's name changes with its first row.
+        return digest(text_key(record).hex())
+    return digest(group_key(record).hex())
 
 
 def _require_rows(name: str, places: set[Place], folds: int) -> None:

@@ -1,13 +1,14 @@
 """The prepare stage: raw files to records, in one split or in folds."""
 
+import numpy as np
 import pandas as pd
 
 from headtohead.console import say
 from headtohead.data import cail, cmrc, documents, splits
+from headtohead.data.corpus import Corpus
 from headtohead.data.prepared import DatasetCard, write_folds, write_splits
 from headtohead.data.records import SPLITS, Record
 from headtohead.data.sources import SOURCES
-from headtohead.data.splits import Corpus
 from headtohead.errors import UserError
 from headtohead.files import read_json, read_jsonl, replacing_folder, write_json
 from headtohead.pipeline.dealing import deal_folds
@@ -52,7 +53,7 @@ def prepare(workspace: Workspace, name: str) -> None:
         found = sorted(set(pd.concat([rows, test]).get("label", ())))
         card.labels, card.notes = corpus.labels or {one: one for one in found}, corpus.notes
         if settings.folds:
-            records, units = _records(rows), rows[_unit(rows, settings)].tolist()
+            records, units = _records(rows), _units(rows, settings)
             write_folds(folder, card, records, deal_folds(workspace, name, records, units))
         else:
             parts = _split(rows, test, settings)
@@ -65,23 +66,27 @@ def prepare(workspace: Workspace, name: str) -> None:
 
 
 def _kept(rows: pd.DataFrame, settings: Dataset) -> pd.DataFrame:
-    rows = splits.draw(rows, settings.max_documents, by="group" if "group" in rows else "id")
+    """Return the documents that the settings keep, with their texts cleaned if they ask for that."""
+    documents_of_rows = rows["group" if "group" in rows else "id"].tolist()
+    rows = rows.loc[splits.draw_units(documents_of_rows, settings.max_documents)]
     return rows.assign(text=rows["text"].map(documents.clean)) if settings.clean and "text" in rows else rows
 
 
-def _unit(rows: pd.DataFrame, settings: Dataset) -> str:
-    """The column whose equal values stay together."""
-    return "id" if settings.split_by == "sentence" else "group" if "group" in rows else "text"
+def _units(rows: pd.DataFrame, settings: Dataset) -> list[str]:
+    """Return each row's unit. Rows of one unit stay in one split or fold."""
+    if settings.split_by == "sentence":
+        return rows["id"].tolist()
+    return rows["group" if "group" in rows else "text"].tolist()
 
 
 def _split(rows: pd.DataFrame, test: pd.DataFrame | None, settings: Dataset) -> dict[str, pd.DataFrame]:
-    if test is not None:
-        dev = splits.hold_out(
-            rows, settings.split_seed, len(rows) // 10, "text" if "text" in rows else "group"
-        )
-        return {"train": rows[~dev], "dev": rows[dev], "test": test}
-    assigned = splits.assign(rows[_unit(rows, settings)], settings.split_seed)
-    return {split: rows[assigned == split] for split in SPLITS}
+    """Divide the rows 3:1:1 or, if the data has its own test split, hold out a tenth of them as dev."""
+    if test is None:
+        assigned = np.array(splits.split_exactly(_units(rows, settings), settings.split_seed))
+        return {split: rows[assigned == split] for split in SPLITS}
+    units = rows["text" if "text" in rows else "group"].tolist()
+    is_dev = np.array(splits.hold_out(units, settings.split_seed, len(rows) // 10), dtype=bool)
+    return {"train": rows[~is_dev], "dev": rows[is_dev], "test": test}
 
 
 def _records(rows: pd.DataFrame) -> list[Record]:
