@@ -178,6 +178,7 @@ stages:
       - stages/report.py
       - .headtohead/code  # every stage's, since a change to any makes results stale
       - .headtohead/plan
+      - data/prepared  # for what no result depends on, such as the columns to slice by
       - results
       - reports/best.json
     params:

@@ -52,15 +52,17 @@ def test_renaming_a_column_or_asking_for_a_slice_retrains_nothing(project, edit,
     folder, stage = project / "exp", "train@tickets-linear-s1"
     run(folder, "dvc", "repro", stage)
     before = (folder / "trained/tickets-linear-s1/training.json").read_bytes()  # It holds the time taken.
-    save(
-        project / "tickets.csv",
-        [[*row, "web"] for row in tickets(60)],
-        header=("message", "topic", "channel"),
-    )
+    header = ("message", "topic", "channel")
+    save(project / "tickets.csv", [[*row, "web"] for row in tickets(60)], header=header)
     edit(folder / "params.yaml", "text: body", "text: message")
     edit(folder / "params.yaml", "source: file", "source: file\n    slices: [channel]")
-    run(folder, "dvc", "repro", stage)
+    run(folder, "dvc", "repro", "report")
     assert next(Prepared(folder / "data/prepared/tickets").records("test"))["slices"] == {"channel": "web"}
+
+    # Other values in that column alone change no result, and yet the report must show them.
+    save(project / "tickets.csv", [[*row, "phone"] for row in tickets(60)], header=header)
+    run(folder, "dvc", "repro", "report")
+    assert "phone" in (folder / "reports/tables/slices-tickets-column-1.csv").read_text(encoding="utf-8")
     assert (folder / "trained/tickets-linear-s1/training.json").read_bytes() == before
 
 

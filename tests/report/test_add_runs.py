@@ -38,7 +38,7 @@ def test_the_plan_fits_the_budget_and_is_spent_once(staged, looks, capsys):
     ]
     assert looks == [9, 21]
     assert (told := capsys.readouterr().out).count("The plan is spent.") == 2
-    assert "More runs" not in told and "times the runs" not in told
+    assert "More runs" not in told and "times as many runs" not in told
 
 
 def test_it_stops_at_the_look_that_settles_the_question(staged, looks, capsys):

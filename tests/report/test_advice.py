@@ -58,10 +58,10 @@ def test_rows_with_no_answer_are_left_out_and_counted(staged):
     path = predictions(staged.add(seeds={"linear": 1, "bert-thre": 2}).finish(), "mine-linear-s1")
     write_jsonl(path, [row | {"labels": None} if n >= 50 else row for n, row in enumerate(read_jsonl(path))])
     html = staged.report()
-    assert "Compared on the 50 rows that both answer." in html and "Linear: answers 50 of 120 rows." in html
+    assert "compared on the 50 rows that both answer." in html and "Linear: answers 50 of 120 rows." in html
     assert staged.rows("verdicts.csv")[0]["rows"] == "50"
     assert sum(int(row["Rows"]) for row in staged.rows("tables/slices-mine-length.csv")) == 50
-    assert "Compared on the 50 rows" in "".join(overview(summarise(staged.save())))
+    assert "compared on the 50 rows" in "".join(overview(summarise(staged.save())))
 
 
 def test_review_confusions_and_slices_agree_with_the_predictions(staged):

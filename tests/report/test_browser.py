@@ -90,7 +90,7 @@ def test_precomputed_results_need_no_file_and_say_what_they_are(staged, page, tm
     own = summarise(workspace)
     runs = [one for method in own.methods.values() for one in method.outcomes]
     shutil.rmtree(staged.root)
-    summary = summary_of(own.experiment, runs, own.counts, own.cards, precomputed=True)
+    summary = summary_of(own.experiment, runs, own.read_counts, own.cards, precomputed=True)
     write_report(workspace, summary, tmp_path / "out")
 
     page.goto((tmp_path / "out" / "index.html").as_uri())

@@ -37,7 +37,7 @@ def test_folds_their_verdict_and_precomputed_studies_each_have_their_place(stage
     assert summary.info.run_id in verdict.data.tags["mlflow.note.content"]
 
     outcomes = [one for method in own.methods.values() for one in method.outcomes]
-    published = summary_of(own.experiment, outcomes, own.counts, own.cards, precomputed=True)
+    published = summary_of(own.experiment, outcomes, own.read_counts, own.cards, precomputed=True)
     for name in ("small", "large"):
         write_report(workspace, published, folder := workspace.reports / "precomputed" / name)
         stage.track_precomputed(workspace, published, name, folder)

@@ -41,6 +41,22 @@ def test_runs_of_two_days_add_up_to_the_same_verdicts_and_hold_no_text(folded, t
     assert refreshed(page, partial(store.load, root=root)) == page.replace("1.00", f"{score:.2f}")
 
 
+@pytest.mark.parametrize("first_look", ["a report", "the study"])
+def test_a_further_look_keeps_its_correction(staged, tmp_path, first_look):
+    root = tmp_path / "studies"
+    staged.add(seeds={"bert-thre": 2, "bert-lstm": 2}).finish().report()
+    if first_look == "the study":
+        store.keep(staged.save(), "loan", root)
+    staged.add(seeds={"bert-thre": 4, "bert-lstm": 4}).finish()
+    second_look = summarise(staged.save()).verdicts[0].comparison
+    if first_look == "the study":
+        (staged.root / "looks.json").unlink()
+    store.keep(staged.save(), "loan", root)
+    stored = store.load("loan", root).verdicts[0]
+    assert "This is look 2" in stored.finding
+    assert (stored.comparison.low, stored.comparison.high) == (second_look.low, second_look.high)
+
+
 def test_runs_of_another_experiment_are_not_mixed_in(folded, tmp_path):
     store.keep(folded.save(), "loan", tmp_path / "studies")
     folded.params["training"]["case-factors"]["epochs"] = 9

@@ -69,7 +69,7 @@ def test_a_claim_on_several_data_sets_has_one_main_verdict_unless_they_share_row
     [across] = summary.across
     each = [one.comparison for one in summary.pairings if one.comparison and one.dataset in across.datasets]
     assert across.comparison.difference == pytest.approx(fmean(one.difference for one in each))
-    assert "mean over loan and labor, and speaks of these data sets" in across.finding
+    assert "mean over loan and labor, and says nothing about other data sets" in across.finding
 
 
 def test_folds_are_pooled_and_compared_on_the_rounds_that_both_have(staged):
@@ -85,7 +85,7 @@ def test_folds_are_pooled_and_compared_on_the_rounds_that_both_have(staged):
 
     uneven, partial = (pairs(summary)[key] for key in (("linear", "bert-thre"), ("bert-thre", "bert-lstm")))
     assert (uneven.comparison.items, uneven.comparison.verdict) == (600, "better")
-    assert uneven.finding.endswith("Compared on the 3 runs that both have.")
+    assert uneven.finding.endswith("They are compared on the 3 runs that both have.")
     assert partial.comparison.items_only and partial.comparison.items < 300
     assert "BERT-LSTM: 1 of 3 folds." in partial.caveats
 

@@ -26,7 +26,7 @@ from headtohead.experiment.best import Best, Previous
 from headtohead.files import FORMAT, read_jsonl, write_jsonl
 from headtohead.models.card import Card, read_card
 from headtohead.models.model import load_for_prepared
-from headtohead.verdicts import Method, compare, estimate, resample
+from headtohead.verdicts import Method, compare, estimate, resample, wording
 
 SEEN = "seen.safetensors"
 HELD_OUT = "held-out"
@@ -97,11 +97,7 @@ def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
     if signs:
         new.held = f"the file has changed too much since {old.name} learnt it: {'; '.join(signs)}"
     elif (found := new.previous) and found.verdict == "worse":
-        new.held = f"it is worse than {old.name} on {found.rows:,} test rows: {difference(found)}"
-
-
-def difference(found: Previous) -> str:
-    return f"{found.difference:+.2f} points (95% interval {found.low:+.2f} to {found.high:+.2f})"
+        new.held = f"it is worse than {old.name} on {found.rows:,} test rows: {wording.gain(found)}"
 
 
 def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None) -> list[str]:

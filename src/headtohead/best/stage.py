@@ -13,6 +13,7 @@ from headtohead.models.confidence import CURVE
 from headtohead.report.blind import no_better_than_blind
 from headtohead.report.counting import counts_of
 from headtohead.settings.experiment import Experiment
+from headtohead.verdicts import wording
 from headtohead.workspace import Workspace
 
 NO_DATASET = "No model is picked, as params.yaml has no file of your own, and names no data set as `best`."
@@ -27,7 +28,6 @@ OF_THE_MODEL = {
     "held",
 }
 """What stays in a model's card when it is picked again, perhaps from among other rivals."""
-VERDICTS = {"unclear": "it is unclear whether it beats", "equivalent": "it is equivalent to"}
 
 
 def pick_best(workspace: Workspace) -> None:
@@ -160,10 +160,9 @@ def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: b
         text += f", which has learnt from {'all ' * (best.refitted_on == best.rows)}{best.refitted_on:,} rows"
     if best.not_compared:
         return f"{text}; the previous model wasn't compared, as {best.not_compared}."
-    if not (old := best.previous):
+    old = best.previous
+    if not old:
         return f"{text}."
-    verdict = VERDICTS.get(old.verdict, f"it is {old.verdict} than")
-    return (
-        f"{text}; on {old.rows:,} test rows {verdict} the previous model{f', {old.name}' * bool(old.name)}: "
-        f"{gate.difference(old)}."
-    )
+    previous = f"the previous model, {old.name}" if old.name else "the previous model"
+    verdict = wording.claim(old.verdict, baseline=previous, candidate="it")
+    return f"{text}; on {old.rows:,} test rows {verdict}: {wording.gain(old)}."

@@ -63,8 +63,9 @@ def _changed_input(workspace: Workspace) -> str | None:
 def _inputs(workspace: Workspace) -> dict[str, str]:
     """Return a digest of each kind of input, under the words that name it in a reason."""
     runs = workspace.experiment.params.runs
+    slices = [workspace.prepared(name) / "slices.json" for name in workspace.experiment.params.datasets]
     files = {
-        "The runs' data or code has": [workspace.plan(name) for name in runs],
+        "The runs' data or code has": [*map(workspace.plan, runs), *slices],
         "The results have": [workspace.results(name) / "result.json" for name in runs],
         "The best model has": [workspace.reports / REPORT],
     }

@@ -20,7 +20,7 @@ from headtohead.tracking.links import precomputed_mark, printed_links
 from headtohead.tracking.overview import overview, status
 from headtohead.tracking.status import Link
 from headtohead.tracking.store import VARIABLE, opened, own_server
-from headtohead.tracking.studies import Study, studies
+from headtohead.tracking.studies import StudyPage, studies
 from headtohead.tracking.sync import Changes, sync
 from headtohead.version import __version__
 from headtohead.workspace import Workspace
@@ -54,40 +54,52 @@ def track(workspace: Workspace) -> None:
 
 
 def _mirror(
-    workspace: Workspace, datasets: list[ExperimentEntries], tables: list[Study], spared: list[Outcome]
+    workspace: Workspace, datasets: list[ExperimentEntries], tables: list[StudyPage], spared: list[Outcome]
 ) -> list[Link]:
-    """MLflow takes seconds to import, so it isn't while neither the results nor our own store has changed."""
-    best, last, port = (
-        readable_best(workspace.model("best")),
-        workspace.state / "tracked.json",
-        _port(workspace),
-    )
-    keys = [run.key for group in datasets for run in group.runs] + [one.entry.key for one in tables]
-    keys += [one.name for one in spared]
+    """Bring MLflow up to date, and return the links to its pages.
 
-    def state() -> str:
-        stored = [(one.stat().st_mtime_ns, one.stat().st_size) for one in workspace.root.glob("mlflow.db")]
-        files = sorted(files_in(workspace.root / "mlartifacts"))
-        return digest(
-            [keys, best and [best.name, best.key], str(workspace.root), port, stored, files, __version__]
-        )
-
-    if not os.environ.get(VARIABLE) and last.exists() and (noted := read_json(last))["state"] == state():
-        found, changes, model = [Link(**one) for one in noted["links"]], Changes(), noted["model"]
+    MLflow takes seconds to import. So `tracked.json` notes what the last sync wanted and what it left in the
+    workspace's own store, and the sync is skipped while both are the same.
+    """
+    best, port = readable_best(workspace.model("best")), _port(workspace)
+    wanted = {
+        "runs": [run.key for group in datasets for run in group.runs],
+        "tables": [one.entry.key for one in tables],
+        "spared": [one.name for one in spared],
+        "model": [best.name, best.key] if best else None,
+        "port": port,
+        "version": __version__,
+    }
+    path = workspace.state / "tracked.json"
+    # Others may change a shared store at any time, so a sync to one is never skipped.
+    is_own_store = not os.environ.get(VARIABLE)
+    last = read_json(path) if is_own_store and path.exists() else None
+    if last and last["state"] == digest([wanted, _own_store(workspace)]):
+        changes, model = Changes(), last["model"]
+        links = [Link(**one) for one in last["links"]]
     else:
         with opened(workspace) as store:
-            changes, model = sync(store, datasets, tables, spared), log_best(workspace, store)
-            found = printed_links(store, port)
-            if not store.shared:
-                write_json(
-                    last, {"state": state(), "links": [one.model_dump() for one in found], "model": model}
-                )
+            changes = sync(store, datasets, tables, spared)
+            model = log_best(workspace, store)
+            links = printed_links(store, port)
+        if is_own_store:
+            state = digest([wanted, _own_store(workspace)])
+            write_json(path, {"state": state, "links": [one.model_dump() for one in links], "model": model})
     counts = [f"{count} {what}" for what, count in asdict(changes).items() if count]
     say(f"MLflow runs: {', '.join(counts) or 'up to date'}.")
     if model:
         there = f"cd {shlex.quote(str(workspace.root))}"
         say(f"To serve the best model: {there} && mlflow models serve --env-manager local -m {model}")
-    return found
+    return links
+
+
+def _own_store(workspace: Workspace) -> object:
+    """Return what changes whenever the workspace's own store is written to, pruned or moved."""
+    database = workspace.root / "mlflow.db"
+    if not database.exists():
+        return None
+    artifacts = sorted(files_in(workspace.root / "mlartifacts"))
+    return [str(database), database.stat().st_mtime_ns, database.stat().st_size, artifacts]
 
 
 def track_precomputed(workspace: Workspace, summary: Summary, name: str, folder: Path) -> list[Link]:
@@ -102,4 +114,6 @@ def track_precomputed(workspace: Workspace, summary: Summary, name: str, folder:
 
 
 def _port(workspace: Workspace) -> int:
-    return ports.mlflow if (ports := running(workspace.state)) else MLFLOW_PORT
+    """Return the port on which `headtohead ui` serves MLflow, or will by default."""
+    ports = running(workspace.state)
+    return ports.mlflow if ports else MLFLOW_PORT

@@ -68,7 +68,7 @@ def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
     shown = {one.question.key: one for one in (*main[:1], *([summary.versus(rival, use)] if rival else []))}
     claims = [_claim(one, one.comparison, use) for one in shown.values() if one.comparison]
     claims.sort(key=lambda one: bool(one.candidate))
-    warning = no_better_than_blind(summary.counts[dataset], use.method, use.title, summary.cards[dataset])
+    warning = _warning(summary, use)
     if best and best.passed_over:
         step = KEPT_BACK
     elif warning and not (use.sample or summary.precomputed):
@@ -93,6 +93,16 @@ def current_best(workspace: Workspace, summary: Summary) -> Best | None:
     best = read_best(workspace.reports)
     done = {result.fingerprint for method in summary.methods.values() for result in method.results}
     return best if best and best.picked in done else None
+
+
+def _warning(summary: Summary, use: MethodSummary) -> str:
+    """Return a sentence if the method doesn't beat answers that ignore the text."""
+    dataset = use.dataset
+    return summary.stored.get(
+        f"warning on {use.method} on {dataset}",
+        str,
+        lambda: no_better_than_blind(summary.counts[dataset], use.method, use.title, summary.cards[dataset]),
+    )
 
 
 def _loses(summary: Summary, method: MethodSummary, to: MethodSummary) -> bool:

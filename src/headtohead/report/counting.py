@@ -16,6 +16,8 @@ from headtohead.verdicts import DatasetCounts, RunCounts, groups_of
 from headtohead.verdicts.counts import Ints
 from headtohead.workspace import Workspace
 
+PREDICTIONS = "predictions.jsonl"
+
 
 class HeldOut:
     """The rows that are tested: the test split or, with folds, all of them."""
@@ -33,7 +35,7 @@ class HeldOut:
 
     def answers(self, outcome: Outcome) -> tuple[Ints, list[Record]]:
         """The rows that the run answered, and its predictions. Outside ones may cover only some."""
-        given = list(read_jsonl(self.workspace.results(outcome.name) / "predictions.jsonl"))
+        given = list(read_jsonl(self.workspace.results(outcome.name) / PREDICTIONS))
         answered = np.array([record[self.task.key] is not None for record in given])
         return self.rows(outcome.run.seed)[answered], list(compress(given, answered))
 

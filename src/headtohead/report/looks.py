@@ -6,32 +6,43 @@ report's is a further look, with a wider interval, however the runs came into pa
 
 import csv
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from headtohead.experiment.outcomes import Outcome
 from headtohead.files import read_json, write_json
 from headtohead.settings.params import RunKey
+from headtohead.verdicts import DatasetCounts
 from headtohead.workspace import Workspace
 
 Shown = dict[str, dict[str, list[int]]]
 """One report's seeds, by data set and method."""
 
 
-def with_today(workspace: Workspace, outcomes: Sequence[Outcome]) -> list[Shown]:
+def recorded(workspace: Workspace) -> list[Shown]:
+    """Return the seeds of each report that the workspace has shown."""
+    path = _path(workspace)
+    return read_json(path)["reports"] if path.exists() else []
+
+
+def with_today(earlier: list[Shown], outcomes: Sequence[Outcome]) -> list[Shown]:
     """Return the earlier reports' seeds, and today's if they are new.
 
     A method that has a result counts with all its listed runs, so a report in mid-training is no extra look.
     """
-    path = _path(workspace)
-    earlier: list[Shown] = read_json(path)["reports"] if path.exists() else []
     begun = {(one.run.dataset, one.run.method) for one in outcomes if one.result}
     today = _by_method(one.run.key for one in outcomes if (one.run.dataset, one.run.method) in begun)
     return earlier if today in earlier or not today else [*earlier, today]
 
 
+def with_looks(counts: DatasetCounts, dataset: str, reports: Sequence[Shown]) -> DatasetCounts:
+    """Return a data set's counts with its part of these reports, by which its verdicts are corrected."""
+    return replace(counts, shown=[report.get(dataset, {}) for report in reports])
+
+
 def note(workspace: Workspace, outcomes: Sequence[Outcome]) -> None:
     """Record that a report on these runs is shown."""
-    if reports := with_today(workspace, outcomes):
+    if reports := with_today(recorded(workspace), outcomes):
         write_json(_path(workspace), {"reports": reports})
 
 

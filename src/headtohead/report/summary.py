@@ -1,25 +1,31 @@
 """An experiment's results as plain data: each method's mean, and each pair's verdict.
 
-The report and MLflow both start from here, so it imports neither PyTorch nor Matplotlib.
+The report, MLflow and the terminal all start from `summarise`. The first to call it on new results reads the
+predictions and runs the bootstrap, and stores what it finds in `.headtohead/summary.json`. The others only
+check that each run is still current, and read that file. It holds none of the rows' texts.
+
+This module imports neither PyTorch nor Matplotlib.
 """
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from statistics import fmean, median, stdev
-
-import numpy as np
 
 from headtohead.data.folds import ROUNDS
 from headtohead.data.prepared import DatasetCard, Prepared
 from headtohead.experiment.outcomes import LabelScore, Outcome, Result, outcomes
 from headtohead.experiment.plan import fetched_encoders
-from headtohead.files import digest
+from headtohead.experiment.trained import TrainingRecord
+from headtohead.files import digest, sha256_of
 from headtohead.metrics.multilabel import per_label
+from headtohead.metrics.task import by_label
 from headtohead.report import looks
-from headtohead.report.counting import counts_of
+from headtohead.report.counting import PREDICTIONS, counts_of
 from headtohead.report.questions import exploratory_questions, main_questions
+from headtohead.report.stored import StoredParts, our_source
 from headtohead.settings.experiment import Experiment, source_of
 from headtohead.settings.methods import SAMPLE_ENCODER
 from headtohead.settings.recipes import Pretrained
@@ -31,15 +37,33 @@ from headtohead.verdicts import (
     Question,
     Role,
     Unseen,
-    describe,
-    describe_correction,
     explore,
     judge,
+    wording,
 )
 from headtohead.workspace import Workspace
 
 MADE_UP = "Made-up sample data: these scores say nothing about the methods."
 PRECOMPUTED = "Precomputed: these are headtohead's own runs, not yours and not the papers'."
+
+
+@dataclass(frozen=True)
+class MethodFigures:
+    """What a method's counts on one data set give. The fields are those of `MethodSummary`."""
+
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+    per_label: dict[str, LabelScore] = field(default_factory=dict)
+    unseen: Unseen | None = None
+    rows: int = 0
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What the counts of a whole experiment give."""
+
+    methods: dict[str, dict[str, MethodFigures]]
+    """By data set and method, for those that have a result."""
+    verdicts: list[Judged]
 
 
 @dataclass(frozen=True)
@@ -69,48 +93,56 @@ class MethodSummary:
         return [one.result for one in self.outcomes if one.result]
 
     @property
+    def records(self) -> list[TrainingRecord]:
+        return [result.trained.record for result in self.results if result.trained.record]
+
+    @property
     def main(self) -> Estimate:
+        """The estimate in the task's main metric."""
         return next(iter(self.estimates.values()))
 
     @property
     def seconds(self) -> float:
-        """Of one run's training, on average."""
-        return fmean([one.trained.record.seconds for one in self.results if one.trained.record] or [0])
+        """How long one run trains, on average."""
+        return fmean(record.seconds for record in self.records) if self.records else 0.0
 
     @property
     def parameters(self) -> int:
-        return max((one.trained.record.parameters for one in self.results if one.trained.record), default=0)
+        return max((record.parameters for record in self.records), default=0)
 
     @property
     def texts_per_second(self) -> float | None:
-        records = (one.trained.record for one in self.results)
-        speeds = [one.texts_per_second for one in records if one and one.texts_per_second]
+        speeds = [record.texts_per_second for record in self.records if record.texts_per_second]
         return median(speeds) if speeds else None
 
     def spread(self, metric: str) -> float | None:
-        """The standard deviation over seeds, or rounds of folds, if there are several that can differ."""
+        """Return the standard deviation over seeds, or rounds of folds, if several of them can differ."""
         scores = self.estimates[metric].by_round if self.estimates else ()
-        return stdev(scores) if len(scores) > 1 and (self.folds or not self.deterministic) else None
+        can_differ = self.folds or not self.deterministic
+        return stdev(scores) if len(scores) > 1 and can_differ else None
 
     @property
     def partial(self) -> str:
-        """Like `2 of 5 folds`, if it has results but no whole round."""
-        short = self.folds and self.results and self.main.seeds < self.folds
-        return f"{self.main.seeds} of {self.folds} folds" if short else ""
+        """A note such as `2 of 5 folds`, if the method has results but no whole round. Otherwise empty."""
+        if self.folds and self.results and self.main.seeds < self.folds:
+            return f"{self.main.seeds} of {self.folds} folds"
+        return ""
 
     @property
     def shortfall(self) -> str:
-        """Empty if every run is done. Otherwise like `failed`, or `2 of 3 seeds done, 1 failed`."""
-        undone = [one.status for one in self.outcomes if not one.result]
-        if not self.results and len(set(undone)) == 1:
-            return undone[0]
-        counts = [f"{undone.count(status)} {status}" for status in dict.fromkeys(undone)]
+        """A note on what the method lacks, such as `2 of 3 seeds done, 1 failed`. Empty if that's nothing."""
+        undone = Counter(one.status for one in self.outcomes if not one.result)
+        if not self.results and len(undone) == 1:
+            return next(iter(undone))
+        counts = [f"{count} {status}" for status, count in undone.items()]
         if self.partial:
             return ", ".join([self.partial, *counts])
-        done = f"{len(self.results)} of {len(self.outcomes)} {'runs' if self.folds else 'seeds'} done"
         if undone:
+            done = f"{len(self.results)} of {len(self.outcomes)} {'runs' if self.folds else 'seeds'} done"
             return ", ".join([done, *counts])
-        return f"answers {self.main.items:,} of {self.rows:,} rows" * (self.main.items < self.rows)
+        if self.main.items < self.rows:
+            return f"answers {self.main.items:,} of {self.rows:,} rows"
+        return ""
 
 
 @dataclass(frozen=True)
@@ -126,7 +158,7 @@ class Pairing:
     finding: str
     """The verdict in words, or why there is none."""
     caveats: list[str] = field(default_factory=list)
-    """Made-up data, a changed encoder, seeds that aren't done."""
+    """What to bear in mind, such as made-up data, a changed encoder, or seeds that aren't done."""
     rounds: int = 0
 
     @property
@@ -152,20 +184,29 @@ class Pairing:
 
 @dataclass(frozen=True)
 class Summary:
+    """Every method's scores and every verdict of an experiment."""
+
     methods: dict[tuple[str, str], MethodSummary]
     """By data set and method, in the order of params.yaml."""
     verdicts: list[Pairing]
     """The main ones first."""
-    counts: Mapping[str, DatasetCounts]
     cards: Mapping[str, DatasetCard]
-    """Both for the data sets that have a result. Only those are known to be prepared as params.yaml says."""
+    """For the data sets that have a result. Only those are known to be prepared as params.yaml says."""
     experiment: Experiment
     precomputed: bool
-    """From stored counts, with no texts or models at hand."""
+    """Whether it is a study that came with headtohead, with no texts or models at hand."""
+    read_counts: Callable[[], Mapping[str, DatasetCounts]]
+    stored: StoredParts
+    """Where anything that takes a bootstrap of these results is kept."""
+
+    @property
+    def counts(self) -> Mapping[str, DatasetCounts]:
+        """Each data set's counts. The first use reads every run's predictions."""
+        return self.read_counts()
 
     @property
     def source(self) -> str:
-        """For a table that also has published figures."""
+        """What our rows are called in a table that also has published figures."""
         return "ours, precomputed" if self.precomputed else "ours"
 
     @property
@@ -179,21 +220,28 @@ class Summary:
 
     @property
     def across(self) -> list[Pairing]:
+        """The verdicts on the mean over several data sets."""
         return [one for one in self.verdicts if len(one.datasets) > 1]
 
     @property
     def correction(self) -> str:
+        """The note on how all the verdicts are corrected."""
         return " ".join(filter(None, (self.correction_of("main"), self.correction_of("exploratory"))))
 
     def correction_of(self, role: Role) -> str:
-        found = [one for one in self.verdicts if one.role == role and one.comparison]
-        kinds = Counter(one.comparison.items_only for one in found if one.comparison)
-        if role != "main":
-            return describe_correction(kinds[False], kinds[True], f"{role} comparisons") if found else ""
-        families = {one.question.family: one.comparison.comparisons for one in found if one.comparison}
-        if len(families) > 1:
-            return "Main questions that were asked together are corrected together, and hold together at 95%."
-        return "".join(describe_correction(size, kind="main comparisons") for size in families.values())
+        """Return the note on how the verdicts of one role are corrected. It is empty if there are none."""
+        found = [
+            (one.question, one.comparison) for one in self.verdicts if one.role == role and one.comparison
+        ]
+        if not found:
+            return ""
+        if role == "exploratory":
+            kinds = Counter(comparison.items_only for _, comparison in found)
+            return wording.describe_correction(kinds[False], kinds[True], "exploratory comparisons")
+        if len({question.family for question, _ in found}) > 1:
+            return wording.CORRECTED_BY_FAMILY
+        _, first = found[0]
+        return wording.describe_correction(first.comparisons, kind="main comparisons")
 
     @property
     def datasets(self) -> list[str]:
@@ -201,7 +249,7 @@ class Summary:
 
     @property
     def fingerprint(self) -> str:
-        """Of the results that it was made from."""
+        """A digest of the results that the summary was made from."""
         return digest([result.fingerprint for method in self.methods.values() for result in method.results])
 
     @property
@@ -209,7 +257,7 @@ class Summary:
         return [one for method in self.methods.values() for one in method.outcomes]
 
     def sides(self, pairing: Pairing) -> list[MethodSummary]:
-        """On each of its data sets, the baseline and the candidate, if they have runs."""
+        """Return the baseline and the candidate on each of the pairing's data sets, if they have runs."""
         keys = ((name, side) for name in pairing.datasets for side in (pairing.baseline, pairing.candidate))
         return [self.methods[key] for key in keys if key in self.methods]
 
@@ -217,51 +265,83 @@ class Summary:
         return [one for one in self.methods.values() if one.dataset == dataset]
 
     def ranked(self, dataset: str) -> list[MethodSummary]:
-        """Those with a result, the highest test score first. An easy fold doesn't outrank a whole round."""
+        """Return the methods that have a result, the highest test score first.
+
+        Those with no whole round come last, since their folds may be the easy ones.
+        """
         done = (one for one in self.on(dataset) if one.results)
         return sorted(done, key=lambda one: (bool(one.partial), -one.main.mean))
 
     def versus(self, baseline: MethodSummary, candidate: MethodSummary) -> Pairing:
-        """Their verdict, in either direction. If nobody asked for it, it is one of all the possible pairs."""
-        question = Question(baseline.method, candidate.method, (baseline.dataset,))
+        """Return the verdict on two methods, which may have them the other way round.
+
+        If nobody asked for it, it is corrected as one of all the possible pairs.
+        """
+        dataset = baseline.dataset
+        question = Question(baseline.method, candidate.method, (dataset,))
         if asked := next((one for one in self.verdicts if one.question.key == question.key), None):
             return asked
-        pairs = math.comb(len(self.ranked(baseline.dataset)), 2)
-        judged = explore(self.counts[baseline.dataset], question, pairs, self.margin)
+        pairs = math.comb(len(self.ranked(dataset)), 2)
+        judged = self.stored.get(
+            f"{candidate.method} against {baseline.method} on {dataset}",
+            Judged,
+            lambda: explore(self.counts[dataset], question, pairs, self.margin),
+        )
         return _pairing(self.experiment, self.methods, judged, self.precomputed)
 
 
 def summarise(workspace: Workspace) -> Summary:
-    found = outcomes(workspace)
-    done = dict.fromkeys(one.run.dataset for one in found if one.result)
-    shown = looks.with_today(workspace, found)
-    counts = {
-        name: replace(counts_of(workspace, name, found), shown=[report.get(name, {}) for report in shown])
-        for name in done
+    """Return the summary of the workspace's results as they stand now."""
+    experiment, found = workspace.experiment, outcomes(workspace)
+    done = [one for one in found if one.result]
+    cards = {
+        name: Prepared(workspace.prepared(name)).card
+        for name in dict.fromkeys(one.run.dataset for one in done)
     }
-    cards = {name: Prepared(workspace.prepared(name)).card for name in done}
-    encoded = any(one.result and one.result.trained.plan.base.encoder for one in found)
-    layers = {name: one.layers for name, one in fetched_encoders(workspace).items()} if encoded else {}
-    return summary_of(workspace.experiment, found, counts, cards, layers)
+    reports = looks.with_today(looks.recorded(workspace), found)
+
+    @cache
+    def read_counts() -> dict[str, DatasetCounts]:
+        return {name: looks.with_looks(counts_of(workspace, name, done), name, reports) for name in cards}
+
+    # Everything that a stored figure depends on. The predictions count by their content, because a forced
+    # retraining may change them under the same fingerprint.
+    inputs = {
+        "code": our_source(),
+        "params": experiment.params.model_dump(mode="json"),
+        "methods": {name: method.model_dump(mode="json") for name, method in experiment.methods.items()},
+        "order of the runs": list(experiment.params.runs),
+        "data": {name: card.digest for name, card in cards.items()},
+        "predictions": {one.name: sha256_of(workspace.results(one.name) / PREDICTIONS) for one in done},
+        "looks": reports,
+    }
+    stored = StoredParts(workspace.state / "summary.json", digest(inputs))
+    uses_an_encoder = any(one.result and one.result.trained.plan.base.encoder for one in done)
+    encoders = fetched_encoders(workspace) if uses_an_encoder else {}
+    layers = {name: encoder.layers for name, encoder in encoders.items()}
+    return summary_of(experiment, found, read_counts, cards, layers, stored=stored)
 
 
 def summary_of(
     experiment: Experiment,
     outcomes: Sequence[Outcome],
-    counts: Mapping[str, DatasetCounts],
+    read_counts: Callable[[], Mapping[str, DatasetCounts]],
     cards: Mapping[str, DatasetCard],
     layers: Mapping[str, int] | None = None,
+    *,
+    stored: StoredParts | None = None,
     precomputed: bool = False,
 ) -> Summary:
-    """Reads no file. `layers` is how many each encoder has in all, to tell which runs shortened it."""
-    margin = experiment.params.margin
-    judgement = judge(counts, main_questions(experiment), exploratory_questions(experiment), margin)
+    """Put a summary together. `layers` is how many each encoder has, to tell which runs shortened it."""
+    stored = stored or StoredParts()
+    figures = stored.get("figures", Figures, lambda: _figures(experiment, read_counts(), cards))
     grouped: dict[str, dict[str, list[Outcome]]] = {}
     for one in outcomes:
         grouped.setdefault(one.run.dataset, {}).setdefault(one.run.method, []).append(one)
 
     def summarised(dataset: str, method: str, runs: list[Outcome]) -> MethodSummary:
         result = next((one.result for one in runs if one.result), None)
+        own = figures.methods[dataset][method] if result else MethodFigures()
         return MethodSummary(
             dataset=dataset,
             method=method,
@@ -271,10 +351,10 @@ def summary_of(
             deterministic=experiment.is_deterministic(method),
             folds=experiment.folds(dataset),
             outcomes=runs,
-            estimates=judgement.estimates.get((dataset, method), {}),
-            per_label=_per_label(counts[dataset], method, sorted(cards[dataset].labels)) if result else {},
-            rows=len(counts[dataset].groups) if result else 0,
-            unseen=judgement.unseen.get((dataset, method)),
+            estimates=own.estimates,
+            per_label=own.per_label,
+            unseen=own.unseen,
+            rows=own.rows,
             encoder_note=_encoder_note(result, experiment.is_own(dataset), layers or {}) if result else "",
         )
 
@@ -283,22 +363,40 @@ def summary_of(
         for dataset, own in grouped.items()
         for method, runs in own.items()
     }
-    verdicts = [_pairing(experiment, methods, one, precomputed) for one in judgement.verdicts]
-    return Summary(methods, verdicts, counts, cards, experiment, precomputed)
+    verdicts = [_pairing(experiment, methods, one, precomputed) for one in figures.verdicts]
+    return Summary(methods, verdicts, cards, experiment, precomputed, read_counts, stored)
+
+
+def _figures(
+    experiment: Experiment, counts: Mapping[str, DatasetCounts], cards: Mapping[str, DatasetCard]
+) -> Figures:
+    """Run the bootstrap."""
+    margin = experiment.params.margin
+    judgement = judge(counts, main_questions(experiment), exploratory_questions(experiment), margin)
+    methods: dict[str, dict[str, MethodFigures]] = {dataset: {} for dataset in counts}
+    for (dataset, method), estimates in judgement.estimates.items():
+        methods[dataset][method] = MethodFigures(
+            estimates=estimates,
+            per_label=_per_label(counts[dataset], method, sorted(cards[dataset].labels)),
+            unseen=judgement.unseen.get((dataset, method)),
+            rows=len(counts[dataset].groups),
+        )
+    return Figures(methods, judgement.verdicts)
 
 
 def _per_label(data: DatasetCounts, method: str, labels: list[str]) -> dict[str, LabelScore]:
+    """Return each label's scores, as means over the rounds."""
     if not labels:
         return {}
-    runs = data.runs[method]
-    rounds = [sum(runs[seed].total for seed in seeds) for seeds in data.rounds(runs)]
-    totals = np.array(rounds).reshape(len(rounds), 3, -1)
+    totals = by_label(data.totals_by_round(method))
+    found, _, missed = totals[0]
     means = (scores.mean(axis=0) for scores in per_label(totals))
-    columns = zip(labels, totals[0, 0] + totals[0, 2], *means, strict=True)
+    columns = zip(labels, found + missed, *means, strict=True)
     return {label: LabelScore(support=n, precision=p, recall=r, f1=f1) for label, n, p, r, f1 in columns}
 
 
 def _encoder_note(result: Result, own_data: bool, layers: Mapping[str, int]) -> str:
+    """Say whether the run's encoder is a stand-in or shortened. If it is neither, return nothing."""
     plan = result.trained.plan.base
     if not (plan.encoder and isinstance(plan.recipe, Pretrained)):
         return ""
@@ -317,77 +415,99 @@ def _pairing(
     judged: Judged,
     precomputed: bool,
 ) -> Pairing:
+    """Choose the sentences that go with a verdict, or those that say why there is none."""
     question, comparison = judged.question, judged.comparison
     titles = (experiment.title(question.baseline), experiment.title(question.candidate))
     keys = [(name, side) for name in question.datasets for side in (question.candidate, question.baseline)]
     several = len(question.datasets) > 1
     if comparison is None:
-        reasons = [
-            _why_no_result(experiment.title(side), methods.get((name, side)), name if several else "")
-            for name, side in keys
-            if (name, side) not in methods or not methods[name, side].results
-        ]
-        why = " ".join(reasons) or "They have no test row in common yet."
-        finding = f"{titles[1]} can't be judged against {titles[0]}. {why}"
-        return Pairing(question, judged.role, titles, None, finding)
+        reasons = []
+        for dataset, side in keys:
+            title, where = experiment.title(side), dataset if several else None
+            if (dataset, side) not in methods:
+                reasons.append(wording.no_run(title, where))
+            elif not methods[dataset, side].results:
+                reasons.append(wording.no_result(title, where, methods[dataset, side].shortfall))
+        return Pairing(question, judged.role, titles, None, wording.no_verdict(*titles, reasons))
 
     sides = [methods[key] for key in keys]
-    rounds = (comparison.times_the_runs or 0) * judged.rounds
-    if precomputed or question.planned_rounds or (rounds > ROUNDS and any(one.folds for one in sides)):
-        more = None if comparison.reason == "noise" and comparison.more == "seeds" else comparison.more
-        comparison = replace(comparison, times_the_runs=None, more=more)
-    words = [describe(comparison, *titles), *_cost(comparison, sides, rounds)]
-    words += [*_shared(comparison, sides), *_uneven_tuning(sides)]
-    if judged.earlier_looks:
-        words.append(
-            f"This is look {judged.earlier_looks + 1} at the question, and the interval allows for that."
-        )
-    if several:
-        names = f"{', '.join(question.datasets[:-1])} and {question.datasets[-1]}"
-        words.append(f"This is the mean over {names}, and speaks of these data sets, not of others.")
-    caveats = [MADE_UP] * sides[0].sample + [PRECOMPUTED] * precomputed + list(_caveats(sides))
-    return Pairing(question, judged.role, titles, comparison, " ".join(words), caveats, judged.rounds)
-
-
-def _cost(comparison: Comparison, sides: Sequence[MethodSummary], rounds: int) -> Iterator[str]:
+    rounds_needed = (comparison.times_the_runs or 0) * judged.rounds
+    needs_more_rounds_than_exist = rounds_needed > ROUNDS and any(side.folds for side in sides)
+    if precomputed or question.planned_rounds or needs_more_rounds_than_exist:
+        comparison = _without_advice_to_add_runs(comparison)
+    sentences = [wording.describe(comparison, *titles)]
     if comparison.times_the_runs:
-        varying = [one for one in sides if one.folds or not one.deterministic]
-        added = [max(rounds * (one.folds or 1) - len(one.results), 0) for one in varying]
-        seconds = sum(runs * side.seconds for runs, side in zip(added, varying, strict=True))
-        yield f"Those {sum(added)} more runs would train for about {duration(seconds)}."
+        sentences.append(_cost_of(rounds_needed, sides))
+    sentences += _what_is_uneven(comparison, sides)
+    if judged.earlier_looks:
+        sentences.append(wording.further_look(judged.earlier_looks))
+    if several:
+        sentences.append(wording.mean_over(question.datasets))
+    caveats = [*origin_notes(sample=sides[0].sample, precomputed=precomputed), *_caveats(sides, several)]
+    return Pairing(question, judged.role, titles, comparison, " ".join(sentences), caveats, judged.rounds)
+
+
+def origin_notes(*, sample: bool, precomputed: bool) -> list[str]:
+    """Return the sentences that mark figures as made up, or as not the user's own."""
+    notes = []
+    if sample:
+        notes.append(MADE_UP)
+    if precomputed:
+        notes.append(PRECOMPUTED)
+    return notes
+
+
+def _without_advice_to_add_runs(comparison: Comparison) -> Comparison:
+    if comparison.reason == "noise" and comparison.more == "seeds":
+        comparison = replace(comparison, more=None)
+    return replace(comparison, times_the_runs=None)
+
+
+def _cost_of(rounds: int, sides: Sequence[MethodSummary]) -> str:
+    """Say what it would take to bring each side up to so many rounds."""
+    runs, seconds = 0, 0.0
+    for side in sides:
+        if side.folds or not side.deterministic:
+            added = max(rounds * (side.folds or 1) - len(side.results), 0)
+            runs += added
+            seconds += added * side.seconds
+    return wording.cost_of_more_runs(runs, duration(seconds))
 
 
 def duration(seconds: float) -> str:
-    unit, size = ("h", 3600) if seconds >= 5400 else ("min", 60) if seconds >= 90 else ("s", 1)
-    return f"{seconds / size:.{1 if seconds / size < 9.95 else 0}f} {unit}"
+    """Write a time in seconds, minutes or hours, as in "45 s" or "2.5 h"."""
+    if seconds >= 90 * 60:
+        return f"{short_number(seconds / 3600)} h"
+    if seconds >= 90:
+        return f"{short_number(seconds / 60)} min"
+    return f"{short_number(seconds)} s"
 
 
-def _caveats(sides: Sequence[MethodSummary]) -> Iterator[str]:
-    noted: dict[str, dict[str, None]] = {}
-    for side in sides:
-        shortfall = f"{side.shortfall} on {side.dataset}" if side.shortfall and sides[2:] else side.shortfall
-        for note in filter(None, (side.encoder_note, shortfall)):
-            noted.setdefault(note, {})[side.title] = None
-    yield from (f"{' and '.join(titles)}: {note}." for note, titles in noted.items())
+def short_number(value: float) -> str:
+    """Write a number with one decimal if it is below ten, and otherwise with none."""
+    return f"{value:.1f}" if value < 9.95 else f"{value:.0f}"
 
 
-def _shared(comparison: Comparison, sides: Sequence[MethodSummary]) -> Iterator[str]:
-    """Why the difference isn't that of the two methods' own scores."""
+def _what_is_uneven(comparison: Comparison, sides: Sequence[MethodSummary]) -> Iterator[str]:
+    """Yield a sentence for each way in which the sides differ in their runs, their rows or their tuning."""
     if comparison.baseline_seeds + comparison.candidate_seeds < sum(side.main.seeds for side in sides):
-        runs = comparison.baseline_seeds
-        yield f"Compared on the {f'{runs} runs' if runs > 1 else 'one run'} that both have."
-    if comparison.items < sum(side.rows for side in sides[::2]):
-        yield f"Compared on the {comparison.items:,} rows that both answer."
-
-
-def _uneven_tuning(sides: Sequence[MethodSummary]) -> Iterator[str]:
+        yield wording.on_shared_runs(comparison.baseline_seeds)
+    rows_by_dataset = {side.dataset: side.rows for side in sides}
+    if comparison.items < sum(rows_by_dataset.values()):
+        yield wording.on_shared_rows(comparison.items)
     plans = {side.title: side.results[0].trained.plan.base for side in sides}
-    tried = {title: len(plan.rates) or 1 for title, plan in plans.items() if plan.training}
-    if len(set(tried.values())) > 1:
-        yield f"Learning rates tried on dev: {', '.join(f'{n} for {title}' for title, n in tried.items())}."
+    rates_tried = {title: max(len(plan.rates), 1) for title, plan in plans.items() if plan.training}
+    if len(set(rates_tried.values())) > 1:
+        yield wording.uneven_tuning(rates_tried)
 
 
-def _why_no_result(title: str, method: MethodSummary | None, dataset: str) -> str:
-    if method is None:
-        return f"{title} has no run on {dataset or 'this data set'} in params.yaml."
-    return f"{title} has no result{f' on {dataset}' * bool(dataset)} ({method.shortfall})."
+def _caveats(sides: Sequence[MethodSummary], name_the_dataset: bool) -> list[str]:
+    """Return a line for each note on an encoder or on missing runs. Methods with the same note share it."""
+    titles: dict[str, list[str]] = {}
+    for side in sides:
+        shortfall = side.shortfall
+        if shortfall and name_the_dataset:
+            shortfall += f" on {side.dataset}"
+        for note in filter(None, (side.encoder_note, shortfall)):
+            titles.setdefault(note, []).append(side.title)
+    return [f"{' and '.join(dict.fromkeys(names))}: {note}." for note, names in titles.items()]

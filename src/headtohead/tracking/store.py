@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from filelock import FileLock
 
 from headtohead.errors import HeadToHeadError, UserError, disk_is_full
-from headtohead.files import FORMAT, digest, read_json, write_json
+from headtohead.files import FORMAT, digest, read_json, replacing, write_json
 from headtohead.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -96,20 +96,22 @@ def opened_at(workspace: Workspace, named: str | None) -> Iterator[Store]:
     from sqlalchemy.exc import SQLAlchemyError
 
     path = workspace.root / "mlflow.db"
-    with ExitStack() as locks:
-        locks.enter_context(FileLock(workspace.state / "mlflow.lock"))
+    with ExitStack() as stack:
+        stack.enter_context(FileLock(workspace.state / "mlflow.lock"))
         try:
             # Given only a database, MLflow would put artifacts in ./mlruns, wherever it was called from.
             home = workspace.root if not named or _is_database(named) else None
-            if not named:
-                _create(path, workspace.state)
-            elif shared := _sqlite_file(named):
+            uri = named or _sqlite(path)
+            if not named and not path.exists():
+                uri = stack.enter_context(_new_store(path, workspace.state))
+            elif named and (shared := _sqlite_file(named)):
                 # SQLite has one writer at a time anyway, and gives up on one that waits for long.
-                locks.enter_context(FileLock(f"{shared}.lock"))
-                _create(shared, shared.parent)
+                stack.enter_context(FileLock(f"{shared}.lock"))
+                if not shared.exists():
+                    uri = stack.enter_context(_new_store(shared, shared.parent))
                 home = shared.resolve().parent
-            client = MlflowClient(named or _sqlite(path))
-            yield Store(client, identity(workspace), home and home / "mlartifacts", bool(named))
+            artifacts = home / "mlartifacts" if home else None
+            yield Store(MlflowClient(uri), identity(workspace), artifacts, shared=bool(named))
         except (MlflowException, SQLAlchemyError, ModuleNotFoundError) as error:  # The last: a driver.
             if disk_is_full(error):
                 raise
@@ -123,16 +125,31 @@ def opened_at(workspace: Workspace, named: str | None) -> Iterator[Store]:
             ) from None
 
 
-def _create(path: Path, scratch: Path) -> None:
-    """Built aside and moved in, since MLflow can't open a store whose tables were left half made."""
-    from mlflow import MlflowClient
+@contextmanager
+def _new_store(path: Path, scratch: Path) -> Iterator[str]:
+    """Yield the address of an empty store, which is moved to `path` when the block ends.
 
-    if path.exists():
-        return
-    with tempfile.TemporaryDirectory(prefix="mlflow-", dir=scratch) as folder:
+    It is built aside because MLflow can't open a store whose tables were left half made. Until it is moved
+    in, a crash loses nothing, so SQLite needn't wait for the disk. Those waits are most of a first sync.
+    """
+    from mlflow import MlflowClient
+    from sqlalchemy import Connection, Engine, event
+
+    with tempfile.TemporaryDirectory(prefix="mlflow-", dir=scratch) as folder, ExitStack() as stack:
         fresh = Path(folder) / path.name
-        MlflowClient(_sqlite(fresh)).search_experiments()
-        fresh.replace(path)
+
+        def without_waiting(connection: Connection) -> None:
+            if connection.engine.url.database == str(fresh):
+                connection.connection.cursor().execute("PRAGMA synchronous = OFF")
+
+        event.listen(Engine, "engine_connect", without_waiting)
+        stack.callback(event.remove, Engine, "engine_connect", without_waiting)
+        MlflowClient(_sqlite(fresh)).search_experiments()  # This makes the tables.
+        try:
+            yield _sqlite(fresh)
+        finally:
+            with replacing(path) as partial:
+                fresh.rename(partial)
 
 
 def _is_database(uri: str) -> bool:

@@ -19,13 +19,13 @@ STUDY_NOTE = "Open index.html under Artifacts. A study's tables are also there a
 
 
 @dataclass(frozen=True)
-class Study:
+class StudyPage:
     name: str
     folder: Path
     entry: Entry
 
 
-def studies(reports: Path, summary: Summary) -> list[Study]:
+def studies(reports: Path, summary: Summary) -> list[StudyPage]:
     """None while the report lags behind the results, so that no old score is shown."""
     root = reports / "studies"
     if (
@@ -39,15 +39,15 @@ def studies(reports: Path, summary: Summary) -> list[Study]:
     return [_study(root / page, summary.precomputed) for page in pages]
 
 
-def _study(page: Path, precomputed: bool) -> Study:
+def _study(page: Path, precomputed: bool) -> StudyPage:
     name, tags = page.parent.name, {"kind": "tables", "fingerprint": digest(sha256_of(page))}
     entry = Entry(
         f"Tables and figures of {name}{' (precomputed)' * precomputed}", {}, {}, {}, tags, STUDY_NOTE, 0
     )
-    return Study(f"tables/{name}", page.parent, entry)
+    return StudyPage(f"tables/{name}", page.parent, entry)
 
 
-def upload(store: Store, run: "Run", study: Study) -> None:
+def upload(store: Store, run: "Run", study: StudyPage) -> None:
     if place := local_place(store, run):
         shutil.copytree(study.folder, place, dirs_exist_ok=True)
     else:

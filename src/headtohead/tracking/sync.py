@@ -28,7 +28,7 @@ from headtohead.tracking.store import (
     our_experiments,
     our_runs,
 )
-from headtohead.tracking.studies import SERVED, STUDY_NOTE, Study, local_place, upload
+from headtohead.tracking.studies import SERVED, STUDY_NOTE, StudyPage, local_place, upload
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -52,7 +52,7 @@ class Changes:
 
 
 def sync(
-    store: Store, groups: list[ExperimentEntries], studies: list[Study], spared: Sequence[Outcome] = ()
+    store: Store, groups: list[ExperimentEntries], studies: list[StudyPage], spared: Sequence[Outcome] = ()
 ) -> Changes:
     """Mirror the groups and the studies. What the store has of the `spared` runs' methods stays as it is."""
     _name_experiments(store)
