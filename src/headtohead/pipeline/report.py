@@ -19,7 +19,8 @@ from headtohead.workspace import Workspace
 def report(workspace: Workspace) -> None:
     # DVC wants every dependency to exist, even if the very first training failed.
     (workspace.root / "results").mkdir(exist_ok=True)
-    if not (best := workspace.reports / REPORT).exists():
+    best = workspace.reports / REPORT
+    if not best.exists():
         write_json(best, Best(summary="No model has been picked yet.").model_dump())
     summary = summarise(workspace)
     looks.note(workspace, summary.outcomes)
@@ -29,15 +30,15 @@ def report(workspace: Workspace) -> None:
 
 
 def write_report(workspace: Workspace, summary: Summary, folder: Path) -> None:
-    """Of a precomputed summary, no file of the workspace is read."""
+    """Write the page, its tables and the files for scripts. A precomputed summary needs no workspace file."""
     page = Page.of(workspace, summary)
     review_file = ""
     if not summary.precomputed:
         review = csv_text(Suspect._fields, page.reviewed.suspects if page.reviewed else ())
         # The mark at the start is how Excel knows that it is UTF-8.
         review_file = write_review(workspace, f"\ufeff{review}")
-    files = {"index.html": page.html(review_file)}
-    for name, text in (score_files(summary) | files).items():
+    files = score_files(summary) | {"index.html": page.html(review_file)}
+    for name, text in files.items():
         write_text(folder / name, text)
     # Replaced whole, so that no table outlives its runs.
     with updating_folder(folder / "tables") as tables:

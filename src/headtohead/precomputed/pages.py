@@ -11,12 +11,14 @@ from statistics import fmean
 from headtohead.report.cells import heading
 from headtohead.report.shared_folds import on_shared_folds
 from headtohead.report.summary import MethodSummary, Pairing, Summary
-from headtohead.verdicts.wording import signed
+from headtohead.verdicts.wording import bounds, signed
 
 MARKED = re.compile(r"<!-- (.*?) -->.*?<!-- end -->", re.DOTALL)
 
 
 def refreshed(page: str, load: Callable[[str], Summary]) -> str:
+    """Return the page with each marked figure made anew. `load` gives a study's summary by its name."""
+
     def fill(found: re.Match[str]) -> str:
         kind, study, *words = found[1].split()
         return f"<!-- {found[1]} -->{KINDS[kind](load(study), *words)}<!-- end -->"
@@ -25,7 +27,7 @@ def refreshed(page: str, load: Callable[[str], Summary]) -> str:
 
 
 def scores(summary: Summary, metrics: str, datasets: str, *methods: str) -> str:
-    """A row for each method, and a column for each data set."""
+    """Return a table with a row for each method, and a column for each data set."""
     names, wanted = datasets.split(","), metrics.split(",")
     columns = [on_shared_folds(summary, name, methods) for name in names]
 
@@ -42,7 +44,7 @@ def scores(summary: Summary, metrics: str, datasets: str, *methods: str) -> str:
 
 
 def verdicts(summary: Summary, *pairs: str) -> str:
-    """The main ones, and then the exploratory ones that are named like CANDIDATE:BASELINE."""
+    """Return a table of the main verdicts, and of the exploratory ones named as CANDIDATE:BASELINE."""
     named = [one for one in summary.verdicts if f"{one.candidate}:{one.baseline}" in pairs]
     shown = [one for one in summary.verdicts if one.comparison and (one.role == "main" or one in named)]
     rows = (
@@ -53,7 +55,7 @@ def verdicts(summary: Summary, *pairs: str) -> str:
 
 
 def verdict(summary: Summary, pair: str, dataset: str = "") -> str:
-    """For a sentence."""
+    """Return one verdict with its interval, to stand in a sentence."""
     found = next(
         one
         for one in summary.verdicts
@@ -63,12 +65,12 @@ def verdict(summary: Summary, pair: str, dataset: str = "") -> str:
 
 
 def score(summary: Summary, dataset: str, method: str, metrics: str) -> str:
-    """For a sentence."""
+    """Return one method's scores, to stand in a sentence."""
     return " / ".join(f"{summary.methods[dataset, method].estimates[m].mean:.2f}" for m in metrics.split(","))
 
 
 def dev(summary: Summary, datasets: str, *methods: str) -> str:
-    """For a sentence: each method's main metric on dev, as a mean over its runs on these data sets."""
+    """Return each method's main metric on dev, as a mean over its runs on these data sets."""
 
     def mean(name: str) -> float:
         own = (summary.methods[dataset, name] for dataset in datasets.split(","))
@@ -78,7 +80,7 @@ def dev(summary: Summary, datasets: str, *methods: str) -> str:
 
 
 def phrases(summary: Summary) -> str:
-    """Tagging F1 on test, and each layer's attention on a phrase's token, in percent."""
+    """Return a table of tagging F1 on test, and each layer's attention on a phrase's token, in percent."""
     rows = []
     for one in summary.methods.values():
         if found := [result.phrases for result in one.results if result.phrases]:
@@ -92,7 +94,7 @@ def phrases(summary: Summary) -> str:
 
 
 def runs(summary: Summary) -> str:
-    """For a sentence: how many networks were trained, and on what."""
+    """Say how many networks were trained, and on what hardware."""
     networks = (one for one in summary.methods.values() if not one.deterministic)
     cards = (result.trained for one in networks for result in one.results)
     trained = {card.fingerprint: card.record for card in cards if not card.plan.parent}  # A blend has one.
@@ -103,7 +105,7 @@ def runs(summary: Summary) -> str:
 def _gain(pairing: Pairing) -> str:
     found = pairing.comparison
     assert found
-    return f"{signed(found.difference)} ({signed(found.low)} to {signed(found.high)})".replace("-", "−")
+    return f"{signed(found.difference)} ({bounds(found)})".replace("-", "−")
 
 
 def _verdict(pairing: Pairing) -> str:

@@ -9,7 +9,7 @@ from headtohead.verdicts import Comparison
 from headtohead.workspace import Workspace
 
 MUCH_CHEAPER = 5
-"""So many times as fast."""
+"""An equivalent method is recommended in the best one's place if it is so many times as fast."""
 KEPT_BACK = ("See why models/best is still an earlier model", "headtohead models")
 MEND_THE_DATA = (
     "Check the columns and the labels, and add rows of the rarer labels",
@@ -29,6 +29,8 @@ class Claim:
 
 @dataclass(frozen=True)
 class Advice:
+    """What the first screen says about one data set."""
+
     use: MethodSummary
     why: str
     claims: list[Claim]
@@ -37,45 +39,62 @@ class Advice:
     rival: MethodSummary | None
     """Of the others, the one with the highest score."""
     luck: float
-    """To take off its test score, if it was picked."""
+    """The points of its test score that the model owes to having been picked."""
     warning: str = ""
     """Set if even this model doesn't beat answers that ignore the text. It is to be said first."""
 
 
 def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
-    """None if the data set has no result. A model that was picked on dev stands, whatever its test score."""
-    if not (ranked := summary.ranked(dataset)):
+    """Recommend a model for the data set, or return None if it has no result.
+
+    A model that was picked on dev stands, whatever its test score.
+    """
+    ranked = summary.ranked(dataset)
+    if not ranked:
         return None
-    best = best if best and best.dataset == dataset else None
-    picked = next(
-        (one for one in ranked if best and not best.passed_over and best.method == one.method), None
-    )
+    if best and best.dataset != dataset:
+        best = None
     # Outside predictions are there to be compared with, and leave no model.
     ours = [one for one in ranked if not summary.experiment.is_outside(one.method)] or ranked
-    lead, folder = picked or ours[0], "best" if picked else None
-    why = "the best on dev" if picked else "the highest test score" if ours[1:] else "the only model"
-    if picked and best and best.dearer_rival:
-        why = "the cheapest of those that tie on dev"
-    use, rival = lead, next((one for one in ranked if one is not lead), None)
+    installed = best.method if best and not best.passed_over else None
+    picked = next((one for one in ranked if one.method == installed), None)
+    if picked and best:
+        lead, folder = picked, "best"
+        why = "the cheapest of those that tie on dev" if best.dearer_rival else "the best on dev"
+    else:
+        lead, folder = ours[0], None
+        why = "the highest test score" if len(ours) > 1 else "the only model"
+
+    use = lead
+    rival = next((one for one in ranked if one is not lead), None)
     if rival and rival not in ours and _loses(summary, lead, rival):
         use, rival, why = rival, lead, "no model here is as good"
     elif cheaper := _cheaper_equivalent(summary, lead, ours):
         use, rival, folder = cheaper, lead, None
         times, what = _speed_up(cheaper, lead)
         why = f"as good as {lead.title}, and {times:,.0f} times as fast to {what}"
-    main = [one for one in summary.pairings if one.role == "main" and one.dataset == dataset]
-    main.sort(key=lambda one: use.method not in (one.baseline, one.candidate))
-    shown = {one.question.key: one for one in (*main[:1], *([summary.versus(rival, use)] if rival else []))}
-    claims = [_claim(one, one.comparison, use) for one in shown.values() if one.comparison]
-    claims.sort(key=lambda one: bool(one.candidate))
+
     warning = _warning(summary, use)
     if best and best.passed_over:
-        step = KEPT_BACK
+        step, command = KEPT_BACK
     elif warning and not (use.sample or summary.precomputed):
-        step = MEND_THE_DATA
+        step, command = MEND_THE_DATA
     else:
-        step = _next_step(summary, use, folder)
-    return Advice(use, why, claims, *step, rival, best.luck if best and use is picked else 0, warning)
+        step, command = _next_step(summary, use, folder)
+    luck = best.luck if best and use is picked else 0
+    return Advice(use, why, _claims(summary, use, rival), step, command, rival, luck, warning)
+
+
+def _claims(summary: Summary, use: MethodSummary, rival: MethodSummary | None) -> list[Claim]:
+    """Return one main verdict and the verdict on the rival. Those on the model to use come first."""
+    main = [one for one in summary.pairings if one.role == "main" and one.dataset == use.dataset]
+    main_on_it = [one for one in main if use.method in (one.baseline, one.candidate)]
+    pairings = (main_on_it or main)[:1]
+    if rival:
+        pairings.append(summary.versus(rival, use))
+    distinct = {one.question.key: one for one in pairings}.values()
+    claims = [_claim(one, one.comparison, use) for one in distinct if one.comparison]
+    return sorted(claims, key=lambda one: bool(one.candidate))
 
 
 def warnings(summary: Summary, best: Best | None) -> list[str]:
@@ -107,23 +126,30 @@ def _warning(summary: Summary, use: MethodSummary) -> str:
 
 def _loses(summary: Summary, method: MethodSummary, to: MethodSummary) -> bool:
     pairing = summary.versus(to, method)
-    return bool(
-        pairing.comparison and _claim(pairing, pairing.comparison, method).comparison.verdict == "worse"
-    )
+    if not pairing.comparison:
+        return False
+    return _claim(pairing, pairing.comparison, method).comparison.verdict == "worse"
 
 
 def _speed_up(method: MethodSummary, over: MethodSummary) -> tuple[float, str]:
-    """A model predicts for longer than it trains, so that speed counts where it is known."""
+    """Return how many times as fast the method is as the other, and at what.
+
+    A model predicts for longer than it trains, so that speed counts where it is known.
+    """
     if method.texts_per_second and over.texts_per_second:
         return method.texts_per_second / over.texts_per_second, "predict"
-    return over.seconds / method.seconds if method.seconds and method.parameters else 0, "train"
+    if method.seconds and method.parameters:
+        return over.seconds / method.seconds, "train"
+    return 0, "train"
 
 
 def _cheaper_equivalent(
     summary: Summary, lead: MethodSummary, ranked: list[MethodSummary]
 ) -> MethodSummary | None:
-    for one in sorted(ranked, key=lambda one: -_speed_up(one, lead)[0]):
-        if _speed_up(one, lead)[0] >= MUCH_CHEAPER and abs(one.main.mean - lead.main.mean) < summary.margin:
+    """Return the fastest method that is equivalent to the lead and much cheaper, if there is one."""
+    times = {one.method: _speed_up(one, lead)[0] for one in ranked}
+    for one in sorted(ranked, key=lambda one: -times[one.method]):
+        if times[one.method] >= MUCH_CHEAPER and abs(one.main.mean - lead.main.mean) < summary.margin:
             found = summary.versus(lead, one).comparison
             if found and found.label == "equivalent":
                 return one
@@ -131,6 +157,7 @@ def _cheaper_equivalent(
 
 
 def _claim(pairing: Pairing, comparison: Comparison, use: MethodSummary) -> Claim:
+    """Word a verdict from the side of the model to use, if that is one of the two."""
     baseline, candidate = pairing.titles
     if pairing.baseline == use.method:
         return Claim(comparison.swapped(), "", candidate)
@@ -138,6 +165,7 @@ def _claim(pairing: Pairing, comparison: Comparison, use: MethodSummary) -> Clai
 
 
 def _next_step(summary: Summary, use: MethodSummary, folder: str | None) -> tuple[str, str]:
+    """Return what to do next, and the command that does it. `folder` is the model's, under `models/`."""
     if use.sample or summary.precomputed:
         return "Try your own data", "headtohead compare FILE"
     if summary.experiment.is_outside(use.method):
@@ -156,7 +184,8 @@ def _next_step(summary: Summary, use: MethodSummary, folder: str | None) -> tupl
     if not folder and any(one.items_only for one in main):
         return "Train more seeds", f"headtohead add --datasets {use.dataset} --seeds 3"
     kept = (one.name for one in use.outcomes if one.result and one.result.trained.plan.keep_weights)
-    if folder := folder or next(kept, None):
+    folder = folder or next(kept, None)
+    if folder:
         step = "Decide it with headtohead add-runs, or use it" if runs_would_decide else "Use it"
         return step, f"headtohead predict models/{folder} FILE"
     return "Keep its weights, in params.yaml", "keep_weights: first"

@@ -9,9 +9,8 @@ import numpy as np
 
 from headtohead.data.prepared import DatasetCard
 from headtohead.data.text import shown, some
-from headtohead.verdicts import DatasetCounts, RunCounts, compare
+from headtohead.verdicts import DatasetCounts, RunCounts, compare, wording
 from headtohead.verdicts.resampling import resample_counts
-from headtohead.verdicts.wording import interval, signed
 
 Answer = tuple[str, ...]
 """A row's labels."""
@@ -30,22 +29,20 @@ def no_better_than_blind(data: DatasetCounts, method: str, title: str, card: Dat
     place = {row: number for number, row in enumerate(gold)}
     # With folds, blind answers must have the method's runs. On one split, they are the same in every run.
     seeds = tuple(runs) if data.folds else tuple(runs)[:1]
-    for words, answers in _blind_answers(gold):
+    blind: dict[str, dict[int, RunCounts]] = {}
+    for name, answers in _blind_answers(gold):
         counts = data.task.count(_records(gold), _records(answers), labels)
-        blind = {
+        blind[name] = {
             seed: RunCounts(runs[seed].rows, counts[[place[row] for row in runs[seed].rows.tolist()]])
             for seed in seeds
         }
-        both = replace(data, runs={method: runs, words: blind}, deterministic={*data.deterministic, words})
-        baseline, candidate = resample_counts(both, [(words, seeds), (method, tuple(runs))]).values()
+    together = replace(data, runs={method: runs, **blind}, deterministic={*data.deterministic, *blind})
+    wanted = [(method, tuple(runs)), *((name, seeds) for name in blind)]
+    candidate, *baselines = resample_counts(together, wanted).values()
+    for name, baseline in zip(blind, baselines, strict=True):
         found = compare(baseline, candidate)
         if found.low <= 0:
-            relation = "not clearly better" if found.difference >= found.margin else "no better"
-            return (
-                f"{title} is {relation} than {words}: {found.candidate_mean:.2f} against "
-                f"{found.baseline_mean:.2f} in {found.metric}, or {signed(found.difference)} points "
-                f"({interval(found)})."
-            )
+            return wording.not_better(found, name, title)
     return ""
 
 
@@ -56,7 +53,8 @@ def _gold(data: DatasetCounts, method: str, labels: list[str]) -> dict[int, Answ
     for run in data.runs[method].values():
         if gold.keys() >= set(run.rows.tolist()):
             continue
-        marks = (run.counts[:, :width] + run.counts[:, 2 * width :]).sorted_indices()
+        found, missed = run.counts[:, :width], run.counts[:, 2 * width :]
+        marks = (found + missed).sorted_indices()
         for row, (start, end) in zip(run.rows.tolist(), pairwise(marks.indptr), strict=True):
             gold[row] = tuple(labels[column] for column in marks.indices[start:end])
     return gold

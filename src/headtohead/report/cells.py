@@ -4,14 +4,14 @@ from collections.abc import Callable
 from statistics import fmean, stdev
 
 from headtohead.experiment.outcomes import Result
-from headtohead.experiment.trained import TrainingRecord
 from headtohead.report.parts import Cell, Column
-from headtohead.report.summary import MethodSummary, duration
+from headtohead.report.summary import MethodSummary, duration, short_number
 from headtohead.settings.recipes import Embedding
 from headtohead.verdicts import Comparison, Unseen
 from headtohead.verdicts.wording import signed
 
 TIME = "Time"
+ITEMS_ONLY = "interval over items only"
 PARAMETERS = Column("Parameters")
 VERDICT = [*map(Column, ("Difference", "Low", "High")), Column("Verdict", numeric=False)]
 HEADINGS = {
@@ -44,7 +44,7 @@ def time_column(group: str = "") -> Column:
 
 
 def full_title(method: MethodSummary) -> str:
-    """For places with no room for a note."""
+    """Return the method's title with its notes in brackets, for a place that has no room beside it."""
     notes = "; ".join(filter(None, (method.encoder_note, method.shortfall)))
     return f"{method.title} ({notes})" if notes else method.title
 
@@ -71,9 +71,9 @@ def gain(value: float, *, sample: bool, bar: float | None = None) -> Cell:
 
 
 def verdict(found: Comparison, *, sample: bool) -> list[Cell]:
-    """Under the columns of `VERDICT`."""
+    """Return the cells that go under the columns of `VERDICT`."""
     numbers = (gain(number, sample=sample) for number in (found.difference, found.low, found.high))
-    return [*numbers, Cell(found.label, note="interval over items only" * found.items_only)]
+    return [*numbers, Cell(found.label, note=ITEMS_ONLY if found.items_only else "")]
 
 
 def score(method: MethodSummary, metric: str) -> Cell:
@@ -81,13 +81,14 @@ def score(method: MethodSummary, metric: str) -> Cell:
 
 
 def mean(method: MethodSummary, figure: Callable[[Result, str], float], key: str) -> Cell:
+    """Return a cell with the mean of one figure over the method's runs."""
     values = [figure(result, key) for result in method.results]
     spread = stdev(values) if len(values) > 1 and not method.deterministic else None
     return points(fmean(values), sample=method.sample, spread=spread)
 
 
 def tuning_notes(methods: list[MethodSummary]) -> list[str]:
-    """For each list of learning rates, the rate that each method took from it."""
+    """Return a note for each list of learning rates, with the rate that each method took from it."""
     chosen: dict[str, list[str]] = {}
     for method in methods:
         if method.results and (tuning := method.results[0].trained.tuning):
@@ -100,25 +101,24 @@ def tuning_notes(methods: list[MethodSummary]) -> list[str]:
 
 
 def unseen_notes(methods: list[MethodSummary]) -> list[str]:
-    """For each data set whose test texts recur in training, the main score without them."""
+    """Return a note for each data set whose test texts recur in training, with the score on the others."""
     found: dict[str, list[tuple[MethodSummary, Unseen]]] = {}
     for method in methods:
         if method.unseen:
             found.setdefault(method.dataset, []).append((method, method.unseen))
-    return [
-        f"On {name}, {own[0][1].of_rows - own[0][1].rows:,} of {own[0][1].of_rows:,} test texts are also in "
-        f"train or dev. {heading(own[0][0].main.metric)} on the unseen ones: "
-        f"{'; '.join(f'{method.title} {unseen.score:.2f}' for method, unseen in own)}."
-        for name, own in found.items()
-    ]
+    notes = []
+    for dataset, own in found.items():
+        first, counts = own[0]
+        scores = "; ".join(f"{method.title} {unseen.score:.2f}" for method, unseen in own)
+        notes.append(
+            f"On {dataset}, {counts.of_rows - counts.rows:,} of {counts.of_rows:,} test texts are also in "
+            f"train or dev. {heading(first.main.metric)} on the unseen ones: {scores}."
+        )
+    return notes
 
 
 def status(text: str, span: int) -> Cell:
     return Cell(text, "status", span=span)
-
-
-def records(method: MethodSummary) -> list[TrainingRecord]:
-    return [result.trained.record for result in method.results if result.trained.record]
 
 
 def time(method: MethodSummary) -> Cell:
@@ -126,22 +126,24 @@ def time(method: MethodSummary) -> Cell:
 
 
 def parameters(*methods: MethodSummary) -> Cell:
-    """The largest model's, as the vocabulary and the labels differ between data sets."""
-    if not (most := max((method.parameters for method in methods), default=0)):
+    """Return a cell with the largest model's size. The vocabulary and the labels differ between data sets."""
+    most = max((method.parameters for method in methods), default=0)
+    if not most:
         return Cell()
     unit, size = ("M", 10**6) if most >= 999_500 else ("k", 10**3)
-    return Cell(f"{_short(most / size)} {unit}" if most >= 1000 else str(most), "number", most)
+    return Cell(f"{short_number(most / size)} {unit}" if most >= 1000 else str(most), "number", most)
 
 
 def costs(method: MethodSummary) -> list[str]:
-    plans = (result.trained.plan for result in method.results)
-    embeds = any(isinstance(plan.recipe, Embedding) and plan.encoder for plan in plans)
-    found = [f"trains in {duration(method.seconds)}{' after embedding' * embeds}"] * bool(method.seconds)
-    found += [f"{parameters(method).text} weights"] * bool(method.parameters)
-    if speed := method.texts_per_second:
-        found.append(f"{float(f'{speed:.2g}'):,.10g} texts a second")
-    return found or ["not known"]
-
-
-def _short(value: float) -> str:
-    return f"{value:.1f}" if value < 9.95 else f"{value:.0f}"
+    """Return what is known of the method's training time, size and speed, as a phrase each."""
+    phrases = []
+    if method.seconds:
+        plans = (result.trained.plan for result in method.results)
+        embeds = any(isinstance(plan.recipe, Embedding) and plan.encoder for plan in plans)
+        phrases.append(f"trains in {duration(method.seconds)}{' after embedding' if embeds else ''}")
+    if method.parameters:
+        phrases.append(f"{parameters(method).text} weights")
+    if method.texts_per_second:
+        to_two_digits = float(f"{method.texts_per_second:.2g}")
+        phrases.append(f"{to_two_digits:,.10g} texts a second")
+    return phrases or ["not known"]

@@ -19,8 +19,8 @@ from headtohead.workspace import Workspace
 PREDICTIONS = "predictions.jsonl"
 
 
-class HeldOut:
-    """The rows that are tested: the test split or, with folds, all of them."""
+class HeldOutRows:
+    """The rows of a data set that are tested: its test split or, with folds, all of them."""
 
     def __init__(self, workspace: Workspace, dataset: str) -> None:
         self.workspace, self.data = workspace, Prepared(workspace.prepared(dataset))
@@ -28,13 +28,13 @@ class HeldOut:
         self.records = list(self.data.records("all" if self.folds else "test"))
 
     def rows(self, seed: int) -> Ints:
-        """Those that the run with this seed is tested on, in the order of its predictions."""
+        """Return the rows that the run with this seed is tested on, in the order of its predictions."""
         if not self.folds:
             return np.arange(len(self.records))
         return np.flatnonzero([split_of(place, seed, self.folds) == "test" for place in self.data.places])
 
     def answers(self, outcome: Outcome) -> tuple[Ints, list[Record]]:
-        """The rows that the run answered, and its predictions. Outside ones may cover only some."""
+        """Return the rows that the run answered, and its predictions. Outside ones may cover only some."""
         given = list(read_jsonl(self.workspace.results(outcome.name) / PREDICTIONS))
         answered = np.array([record[self.task.key] is not None for record in given])
         return self.rows(outcome.run.seed)[answered], list(compress(given, answered))
@@ -46,7 +46,7 @@ class HeldOut:
         return RunCounts(rows, counts, unseen)
 
     def _unseen(self, rows: Ints) -> NDArray[np.bool_]:
-        """For every record, whether a run that is tested on `rows` never met its text.
+        """Mark the records whose text a run that is tested on `rows` has never met.
 
         Dev counts as seen: a linear model learns it, and a network has its epoch and thresholds chosen there.
         """
@@ -66,8 +66,8 @@ class HeldOut:
 
 
 def counts_of(workspace: Workspace, dataset: str, outcomes: Iterable[Outcome]) -> DatasetCounts:
-    """Of those runs that are on this data set and done. Labels have their columns in sorted order."""
-    held_out = HeldOut(workspace, dataset)
+    """Count the answers of those runs that are on this data set and done. The labels go in sorted order."""
+    held_out = HeldOutRows(workspace, dataset)
     runs: dict[str, dict[int, RunCounts]] = {}
     for one in outcomes:
         if one.result and one.run.dataset == dataset:

@@ -11,11 +11,12 @@ Curve = tuple[list[float], list[float]]
 
 
 def dev_curve(record: TrainingRecord) -> Curve:
+    """Return the dev score after each epoch."""
     return [float(epoch) for epoch in range(1, len(record.dev_scores) + 1)], record.dev_scores
 
 
 def loss_curve(record: TrainingRecord) -> Curve:
-    """Means over stretches of steps: single steps are too many to draw, and too noisy to read."""
+    """Return the mean loss over stretches of steps. Single steps are too many and too noisy to draw."""
     if not record.losses:
         return [], []
     stretches = np.array_split(np.array(record.losses), min(POINTS, len(record.losses)))

@@ -8,9 +8,9 @@ from headtohead.experiment.best import Best
 from headtohead.models.confidence import read_curve
 from headtohead.report import cells, figures
 from headtohead.report.advice import Advice
-from headtohead.report.counting import HeldOut
+from headtohead.report.counting import HeldOutRows
 from headtohead.report.curves import dev_curve, loss_curve
-from headtohead.report.examples import Answers, Wins
+from headtohead.report.examples import GivenAnswers, Wins
 from headtohead.report.labels import confusions_table, label_table, label_titles, weakest_table
 from headtohead.report.learning import abstaining_figure, learning_figure
 from headtohead.report.parts import Figure, Table
@@ -25,6 +25,8 @@ from headtohead.workspace import Workspace
 
 @dataclass(frozen=True)
 class PairDetails:
+    """Where two methods differ: by label, and on single rows."""
+
     pairing: Pairing
     labels: Table | None
     wins: list[Wins]
@@ -32,10 +34,12 @@ class PairDetails:
 
 @dataclass(frozen=True)
 class Details:
+    """The section of the report on one data set."""
+
     dataset: str
     card: DatasetCard
     weaknesses: list[Table]
-    """Of the model to use."""
+    """The weakest labels of the model to use, and those that it confuses."""
     slices: list[Table]
     suspects: list[Suspect]
     plans: list[Figure]
@@ -59,18 +63,17 @@ def details(workspace: Workspace, summary: Summary, advice: Advice, best: Best |
     use, dataset = advice.use, advice.use.dataset
     card, done = summary.cards[dataset], [method for method in summary.on(dataset) if method.results]
     ours = advice.rival if advice.rival and summary.experiment.is_outside(use.method) else use
-    held_out = None if summary.precomputed else HeldOut(workspace, dataset)
-    answers, pairs = held_out and Answers(held_out, done), []
+    held_out = None if summary.precomputed else HeldOutRows(workspace, dataset)
+    answers = GivenAnswers(held_out, done) if held_out else None
+    pairs = []
     for pairing in summary.pairings:
         if pairing.dataset == dataset and pairing.comparison and (answers or card.labels):
             old, new = summary.sides(pairing)
             wins = [answers.wins(new, old), answers.wins(old, new)] if answers else []
             pairs.append(PairDetails(pairing, label_table(card, old, new) if card.labels else None, wins))
-    weaknesses = (
-        [weakest_table(card, use), confusions_table(card, summary.counts[dataset], use)]
-        if card.labels
-        else []
-    )
+    weaknesses = []
+    if card.labels:
+        weaknesses = [weakest_table(card, use), confusions_table(card, summary.counts[dataset], use)]
     return Details(
         dataset=dataset,
         card=card,
@@ -86,7 +89,7 @@ def details(workspace: Workspace, summary: Summary, advice: Advice, best: Best |
 
 
 def _plans(
-    summary: Summary, held_out: HeldOut, recommended: MethodSummary, best: Best | None
+    summary: Summary, held_out: HeldOutRows, recommended: MethodSummary, best: Best | None
 ) -> Iterator[Figure]:
     """Yield the figures that end in advice, but only for the data set that a model is picked for."""
     if not best or best.dataset != recommended.dataset:
@@ -98,16 +101,16 @@ def _plans(
 
 
 def _curves(methods: list[MethodSummary]) -> list[Figure]:
-    dataset, sample, metric = methods[0].dataset, methods[0].sample, next(iter(methods[0].estimates))
-    trained = [method for method in methods if cells.records(method)[0].dev_scores]
+    dataset, sample, metric = methods[0].dataset, methods[0].sample, methods[0].main.metric
+    trained = [method for method in methods if method.records[0].dev_scores]
     if not trained:
         return []
-    records = {_series_name(method, trained): cells.records(method) for method in trained}
+    records = {_series_name(method, trained): method.records for method in trained}
     dev = {name: list(map(dev_curve, seeds)) for name, seeds in records.items()}
     loss = {name: list(map(loss_curve, seeds)) for name, seeds in records.items()}
-    dev_note = "A line for each run" + (
-        ", before any threshold search." if get_task(methods[0].task).has_thresholds else "."
-    )
+    dev_note = "A line for each run."
+    if get_task(methods[0].task).has_thresholds:
+        dev_note = "A line for each run, before any threshold search."
     loss_note = "Methods have different losses: compare the shapes, not the heights."
     return [
         figures.lines(f"Dev score: {dataset}", dev, cells.heading(metric), sample, dev_note),
@@ -116,12 +119,13 @@ def _curves(methods: list[MethodSummary]) -> list[Figure]:
 
 
 def _series_name(method: MethodSummary, among: list[MethodSummary]) -> str:
-    shared = sum(other.title == method.title for other in among) > 1
-    return f"{method.method}: " * shared + cells.full_title(method)
+    """Return the method's title, after its name if another method has the same title."""
+    is_shared = any(other.title == method.title for other in among if other is not method)
+    return f"{method.method}: {cells.full_title(method)}" if is_shared else cells.full_title(method)
 
 
 def _remarks(card: DatasetCard, methods: list[MethodSummary]) -> list[str]:
-    """What bears on the scores. Methods with the same remark share a line."""
+    """Return remarks on what bears on the scores. Methods with the same remark share a line."""
     titles: dict[str, list[str]] = {}
     for method in methods:
         for remark in _remarks_on(card, method):
@@ -149,8 +153,9 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
     if not get_task(method.task).has_labels and method.deterministic:
         yield "on questions this is a word-overlap baseline, which learns nothing"
         return
-    cut = cells.records(method)[0].texts_cut
-    if (training := trained.training) and any(cut.values()):
+    cut = method.records[0].texts_cut
+    training = trained.training
+    if training and any(cut.values()):
         counts = (f"{cut[name]:,} of {split.rows:,} in {name}" for name, split in card.splits.items())
         kept = "head" if training.keep == "head" else "head and tail"
         if "question" in get_task(method.task).fields:
@@ -159,10 +164,10 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
             where = ", ".join(counts)
             yield f"texts were cut at {training.max_length} tokens, {where}; their {kept} was kept"
     # Evidence with a weight of 0 is no part of the model.
-    chosen = {key: one for key, one in cells.records(method)[0].chosen.items() if one and key != "epoch"}
+    chosen = {key: one for key, one in method.records[0].chosen.items() if one and key != "epoch"}
     if chosen:
         named = (f"{key} {round(one, 6) if isinstance(one, float) else one}" for key, one in chosen.items())
         yield f"held-out rows chose {', '.join(named)} for the first run"
-    machines = dict.fromkeys(record.hardware for record in cells.records(method))
+    machines = dict.fromkeys(record.hardware for record in method.records)
     if method.seconds:
         yield f"trained on {' and '.join(machines)}"

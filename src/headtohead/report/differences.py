@@ -7,7 +7,7 @@ from headtohead.settings.training import Training
 
 
 def noted_encoder(method: MethodSummary, wanted: str | None) -> str:
-    """What must be said wherever a method with results stands under the paper's name."""
+    """Return what must be said of a method's encoder wherever the method stands under the paper's name."""
     source = method.results[0].trained.encoder_source
     # A changed source in methods.yaml keeps the encoder's name, so only the paper's own can reveal it.
     if wanted and source != wanted and not method.encoder_note.startswith("stand-in"):
@@ -16,6 +16,7 @@ def noted_encoder(method: MethodSummary, wanted: str | None) -> str:
 
 
 def of_settings(training: Training, paper: Mapping[str, float]) -> Iterator[str]:
+    """Yield a phrase for each training setting that differs from the paper's."""
     ours = {
         "length": training.max_length,
         "batch": training.batch_size * training.accumulation,
@@ -30,7 +31,7 @@ def of_settings(training: Training, paper: Mapping[str, float]) -> Iterator[str]
 
 
 def merged(found: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
-    """From each data set's or method's points. Those that differ in the same way share a line."""
+    """Return a line for each name's differences. Names that differ in the same way share a line."""
     names: dict[str, dict[str, None]] = {}
     for name, points in found:
         names.setdefault("; ".join(points), {})[name] = None

@@ -13,7 +13,7 @@ from headtohead.workspace import Workspace
 
 
 def study_sections(workspace: Workspace, summary: Summary) -> list[Section]:
-    """In the order of their file names. A study returns None if the workspace has no data set of its."""
+    """Return each study's section, in the order of their names. A study with no data set here has none."""
     names = sorted(module.name for module in pkgutil.iter_modules(studies.__path__))
     modules = (import_module(f"{studies.__name__}.{name}") for name in names if not name.startswith("_"))
     return [section for module in modules if (section := module.section(workspace, summary))]

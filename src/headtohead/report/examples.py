@@ -2,12 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from statistics import fmean
 
 from headtohead.data.prepared import Prepared, labels_of
 from headtohead.data.records import Record
 from headtohead.metrics.qa import normalise
-from headtohead.report.counting import HeldOut
+from headtohead.report.counting import HeldOutRows
 from headtohead.report.labels import label_titles
 from headtohead.report.summary import MethodSummary
 
@@ -57,7 +56,7 @@ class _Labelled:
 
 
 class _Asked:
-    """The same for questions."""
+    """How questions are judged and shown."""
 
     def given(self, record: Record) -> Given:
         return (_shortened(record["answer"], 0, LONGEST_TEXT),)
@@ -75,24 +74,28 @@ class _Asked:
 
 
 def _shortened(text: str, start: int, length: int) -> str:
-    return "…" * (start > 0) + text[start : start + length] + "…" * (len(text) > start + length)
+    """Return a stretch of the text, with an ellipsis at each end where something is left out."""
+    before = "…" if start > 0 else ""
+    after = "…" if len(text) > start + length else ""
+    return before + text[start : start + length] + after
 
 
-class Answers:
+class GivenAnswers:
     """The gold and every seed's answers on one data set, read once for all its pairs."""
 
-    def __init__(self, held_out: HeldOut, methods: list[MethodSummary]) -> None:
+    def __init__(self, held_out: HeldOutRows, methods: list[MethodSummary]) -> None:
         self.items = _Labelled(held_out.data) if held_out.task.has_labels else _Asked()
         self.records = held_out.records
         self.gold = list(map(self.items.gold, self.records))
         self.given: dict[str, list[list[Given]]] = {}
         """By method: for each item, the answer of each run that was tested on it."""
         for method in methods:
-            given = self.given[method.method] = [[] for _ in self.records]
+            given: list[list[Given]] = [[] for _ in self.records]
             for one in method.outcomes:
                 if one.result:
                     for row, record in zip(*held_out.answers(one), strict=True):
                         given[row].append(self.items.given(record))
+            self.given[method.method] = given
         self.right = {method.method: self._right(method) for method in methods}
 
     def wins(self, winner: MethodSummary, loser: MethodSummary) -> Wins:
@@ -102,7 +105,10 @@ class Answers:
         return Wins(winner.title, loser.title, len(margins), examples)
 
     def _varied(self, margins: dict[int, float]) -> list[int]:
-        """The clearest first, but each text only once, and a gold answer again only after all the others."""
+        """Order the items with the clearest wins first, so that the first few are unlike each other.
+
+        Each text comes only once, and a gold answer comes again only after all the others have had a turn.
+        """
         by_text: dict[str, int] = {}
         for item in sorted(margins, key=lambda item: -margins[item]):
             by_text.setdefault(self.items.text(self.records[item]), item)
@@ -114,11 +120,15 @@ class Answers:
         return sorted(turns, key=lambda item: turns[item])
 
     def _right(self, method: MethodSummary) -> list[float]:
-        """For each item, the share of runs that get it right. With none, it is neither right nor wrong."""
-        items = zip(self.given[method.method], self.gold, strict=True)
-        return [fmean([self.items.is_right(given, gold) for given in runs] or [0.5]) for runs, gold in items]
+        """Return each item's share of runs that get it right. With no run, it is neither right nor wrong."""
+        shares = []
+        for answers, gold in zip(self.given[method.method], self.gold, strict=True):
+            right = [given for given in answers if self.items.is_right(given, gold)]
+            shares.append(len(right) / len(answers) if answers else 0.5)
+        return shares
 
     def _example(self, item: int, loser: MethodSummary) -> Example:
         record, gold = self.records[item], self.gold[item]
         wrong = Counter(one for one in self.given[loser.method][item] if not self.items.is_right(one, gold))
-        return Example(record["id"], self.items.text(record), list(gold), list(wrong.most_common(1)[0][0]))
+        ((commonest, _),) = wrong.most_common(1)
+        return Example(record["id"], self.items.text(record), list(gold), list(commonest))

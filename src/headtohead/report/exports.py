@@ -28,6 +28,7 @@ Value = str | float | None
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Value]]) -> str:
+    """Return the rows as CSV, in which a spreadsheet takes no text for a formula."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in (header, *rows))
     return text.getvalue()
@@ -38,7 +39,7 @@ def _inert(value: Value) -> Value:
 
 
 def to_csv(table: Table) -> str:
-    """A spread gets a column of its own, and the notes of a row share the last."""
+    """Return the table as CSV. A spread gets a column of its own, and a row's notes share one."""
     rows = [_unspanned(row) for row in table.rows]
     spread = [any(row[place].spread is not None for row in rows) for place in range(len(table.columns))]
     header = []
@@ -122,13 +123,19 @@ FORMATS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
 
 
 def _written(cell: Cell, escape: Callable[[str], str], italic: str) -> str:
-    text = cell.text + ("" if cell.spread is None else f" ± {cell.spread:.2f}")
-    text = escape(text + "†" * (cell.kind == "sample") + (f" ({cell.note})" if cell.note else ""))
-    return italic.format(text) if cell.kind == "published" else text
+    """Return a cell as escaped text. `italic` is the pattern that marks a published figure."""
+    text = cell.text
+    if cell.spread is not None:
+        text += f" ± {cell.spread:.2f}"
+    if cell.kind == "sample":
+        text += "†"
+    if cell.note:
+        text += f" ({cell.note})"
+    return italic.format(escape(text)) if cell.kind == "published" else escape(text)
 
 
 def _title(table: Table) -> str:
-    return table.title + " (made-up data)" * table.sample
+    return f"{table.title} (made-up data)" if table.sample else table.title
 
 
 def _notes(table: Table) -> list[str]:
@@ -145,7 +152,12 @@ def _heading(column: Column) -> str:
 
 
 def _unspanned(row: list[Cell]) -> list[Cell]:
-    return [one for cell in row for one in (cell, *[Cell()] * (cell.span - 1))]
+    """Return a cell for each column, with empty ones after a cell that spans several."""
+    cells = []
+    for cell in row:
+        cells.append(cell)
+        cells += [Cell() for _ in range(cell.span - 1)]
+    return cells
 
 
 def _rounded(value: float | None) -> float | None:

@@ -63,7 +63,7 @@ def lines(
     log: bool = False,
     log_x: bool = False,
 ) -> Figure:
-    """Curves, with a colour for each series."""
+    """Draw curves, with a colour for each series."""
     legend = dict(zip(series, cycle(COLOURS)))
     with _axes(title, left=0.75, height=2.2, sample=sample) as (axes, svg):
         for name, curves in series.items():
@@ -95,7 +95,7 @@ def band(
     note: str,
     advice: str,
 ) -> Figure:
-    """One curve, each value with its low and its high. `names` are those of the axes."""
+    """Draw one curve in a band. Each value is a middle, a low and a high. `names` are those of the axes."""
     middle, low, high = zip(*values, strict=True)
     with _axes(title, left=0.75, height=1.9, sample=sample) as (axes, svg):
         axes.fill_between(across, low, high, color=COLOURS[0], alpha=0.15, lw=0)
@@ -108,8 +108,9 @@ def band(
 def bars(
     title: str, labels: Sequence[str], series: Mapping[str, Sequence[float]], x: str, sample: bool
 ) -> Figure:
-    """A horizontal bar for each label and series. A lone series needs no name."""
-    legend, labels = dict(zip(series, cycle(COLOURS))), [_shortened(label) for label in labels]
+    """Draw a horizontal bar for each label and series. A lone series needs no name."""
+    legend = dict(zip(series, cycle(COLOURS)))
+    labels = [_shortened(label) for label in labels]
     left = 0.2 + max(map(_ems, labels), default=0) * FONT_POINTS / 72
     thickness = 0.76 / len(series)
     height = len(labels) * (0.13 + 0.09 * len(series)) + 0.1
@@ -125,7 +126,7 @@ def bars(
 
 
 def triangle(title: str, labels: Sequence[str], values: NDArray[Any], sample: bool, note: str) -> Figure:
-    """A symmetric matrix of values from -1 to 1, below its diagonal. Its columns go by the rows' numbers."""
+    """Draw the lower half of a symmetric matrix of values from -1 to 1, with numbers for its columns."""
     names = [f"{_shortened(label)} ({number})" for number, label in enumerate(labels, start=1)]
     left = 0.2 + max(map(_ems, names), default=0) * SMALL_POINTS / 72
     with _axes(title, left, max(WIDTH - left - 0.2, 0.14 * len(labels)), sample) as (axes, svg):
@@ -145,7 +146,9 @@ def triangle(title: str, labels: Sequence[str], values: NDArray[Any], sample: bo
 
 
 def _short(value: float) -> str:
-    return f"{value / 1e6:g}M" if value >= 1e6 else f"{value / 1e3:g}k" if value >= 1e4 else f"{value:g}"
+    if value >= 1e6:
+        return f"{value / 1e6:g}M"
+    return f"{value / 1e3:g}k" if value >= 1e4 else f"{value:g}"
 
 
 @contextmanager
@@ -170,7 +173,7 @@ def _axes(title: str, left: float, height: float, sample: bool) -> Iterator[tupl
 
 
 def _inline(svg: io.StringIO) -> str:
-    """Without what only a file needs, the page-wide style, and the ids that every figure repeats."""
+    """Return the SVG without what only a file needs, its page-wide style, and ids that would repeat."""
     text = svg.getvalue()
     root, body = text[text.index("<svg") :].split(">", 1)
     root = re.sub(r' (xmlns(:xlink)?|width|height|version)="[^"]*"', "", root)
@@ -179,6 +182,7 @@ def _inline(svg: io.StringIO) -> str:
 
 
 def _ems(text: str) -> float:
+    """Estimate the width of a text, in ems."""
     return sum(1 if unicodedata.east_asian_width(char) in "WF" or char in "MWmw" else 0.68 for char in text)
 
 

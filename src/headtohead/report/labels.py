@@ -12,7 +12,7 @@ CONFUSIONS = 10
 
 
 def label_titles(card: DatasetCard) -> dict[str, str]:
-    """By code. Names can repeat, so the code stays in front."""
+    """Return each label's title by its code. Names can repeat, so the code stays in front of the name."""
     return {code: code if name == code else f"{code} {name}" for code, name in card.labels.items()}
 
 
@@ -21,6 +21,7 @@ def mean_f1(method: MethodSummary, label: str) -> float:
 
 
 def label_table(card: DatasetCard, baseline: MethodSummary, candidate: MethodSummary) -> Table:
+    """Return each label's F1 under both methods, the largest gain first."""
     titles, sample = label_titles(card), card.sample
     gains = {label: round(mean_f1(candidate, label) - mean_f1(baseline, label), 10) for label in titles}
     widest = max(map(abs, gains.values()), default=0) or 1
@@ -48,6 +49,7 @@ def label_table(card: DatasetCard, baseline: MethodSummary, candidate: MethodSum
 
 
 def weakest_table(card: DatasetCard, method: MethodSummary) -> Table:
+    """Return the scores of each label that was tested, the weakest first."""
     titles = label_titles(card)
     tested = [(label, score) for label, score in method.per_label.items() if score.support]
     rows = [
@@ -66,21 +68,23 @@ def weakest_table(card: DatasetCard, method: MethodSummary) -> Table:
 
 
 def confusions_table(card: DatasetCard, data: DatasetCounts, method: MethodSummary) -> Table:
-    """A confusion is a row on which one label was missed, and another wrongly given."""
+    """Return the commonest confusions. One is a row on which a label was missed, and another given."""
     titles, runs = label_titles(card), data.runs[method.method]
     labels, rounds = sorted(titles), data.rounds(runs)
     counts = vstack([runs[seed].counts for seeds in rounds for seed in seeds], "csc", dtype=float)
-    pairs = (counts[:, 2 * len(labels) :].T @ counts[:, len(labels) : 2 * len(labels)]).tocoo() / len(rounds)
-    commonest = sorted(zip(-pairs.data, *pairs.coords, strict=True))[:CONFUSIONS]
-    rows = [
-        [
-            Cell(titles[labels[missed]]),
-            Cell(titles[labels[given]]),
-            Cell(f"{round(-times, 1):,g}", "number", -times),
-            Cell(f"{(share := -times / method.per_label[labels[missed]].support):.0%}", "number", share),
-        ]
-        for times, missed, given in commonest
+    width = len(labels)
+    wrongly_given, missed = counts[:, width : 2 * width], counts[:, 2 * width :]
+    pairs = (missed.T @ wrongly_given).tocoo() / len(rounds)
+    confusions = [
+        (times, labels[row], labels[column])
+        for times, row, column in zip(pairs.data, *pairs.coords, strict=True)
     ]
+    confusions.sort(key=lambda one: (-one[0], one[1], one[2]))
+    rows = []
+    for times, label, taken_for in confusions[:CONFUSIONS]:
+        share = times / method.per_label[label].support
+        numbers = [Cell(f"{round(times, 1):,g}", "number", times), Cell(f"{share:.0%}", "number", share)]
+        rows.append([Cell(titles[label]), Cell(titles[taken_for]), *numbers])
     columns = [
         Column("Label", numeric=False),
         Column("Taken for", numeric=False),

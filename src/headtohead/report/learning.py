@@ -14,12 +14,13 @@ from scipy.special import betaincinv
 from headtohead.data.groups import drawn_number, group_key
 from headtohead.data.prepared import Record, labels_of, to_marks
 from headtohead.experiment.trained import TrainingSpec, spec_for
-from headtohead.files import digest, read_json, write_json
+from headtohead.files import digest
 from headtohead.methods.deciding import decide
 from headtohead.models.confidence import Curve
 from headtohead.report import cells, figures
-from headtohead.report.counting import HeldOut
+from headtohead.report.counting import HeldOutRows
 from headtohead.report.parts import Figure
+from headtohead.report.stored import StoredParts
 from headtohead.report.summary import MethodSummary, Summary
 from headtohead.settings.methods import Decide
 from headtohead.settings.recipes import Frozen, Linear
@@ -29,7 +30,7 @@ from headtohead.workspace import Workspace
 
 PARTS = 4
 SIZES = (1, 2, PARTS)
-"""Of the training rows, so many parts."""
+"""The sizes that are measured, each as so many parts of the training rows."""
 FEWEST_ROWS, FEWEST_ANSWERS = 100, 20
 TARGETS = (50, 60, 70, 80, 90, 95, 98, 99)
 """Accuracies to suggest, if they spare a fifth of the errors."""
@@ -58,7 +59,7 @@ class LearningCurve(BaseModel):
         return self.model_copy(update={"gain": (share * self.gain[0], share * self.gain[1])})
 
 
-def learning_figure(summary: Summary, held_out: HeldOut, recommended: MethodSummary) -> Figure | None:
+def learning_figure(summary: Summary, held_out: HeldOutRows, recommended: MethodSummary) -> Figure | None:
     """Say what more labels would do for the recommended method.
 
     A network takes too long to train again. For one, the best linear method is measured in its place.
@@ -99,14 +100,15 @@ def _stored_curve(summary: Summary, workspace: Workspace, method: MethodSummary)
     results = {one.run.seed: one.result for one in method.outcomes if one.result and one.run.seed in seeds}
     path = workspace.state / "learning" / f"{method.dataset}.json"
     key = digest([FADING, *(result.fingerprint for result in results.values())])
-    if not path.exists() or read_json(path)["key"] != key:
+
+    def measured() -> LearningCurve:
         specs = {
             seed: spec_for(workspace, "learning curve", one.trained.plan, method.dataset, "", path.parent)
             for seed, one in results.items()
         }
-        curve = measure(data, method.method, specs, summary.experiment.methods[method.method].decide)
-        write_json(path, {"key": key} | curve.model_dump())
-    return LearningCurve.model_validate(read_json(path))
+        return measure(data, method.method, specs, summary.experiment.methods[method.method].decide)
+
+    return StoredParts(path, key).get("curve", LearningCurve, measured)
 
 
 def measure(data: DatasetCounts, method: str, specs: dict[int, TrainingSpec], rule: Decide) -> LearningCurve:
@@ -138,7 +140,10 @@ def train_and_count(spec: TrainingSpec, records: list[Record], rule: Decide) -> 
 
 
 def curve_of(data: DatasetCounts, rows: int) -> LearningCurve:
-    """From runs that are named by their sizes. At most, the errors shrink by the same factor again."""
+    """Return the curve of runs that are named by their sizes.
+
+    Four times the rows are expected, at most, to shrink the errors by the same factor as the last time.
+    """
     found = judge({"": data}, [Question(str(SIZES[0]), str(PARTS), ("",))])
     scores = [found.estimates["", str(size)][data.task.metric()] for size in SIZES]
     last = found.verdicts[0].comparison
@@ -152,20 +157,19 @@ def curve_of(data: DatasetCounts, rows: int) -> LearningCurve:
 
 
 def abstaining_figure(curve: Curve, sample: bool) -> Figure:
-    """Of the model in `models/best`, from the same held-out rows that `predict --min-accuracy` goes by."""
+    """Show how often `models/best` is right on its surest answers, as `predict --min-accuracy` sees it."""
     _, rows, right = curve.points[-1]
     shown = [one for one in curve.points if one.answered >= min(FEWEST_ANSWERS, rows)]
-    answered, hits = (np.array([one[place] for one in shown]) for place in (1, 2))
+    _, answered, hits = np.array(shown).T
     # Jeffreys' interval.
     low, high = (100 * betaincinv(hits + 0.5, answered - hits + 0.5, tail) for tail in (0.025, 0.975))
     advice = f"Answering every row, models/best is wholly right on {right / rows:.0%}."
-    cuts = (
-        (target, curve.cut_for(target).answered / rows)
-        for target in TARGETS
-        if 100 - target < 80 * (1 - right / rows)
-    )
-    if reached := [(target, share) for target, share in cuts if share >= 0.1]:
-        target, share = next((one for one in reached if one[1] < 0.8), reached[-1])
+    worthwhile = [target for target in TARGETS if 100 - target < 80 * (1 - right / rows)]
+    shares = {target: curve.cut_for(target).answered / rows for target in worthwhile}
+    if reached := [target for target in worthwhile if shares[target] >= 0.1]:
+        # The lowest target that leaves a fifth of the rows to a person, or else the highest.
+        target = next((one for one in reached if shares[one] < 0.8), reached[-1])
+        share = shares[target]
         advice += f" With predict --min-accuracy {target}, it answers {share:.0%} and leaves the rest to you."
     return figures.band(
         "When should a person decide?",

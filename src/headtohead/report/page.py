@@ -19,6 +19,7 @@ from headtohead.report.shared_folds import rankings
 from headtohead.report.summary import MADE_UP, PRECOMPUTED, Summary
 from headtohead.report.tables import uncovered_tables, unfinished_table, verdicts_table
 from headtohead.report.terms import Glossary, about
+from headtohead.verdicts import wording
 from headtohead.version import __version__
 from headtohead.workspace import Workspace
 
@@ -28,6 +29,8 @@ STEPS = (44, 56, 66, 80, 95, 110, 125, 140, 1000)
 
 @dataclass(frozen=True)
 class Page:
+    """Everything that the report shows."""
+
     summary: Summary
     advice: dict[str, Advice]
     """For the data sets that have a result."""
@@ -66,10 +69,9 @@ class Page:
     @property
     def reviewed(self) -> Details | None:
         """The data set of `review.csv`: that of the best model, or else the first with labels."""
-        labelled = (one for one in self.details if one.card.labels)
-        return max(
-            labelled, key=lambda one: one.dataset == self.summary.experiment.best_dataset, default=None
-        )
+        labelled = [one for one in self.details if one.card.labels]
+        of_the_best = [one for one in labelled if one.dataset == self.summary.experiment.best_dataset]
+        return next(iter(of_the_best or labelled), None)
 
     def html(self, review_file: str) -> str:
         """Render the page. `review_file` is the name of the file that lists the labels to check."""
@@ -87,7 +89,7 @@ class Page:
 
 
 def study_html(section: Section, summary: Summary) -> str:
-    """One study's tables and figures. Unlike the whole page, it quotes no test item."""
+    """Render one study's tables and figures. Unlike the whole page, this quotes no test item."""
     return _template("study.html", summary).render(section=section)
 
 
@@ -104,12 +106,11 @@ def _template(name: str, summary: Summary) -> Template:
         "PRECOMPUTED": PRECOMPUTED,
         "STEPS": STEPS,
         "precomputed": summary.precomputed,
-    }
-    environment.globals |= {
         "Axis": Axis,
         "rankings": rankings,
         "cells": cells,
         "about": about,
+        "preposition": wording.preposition,
         "new_terms": Glossary(),
     }
     environment.filters |= {"signed": lambda value: cells.gain(value, sample=False).text}

@@ -69,7 +69,7 @@ def sizes_table(
     ours: Callable[[DatasetCard], Sequence[int | None]],
     published: Mapping[str, Sequence[int]],
 ) -> Table:
-    """For each data set, the count that `first` names and the rows of each split, which `unit` names."""
+    """Return each data set's size: the count that `first` names, and each split's rows under `unit`."""
     rows = []
     for dataset, card in cards.items():
         counts = (Cell() if count is None else cells.count(count) for count in ours(card))
@@ -83,7 +83,10 @@ def sizes_table(
 
 
 def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains: Mapping[str, str]) -> Table:
-    """`domains` gives each real data set's domain. A domain with none shows the published figures alone."""
+    """Return the paper's table, with our row above each published one.
+
+    `domains` gives each real data set's domain. A domain with no data set shows the published figures alone.
+    """
     groups: list[tuple[str, str | None]] = []
     for domain in paper.domains:
         datasets = [dataset for dataset in domains if domains[dataset] == domain]
@@ -109,7 +112,7 @@ def beside_published(paper: Paper, table: PaperTable, summary: Summary, domains:
 
 
 def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[str]) -> Table:
-    """The table's shape on sample data, where a published figure would invite a comparison."""
+    """Return the paper's table for sample data, with no published figures to invite a comparison."""
     rows, shown, absent = [], [], []
     for row, ours in _ours_by_row(table, summary, datasets):
         if any(ours):
@@ -117,7 +120,9 @@ def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[st
             shown += [method for method in ours if method]
         elif row.published:
             absent.append(f"‘{row.title}’")
-    notes = [*_our_notes(table, shown), *([f"Rows not run: {', '.join(absent)}."] if absent else [])]
+    notes = _our_notes(table, shown)
+    if absent:
+        notes.append(f"Rows not run: {', '.join(absent)}.")
     columns = [Column("Method", numeric=False), *_columns(table, datasets)]
     return Table(f"{table.name}-sample", table.title, columns, rows, notes)
 
@@ -125,6 +130,7 @@ def made_up(paper: Paper, table: PaperTable, summary: Summary, datasets: list[st
 def _ours_by_row(
     table: PaperTable, summary: Summary, datasets: list[str]
 ) -> list[tuple[PaperRow, list[MethodSummary | None]]]:
+    """Return each row of the table with its method on each data set, or None where that didn't run."""
     title = next((one.title for one in summary.methods.values() if one.method == LINEAR), LINEAR)
     rows = [PaperRow(LINEAR, title, {}), *table.rows] if table.linear else table.rows
     columns = [on_shared_folds(summary, dataset, [row.method for row in rows]) for dataset in datasets]
@@ -169,4 +175,5 @@ def _our_notes(table: PaperTable, methods: list[MethodSummary]) -> list[str]:
         return [spread]
     span = str(seeds[0]) if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]}"
     runs = f"{spread} Runs of each trained method: {span}."
-    return [*[SOME_FOLDS] * any(one.partial for one in methods), runs, *cells.tuning_notes(methods)]
+    notes = [SOME_FOLDS] if any(one.partial for one in methods) else []
+    return [*notes, runs, *cells.tuning_notes(methods)]

@@ -1,6 +1,7 @@
 """What a section of the report is made of. Every string is plain text: each output format escapes it."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal
 from unicodedata import east_asian_width
 
@@ -22,6 +23,15 @@ class Cell:
     bar: float | None = None
     """From -1 to 1, drawn beside the text on the page."""
 
+    @property
+    def width(self) -> float:
+        """About the least room that it needs in each of its columns, in characters."""
+        signs = sum(2 if east_asian_width(char) in "WF" else 1 for char in self.text)
+        if self.kind == "text" and signs > 8:
+            signs = WRAPS_AT
+        width = min(signs, WRAPS_AT) / self.span
+        return max(width, NOTE_WIDTH) if self.note else width
+
 
 @dataclass(frozen=True)
 class Column:
@@ -29,7 +39,7 @@ class Column:
     group: str = ""
     numeric: bool = True
     unit: str = ""
-    """Of the cells' values, where their text has its own."""
+    """The unit of the cells' values, where their texts each name their own."""
 
 
 @dataclass(frozen=True)
@@ -60,26 +70,18 @@ class Table:
 
     @property
     def width(self) -> float:
-        """About the least that it needs, in characters. Where there is less, the page stacks its rows."""
-
-        def needed(cell: Cell) -> float:
-            signs = sum(2 if east_asian_width(char) in "WF" else 1 for char in cell.text)
-            signs = WRAPS_AT if cell.kind == "text" and signs > 8 else signs
-            return max(min(signs, WRAPS_AT) / cell.span, NOTE_WIDTH * bool(cell.note))
-
-        widths = ([needed(cell) for cell in row for _ in range(cell.span)] for row in self.rows)
-        heads = (max(map(len, column.title.split()), default=0) * 0.9 for column in self.columns)
-        return sum(
-            max(column) + PADDING for column in zip(heads, [0] * len(self.columns), *widths, strict=True)
-        )
+        """About the least room that it needs, in characters. With less, the page stacks its rows."""
+        widths = [0.9 * max(map(len, column.title.split()), default=0) for column in self.columns]
+        for row in self.rows:
+            cell_in_each_column = (cell for cell in row for _ in range(cell.span))
+            for place, cell in enumerate(cell_in_each_column):
+                widths[place] = max(widths[place], cell.width)
+        return sum(width + PADDING for width in widths)
 
     @property
     def groups(self) -> list[tuple[str, int]]:
         """The upper header: each group's name and its number of columns. Empty if there is none."""
-        groups: list[tuple[str, int]] = []
-        for column in self.columns:
-            width = groups.pop()[1] if groups and groups[-1][0] == column.group else 0
-            groups.append((column.group, width + 1))
+        groups = [(name, len(list(own))) for name, own in groupby(self.columns, lambda one: one.group)]
         return groups if any(name for name, _ in groups) else []
 
 

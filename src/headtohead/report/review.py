@@ -1,4 +1,4 @@
-"""Rows whose label is probably wrong: those on which a model that never saw them is surest that it is."""
+"""Rows whose label is probably wrong, because a model that never saw them is sure of another."""
 
 from collections.abc import Iterable, Sequence
 from itertools import compress
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from headtohead.data.prepared import Marks, labels_of, to_marks
 from headtohead.experiment.trained import read_outputs
 from headtohead.metrics.task import Floats
-from headtohead.report.counting import HeldOut
+from headtohead.report.counting import HeldOutRows
 from headtohead.report.summary import MethodSummary
 
 
@@ -24,10 +24,16 @@ class Suspect(NamedTuple):
     score: float
 
 
-def suspects(held_out: HeldOut, method: MethodSummary) -> list[Suspect]:
-    """The likeliest first. None for questions, or if the trainings' outputs aren't at hand."""
+def suspects(held_out: HeldOutRows, method: MethodSummary) -> list[Suspect]:
+    """Return the rows whose label the method disputes, the likeliest mistake first.
+
+    There are none for questions, or if the trainings' outputs aren't at hand.
+    """
     labels, records = held_out.data.labels, held_out.records
-    scores, votes, runs = *np.zeros((2, len(records), len(labels))), np.zeros((len(records), 1))
+    # For each row: the sum of the runs' scores, how many runs gave each label, and how many tested it.
+    scores = np.zeros((len(records), len(labels)))
+    votes = np.zeros_like(scores)
+    runs = np.zeros((len(records), 1))
     for one in method.outcomes:
         folder = held_out.workspace.trained(one.name)
         if labels and one.result and (folder / "test.safetensors").exists():
@@ -38,10 +44,14 @@ def suspects(held_out: HeldOut, method: MethodSummary) -> list[Suspect]:
                 runs[rows] += 1
     if not runs.any():
         return []
-    gold, scores = to_marks(list(map(labels_of, records)), labels), scores / np.maximum(runs, 1)
-    one_label = held_out.task.one_label
-    given = np.eye(len(labels), dtype=bool)[scores.argmax(axis=1)] if one_label else votes > runs / 2
-    doubts = (doubt if one_label else doubt_of_several)(scores, gold)
+    gold = to_marks(list(map(labels_of, records)), labels)
+    scores /= np.maximum(runs, 1)
+    if held_out.task.one_label:
+        given = np.eye(len(labels), dtype=bool)[scores.argmax(axis=1)]
+        doubts = doubt(scores, gold)
+    else:
+        given = votes > runs / 2
+        doubts = doubt_of_several(scores, gold)
     disputed = np.flatnonzero((given != gold).any(axis=1) & (runs[:, 0] > 0))
     return [
         Suspect(
@@ -56,13 +66,15 @@ def suspects(held_out: HeldOut, method: MethodSummary) -> list[Suspect]:
 
 
 def doubt(scores: Floats, gold: Marks) -> Floats:
-    """From 0 to 1: the share of the scores that goes to other labels than the given one."""
+    """Return each row's share of the scores that goes to other labels than its own, from 0 to 1."""
     return 1 - scores[gold] / np.maximum(scores.sum(axis=1), 1e-12)
 
 
 def doubt_of_several(scores: Floats, gold: Marks) -> Floats:
-    """From 0 to 1: how sure the model is of a missing label and against a given one, on average."""
-    return (np.where(gold, 0, scores).max(axis=1) + np.where(gold, 1 - scores, 0).max(axis=1)) / 2
+    """Return how sure the model is, from 0 to 1, that each row lacks a label and that it has a wrong one."""
+    lacks_one = np.where(gold, 0, scores).max(axis=1)
+    has_a_wrong_one = np.where(gold, 1 - scores, 0).max(axis=1)
+    return (lacks_one + has_a_wrong_one) / 2
 
 
 def _joined(labels: Sequence[str], marks: Iterable[NDArray[np.bool_]]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from headtohead.report.cells import full_title
 from headtohead.report.curves import dev_curve, loss_curve
-from headtohead.report.exports import csv_text
+from headtohead.report.exports import Value, csv_text
 from headtohead.report.summary import MethodSummary, Summary
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -16,7 +16,7 @@ DIGITS = 4
 
 
 def score_files(summary: Summary) -> dict[str, str]:
-    """Each file's text, by its path in `reports/`."""
+    """Return each file's text, by its path in `reports/`."""
     done = [method for method in summary.methods.values() if method.results]
     return {
         "scores.csv": _scores(done),
@@ -42,29 +42,28 @@ def _scores(methods: list[MethodSummary]) -> str:
 
 
 def _verdicts(summary: Summary) -> str:
-    keys = ("metric", "difference", "low", "high", "verdict")
-    rows = (
-        (
-            *(one.dataset, one.baseline, one.candidate, *(getattr(found, key) for key in keys), one.role),
-            *(json.dumps(bool(flag)) for flag in (found.items_only, found.baseline_failed)),
-            found.items,
-        )
-        for one in summary.verdicts
-        if (found := one.comparison)
+    header = (
+        *("dataset", "baseline", "candidate", "metric", "difference", "low", "high", "verdict"),
+        *("role", "items_only", "baseline_failed", "rows"),
     )
-    return csv_text(
-        ("dataset", "baseline", "candidate", *keys, "role", "items_only", "baseline_failed", "rows"), rows
-    )
+    rows: list[list[Value]] = []
+    for pairing in summary.verdicts:
+        if found := pairing.comparison:
+            question = [pairing.dataset, pairing.baseline, pairing.candidate, found.metric]
+            numbers = [found.difference, found.low, found.high]
+            flags = [json.dumps(found.items_only), json.dumps(found.baseline_failed > 0)]
+            rows.append([*question, *numbers, found.verdict, pairing.role, *flags, found.items])
+    return csv_text(header, rows)
 
 
 def _metrics(methods: list[MethodSummary]) -> dict[str, Any]:
-    """Only the main metric, and no format version: `dvc metrics show` makes a column of every number."""
+    """Return each method's main metric and no other number, as `dvc metrics show` gives each a column."""
     content: dict[str, Any] = {}
     for method in methods:
         main = method.main
-        entry = {main.metric: round(main.mean, DIGITS)} | (
-            {"seeds_done": main.seeds} if method.shortfall else {}
-        )
+        entry = {main.metric: round(main.mean, DIGITS)}
+        if method.shortfall:
+            entry["seeds_done"] = main.seeds
         place = content.setdefault("made-up", {}) if method.sample else content
         place.setdefault(method.dataset, {})[method.method] = entry
     return content

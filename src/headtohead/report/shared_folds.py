@@ -8,23 +8,25 @@ from headtohead.verdicts import judge
 
 
 def rankings(summary: Summary, dataset: str) -> list[list[MethodSummary]]:
-    """The methods with a whole round. Then, if some have none, all of them on the folds that they share."""
+    """Rank the methods that have a whole round. If some have none, also rank all on their shared folds."""
     ranked = summary.ranked(dataset)
     whole = [one for one in ranked if not one.partial]
     if len(whole) == len(ranked):
         return [whole]
     shared = on_shared_folds(summary, dataset, [one.method for one in ranked]).values()
-    return [*filter(None, [whole]), sorted(shared, key=lambda one: -one.main.mean)]
+    on_shared = sorted(shared, key=lambda one: -one.main.mean)
+    return [whole, on_shared] if whole else [on_shared]
 
 
 def on_shared_folds(summary: Summary, dataset: str, names: Collection[str]) -> dict[str, MethodSummary]:
-    """These methods by name. If one has no whole round, each is scored on the folds that all of them have."""
+    """Return these methods by name. If one has no whole round, all are scored on the folds they share."""
     methods = {one.method: one for one in summary.on(dataset) if one.method in names}
     if not any(one.partial for one in methods.values()):
         return methods
     data = summary.counts[dataset]
     runs = {name: data.runs[name] for name, one in methods.items() if one.results}
-    if not (seeds := set.intersection(*map(set, runs.values()))):
+    seeds = set.intersection(*map(set, runs.values()))
+    if not seeds:
         return methods
     shared = {name: {seed: own[seed] for seed in seeds} for name, own in runs.items()}
     scored = judge({dataset: replace(data, runs=shared)}, main=())

@@ -15,7 +15,7 @@ from headtohead.report.summary import MethodSummary, Summary
 from headtohead.verdicts import DatasetCounts, Question, explore
 
 MOST_VALUES = 12
-"""Of a column. The rarer ones share a slice."""
+"""So many of a column's values get a slice each. The rarer ones share one."""
 FAIR_METRICS = ("accuracy", "micro_f1", "f1")
 """A macro score would count 0 for each label that a slice lacks."""
 
@@ -25,66 +25,75 @@ Slices = dict[str, NDArray[np.bool_]]
 def slice_tables(
     summary: Summary, records: Sequence[Record], use: MethodSummary, rival: MethodSummary | None
 ) -> Iterator[Table]:
-    """Each table's verdicts are corrected together."""
+    """Yield a table by length, and one for each column that the user named."""
     data = summary.counts[use.dataset]
     metric = next(one for one in data.task.metrics if one in FAIR_METRICS)
-    columns = dict.fromkeys(column for record in records for column in record.get("slices", ()))
-    sliced = {"Length in characters": _by_length(records)} | {one: _by_value(records, one) for one in columns}
-    others = (one for one in summary.ranked(use.dataset) if one is not use and one is not rival)
-    methods = [use, *filter(None, (rival, next(others, None)))]
-    answered = np.all([data.tested(one.method, data.runs[one.method]) for one in methods[:2]], axis=0)
-    for number, (name, whole) in enumerate(sliced.items()):
-        rows, slices = [], {value: kept & answered for value, kept in whole.items()}
-        for value, kept in slices.items():
-            own = data.only(kept)
-            scores = (_score(own, one, metric) for one in methods)
-            rows.append([Cell(value), cells.count(int(kept.sum())), *scores])
-            if rival:
-                question = Question(rival.method, use.method, (use.dataset,))
-                found = explore(own, question, len(slices), summary.margin, metric).comparison
-                rows[-1] += (
-                    cells.verdict(found, sample=use.sample) if found else [cells.status("no answer", 4)]
-                )
-        heads = [Column(name, numeric=False), Column("Rows"), *(Column(one.title) for one in methods)]
-        note = (
-            ""
-            if not rival
-            else (
+    compared = [use, rival] if rival else [use]
+    answered = np.all([data.tested(one.method, data.runs[one.method]) for one in compared], axis=0)
+    others = [one for one in summary.ranked(use.dataset) if one is not use and one is not rival]
+    shown = [*compared, *others[:1]]
+
+    def row(value: str, kept: NDArray[np.bool_], verdicts: int) -> list[Cell]:
+        own = data.only(kept)
+        row = [Cell(value), cells.count(int(np.count_nonzero(kept)))]
+        row += [_score(own, one, metric) for one in shown]
+        if rival:
+            question = Question(rival.method, use.method, (use.dataset,))
+            found = explore(own, question, verdicts, summary.margin, metric).comparison
+            row += cells.verdict(found, sample=use.sample) if found else [cells.status("no answer", 4)]
+        return row
+
+    def table(ending: str, by: str, heading: str, slices: Slices) -> Table:
+        columns = [Column(heading, numeric=False), Column("Rows"), *(Column(one.title) for one in shown)]
+        rows = [row(value, kept & answered, len(slices)) for value, kept in slices.items()]
+        notes = []
+        if rival:
+            columns += cells.VERDICT
+            notes.append(
                 f"The difference is {use.title} less {rival.title}, on the rows and runs that both have. "
                 "The verdicts are exploratory, and their intervals, from low to high, hold together at 95%."
             )
+        return Table(
+            f"slices-{use.dataset}-{ending}", f"{cells.heading(metric)} by {by}", columns, rows, notes
         )
-        title = f"{cells.heading(metric)} by {name if number else 'length'}"
-        heads += cells.VERDICT if rival else []
-        # A workspace's .gitignore goes by this name, since a column's values are the user's data.
-        ending = f"column-{number}" if number else "length"
-        yield Table(f"slices-{use.dataset}-{ending}", title, heads, rows, [note] * bool(note))
+
+    yield table("length", "length", "Length in characters", _by_length(records))
+    names = dict.fromkeys(name for record in records for name in record.get("slices", ()))
+    for number, name in enumerate(names, start=1):
+        # A workspace's .gitignore goes by this ending, since a column's values are the user's data.
+        yield table(f"column-{number}", name, name, _by_value(records, name))
 
 
 def _score(data: DatasetCounts, method: MethodSummary, metric: str) -> Cell:
-    if not (runs := data.runs.get(method.method)):
+    if method.method not in data.runs:
         return cells.status("no answer", 1)
-    totals = [sum(runs[seed].total for seed in seeds) for seeds in data.rounds(runs)]
-    return cells.points(float(data.task.from_counts(np.array(totals))[metric].mean()), sample=method.sample)
+    by_round = data.task.from_counts(data.totals_by_round(method.method))[metric]
+    return cells.points(float(by_round.mean()), sample=method.sample)
 
 
 def _by_length(records: Sequence[Record]) -> Slices:
-    """In thirds. A question goes by its passage."""
+    """Cut the rows into thirds by their length. A question goes by the length of its passage."""
     lengths = np.array([len(record.get("text") or record.get("context") or "") for record in records])
     edges = [lengths.min() - 1, *np.unique(np.quantile(lengths, [1 / 3, 2 / 3, 1], method="lower"))]
     return {f"{low + 1:,} to {high:,}": (lengths > low) & (lengths <= high) for low, high in pairwise(edges)}
 
 
 def _by_value(records: Sequence[Record], column: str) -> Slices:
+    """Cut the rows by a column's commonest values or, if it holds many numbers, by their size."""
     values = np.array([record.get("slices", {}).get(column) or "(empty)" for record in records], dtype=object)
     numbers = np.array([_number(value) for value in values])
     is_number = np.isfinite(numbers)
     if len(set(values)) > MOST_VALUES and is_number.mean() > 0.5:
-        return _by_range(numbers) | ({} if is_number.all() else {"(no number)": ~is_number})
+        slices = _by_range(numbers)
+        if not is_number.all():
+            slices["(no number)"] = ~is_number
+        return slices
     common = [value for value, _ in Counter(values).most_common(MOST_VALUES)]
     slices = {value: values == value for value in common}
     rest = ~np.any(list(slices.values()), axis=0)
-    return slices | ({f"({len(set(values[rest])):,} others)": rest} if rest.any() else {})
+    if rest.any():
+        slices[f"({len(set(values[rest])):,} others)"] = rest
+    return slices
 
 
 def _number(value: str) -> float:

@@ -8,7 +8,7 @@ from headtohead.tasks import get_task
 
 
 def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
-    """Methods on one data set, with every metric of their task."""
+    """Return a table of methods on one data set, with every metric of their task."""
     main, *others = get_task(methods[0].task).metrics
     columns = [
         Column("Method", numeric=False),
@@ -22,7 +22,8 @@ def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
         if not method.results:
             return [cells.name(method), cells.status(method.shortfall, len(columns) - 1)]
         done, estimate = len(method.results), method.estimates[main]
-        note = "; ".join(filter(None, (method.shortfall, "interval over items only" * estimate.items_only)))
+        items_only = cells.ITEMS_ONLY if estimate.items_only else ""
+        note = "; ".join(filter(None, (method.shortfall, items_only)))
         return [
             cells.name(method),
             Cell(str(done), "number", done, note=note),
@@ -44,7 +45,7 @@ def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
 
 
 def uncovered_tables(summary: Summary, covered: set[tuple[str, str]]) -> list[Table]:
-    """For each data set, the methods that no study shows, with `linear` to measure them by."""
+    """Return a table for each data set, of the methods that no study shows, and `linear` beside them."""
     tables = []
     for dataset in summary.datasets:
         left = {one.method for one in summary.on(dataset) if (dataset, one.method) not in covered}
@@ -63,7 +64,7 @@ def verdicts_table(summary: Summary) -> Table:
             names = (cells.full_title(candidate), cells.full_title(baseline), comparison.metric, pairing.role)
             rows.append(
                 [
-                    Cell(pairing.dataset, note="made-up" * baseline.sample),
+                    Cell(pairing.dataset, note="made-up" if baseline.sample else ""),
                     *map(Cell, names),
                     *cells.verdict(comparison, sample=baseline.sample),
                 ]
@@ -73,7 +74,7 @@ def verdicts_table(summary: Summary) -> Table:
 
 
 def unfinished_table(summary: Summary) -> Table:
-    """Runs with no result. Those of a method that share a reason share a row."""
+    """Return a table of the runs with no result. Those of a method that share a reason share a row."""
     seeds: dict[tuple[str, str, str, str], list[str]] = {}
     for method in summary.methods.values():
         for one in method.outcomes:

@@ -73,11 +73,12 @@ class Glossary:
 
 
 def _pattern(term: str) -> str:
+    """Return a pattern for the term as a whole word, or its plural. The words "on average" are no term."""
     return rf"(?i)(?<![a-z])(?!(?<=on )average){re.escape(term)}s?(?![a-z])"
 
 
 def about(experiment: Experiment, method: str, task: str) -> str:
-    """What the method is, in a line. It follows from the settings, so it can't fall behind them."""
+    """Say in a line what the method is. The line follows from the settings, so it can't fall behind them."""
     entry = experiment.methods[method]
     train = entry.train.model_dump()
     sources = [experiment.encoders[name] for name in experiment.encoder_names(experiment.recipe(method))]
@@ -140,13 +141,14 @@ def _rule(decide: object) -> str:
 
 def _decoder(train: dict[str, str]) -> str:
     named = {"thre": "a threshold for each label", "lstm": "an LSTM that writes the labels"}
-    parts = [
-        named.get(train["decoder"], f"the decoder {train['decoder']}"),
-        f"layers fused by {train['fusion']}" * (train["fusion"] != "none"),
-        "more weight on rare labels" * (train["class_weights"] != "none"),
-        "a yes-or-no loss for each label" * (train["loss"] == "binary"),
-    ]
-    return "; ".join(filter(None, parts))
+    parts = [named.get(train["decoder"], f"the decoder {train['decoder']}")]
+    if train["fusion"] != "none":
+        parts.append(f"layers fused by {train['fusion']}")
+    if train["class_weights"] != "none":
+        parts.append("more weight on rare labels")
+    if train["loss"] == "binary":
+        parts.append("a yes-or-no loss for each label")
+    return "; ".join(parts)
 
 
 def _classifier(experiment: Experiment, train: dict[str, str], encoder: str) -> str:

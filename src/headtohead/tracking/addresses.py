@@ -20,7 +20,7 @@ def address(port: int) -> str:
 
 
 def secret(state: Path) -> str:
-    """Prefect's password and MLflow's token, which only the workspace's owner can read."""
+    """Return Prefect's password and MLflow's token, from a file that only its owner can read."""
     from filelock import FileLock
 
     path = state / "secret"
@@ -61,7 +61,7 @@ def claimed(state: Path, ports: Ports) -> Iterator[None]:
 
 
 def running(state: Path) -> Ports | None:
-    """The ports of the `headtohead ui` that serves this workspace now, if one does."""
+    """Return the ports of the `headtohead ui` that serves this workspace now, if one does."""
     from filelock import FileLock, Timeout
 
     if not (state / "ui.json").exists():

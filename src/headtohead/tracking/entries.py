@@ -15,11 +15,10 @@ from typing import Any
 from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.outcomes import LabelScore, Outcome
 from headtohead.files import digest
-from headtohead.report.summary import MADE_UP, PRECOMPUTED, MethodSummary, Pairing, Summary
+from headtohead.report.summary import MethodSummary, Pairing, Summary, origin_notes
 from headtohead.tracking.overview import MAIN_METRICS
 from headtohead.tracking.store import LINK_TAG
-from headtohead.verdicts import Comparison
-from headtohead.verdicts.wording import signed
+from headtohead.verdicts import Comparison, wording
 
 VERDICTS = "reports/verdicts"
 """No data set can have this name."""
@@ -36,7 +35,7 @@ LONGEST_NAME, LONGEST_LABEL = 250, 100
 """MLflow allows 250 characters in the whole name of a run or a metric."""
 
 Curve = list[tuple[int, float]]
-"""(step, value)"""
+"""Each point's step and value."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +54,14 @@ class Entry:
 
     @cached_property
     def key(self) -> str:
-        """Covers the fingerprint, and also the scores: a forced retraining may change them alone."""
+        """A digest of the whole run. A forced retraining may change its scores under the same fingerprint."""
         return digest(asdict(self))
 
 
 @dataclass(frozen=True)
 class VerdictEntry(Entry):
+    """The MLflow run of one verdict."""
+
     sides: list[str] = field(default_factory=list)
     """The keys of the summaries that it compares."""
 
@@ -78,18 +79,20 @@ class ExperimentEntries:
 
 
 def entries(summary: Summary) -> list[ExperimentEntries]:
-    """For the data sets and methods that have a run that is done, and then for the verdicts on them."""
+    """Return an experiment for each data set that has a result, and then one for the verdicts."""
     summaries = {key: _summary(summary, method) for key, method in summary.methods.items() if method.results}
-    found, marks = [], [PRECOMPUTED] * summary.precomputed
+    found = []
     for dataset in summary.datasets:
         if done := [method for method in summary.on(dataset) if method.results]:
             card, metrics = summary.cards[dataset], list(done[0].estimates)[:MAIN_METRICS]
-            note = " ".join([f"{card.about.rstrip('.')}.", *[MADE_UP] * card.sample, *marks])
+            marks = origin_notes(sample=card.sample, precomputed=summary.precomputed)
+            note = " ".join([f"{card.about.rstrip('.')}.", *marks])
             runs = [summaries[dataset, method.method] for method in done]
             columns = ["tags.`verdict`", "tags.`baseline`", *(f"metrics.`{metric}`" for metric in metrics)]
             view = {"selectedColumns": columns}
             found.append(ExperimentEntries(dataset, note, view, runs, card.digest))
     if verdicts := [_verdict(summary, one, summaries) for one in summary.verdicts if one.comparison]:
+        marks = origin_notes(sample=False, precomputed=summary.precomputed)
         note = " ".join(["A run for each verdict. The main ones, named before training, come first.", *marks])
         found.append(ExperimentEntries(VERDICTS, note, MAIN_FIRST, verdicts[::-1]))
     return found
@@ -101,14 +104,8 @@ def _verdict(summary: Summary, pairing: Pairing, summaries: Mapping[tuple[str, s
     keys = [(name, side) for name in pairing.datasets for side in (pairing.baseline, pairing.candidate)]
     sides = [summary.methods[key] for key in keys]
     scores = {"baseline": found.baseline_mean, "candidate": found.candidate_mean}
-    run = "fold" if sides[0].folds else "seed"
     # In a narrow window, the name is all that MLflow shows without scrolling.
-    name = (
-        f"{found.label}{f', on one {run}' * found.items_only}: "
-        f"{candidate} {found.candidate_mean:.2f} against {baseline} {found.baseline_mean:.2f} "
-        f"on {pairing.dataset}, {signed(found.difference)} ({found.confidence:.4g}% interval "
-        f"{signed(found.low)} to {signed(found.high)})"
-    )
+    name = wording.title(found, baseline, candidate, pairing.dataset, in_folds=bool(sides[0].folds))
     tags = {"kind": "verdict", "role": pairing.role, "verdict": found.label} | _caveats(summary, sides[0])
     its_baseline = summary.experiment.methods[pairing.candidate].baseline == pairing.baseline
     if pairing.role == "main" or (its_baseline and not summary.precomputed):
@@ -135,6 +132,7 @@ def _bounds(found: Comparison) -> dict[str, float]:
 
 
 def _seed(summary: Summary, method: MethodSummary, outcome: Outcome) -> Entry:
+    """Return the MLflow run of one training and its scores."""
     run, result, card = outcome.name, outcome.result, summary.cards[method.dataset]
     assert result
     trained, plan, record = result.trained, result.trained.plan, result.trained.record
@@ -158,7 +156,8 @@ def _seed(summary: Summary, method: MethodSummary, outcome: Outcome) -> Entry:
     params["other_encoders"] = {name: one.model_dump() for name, one in trained.other_encoders.items()}
     metrics = result.scores | {f"on_dev/{metric}": score for metric, score in result.dev_scores.items()}
     # A fold has too few rows of most labels, so there only the summary scores them.
-    metrics |= {} if method.folds else _per_label(card, result.per_label)
+    if not method.folds:
+        metrics |= _per_label(card, result.per_label)
     if phrases := result.phrases:
         metrics |= {
             f"phrases/tagging_{split}/{name}": value
@@ -167,11 +166,9 @@ def _seed(summary: Summary, method: MethodSummary, outcome: Outcome) -> Entry:
         }
         metrics |= {f"phrases/attention/layer_{n}": value for n, value in enumerate(phrases.attention, 1)}
     for trial in trained.tuning.trials if trained.tuning else ():
-        metrics |= (
-            {}
-            if trial.dev_score is None
-            else {f"tuning/dev_score_at_{trial.rate:g}".replace("+", ""): trial.dev_score}
-        )
+        if trial.dev_score is not None:
+            rate = f"{trial.rate:g}".replace("+", "")  # MLflow allows no plus sign in a name.
+            metrics[f"tuning/dev_score_at_{rate}"] = trial.dev_score
     tags = {"kind": "seed", "run": run, "fingerprint": result.fingerprint}
     curves = {}
     if record:
@@ -184,7 +181,8 @@ def _seed(summary: Summary, method: MethodSummary, outcome: Outcome) -> Entry:
     place = f"Seed {plan.seed}"
     if method.folds:
         round_, fold = (number + 1 for number in divmod(outcome.run.seed - 1, method.folds))
-        place, params = f"Round {round_}, fold {fold}", params | {"round": round_, "fold": fold}
+        place = f"Round {round_}, fold {fold}"
+        params |= {"round": round_, "fold": fold}
     return Entry(
         # The place comes first, since the table of runs cuts names short.
         name=_marked(f"{place} of {method.title}", summary, method),
@@ -198,13 +196,15 @@ def _seed(summary: Summary, method: MethodSummary, outcome: Outcome) -> Entry:
 
 
 def _summary(summary: Summary, method: MethodSummary) -> Entry:
+    """Return the MLflow run of a method's mean scores, under which its seeds are nested."""
     seeds = [_seed(summary, method, one) for one in method.outcomes if one.result]
     metrics = {
         name: fmean(seed.metrics[name] for seed in seeds)
         for name in seeds[0].metrics
         if all(name in seed.metrics for seed in seeds)
     }
-    metrics |= _per_label(summary.cards[method.dataset], method.per_label) if method.folds else {}
+    if method.folds:
+        metrics |= _per_label(summary.cards[method.dataset], method.per_label)
     for metric, estimate in method.estimates.items():
         metrics |= {
             metric: estimate.mean,
@@ -255,28 +255,35 @@ def _per_label(card: DatasetCard, scores: Mapping[str, LabelScore]) -> dict[str,
 
 
 def _marked(name: str, summary: Summary, *methods: MethodSummary) -> str:
-    """A run's name is the one thing that every MLflow page shows beside a score."""
-    notes = ["precomputed" * summary.precomputed]
-    notes += ("made-up data" if one.sample else one.encoder_note for one in methods)
-    return f"{name} ({', '.join(filter(None, dict.fromkeys(notes)))})" if any(notes) else name
+    """Add the caveats to a run's name, which is the one thing that every MLflow page shows beside a score."""
+    notes = ["precomputed"] if summary.precomputed else []
+    for method in methods:
+        note = "made-up data" if method.sample else method.encoder_note
+        if note and note not in notes:
+            notes.append(note)
+    return f"{name} ({', '.join(notes)})" if notes else name
 
 
 def _caveats(summary: Summary, method: MethodSummary) -> dict[str, str]:
-    found = {
-        "made_up_data": "true" * method.sample,
-        "precomputed": "true" * summary.precomputed,
-        "encoder_note": method.encoder_note,
-    }
-    return {name: value for name, value in found.items() if value}
+    """Return the caveats as tags."""
+    tags = {}
+    if method.sample:
+        tags["made_up_data"] = "true"
+    if summary.precomputed:
+        tags["precomputed"] = "true"
+    if method.encoder_note:
+        tags["encoder_note"] = method.encoder_note
+    return tags
 
 
 def _notes(summary: Summary, method: MethodSummary) -> Iterator[str]:
     if method.encoder_note:
         yield f"{method.title}: {method.encoder_note}."
-    yield from [MADE_UP] * method.sample + [PRECOMPUTED] * summary.precomputed
+    yield from origin_notes(sample=method.sample, precomputed=summary.precomputed)
 
 
 def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """Flatten nested settings into names such as `train.fusion`, and leave out those that are None."""
     flat: dict[str, str] = {}
     for name, value in nested.items():
         if isinstance(value, Mapping):
@@ -287,20 +294,21 @@ def _flat(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 
 
 def _thinned(values: Sequence[float]) -> Curve:
+    """Return a curve of at most `CURVE_POINTS` points, each the mean over a stretch of steps."""
     width = math.ceil(len(values) / CURVE_POINTS) or 1
     stretches = ((start, values[start : start + width]) for start in range(0, len(values), width))
     return [(start + len(stretch), fmean(stretch)) for start, stretch in stretches]
 
 
 def _mean_curve(curves: list[Curve]) -> Curve:
-    """At the steps that every seed has, since some may have stopped early."""
+    """Return the mean of the curves at the steps that all have, since some seeds may have stopped early."""
     values = [dict(curve) for curve in curves]
     steps = (step for step in values[0] if all(step in one for one in values))
     return [(step, fmean(one[step] for one in values)) for step in steps]
 
 
 def label_keys(labels: Mapping[str, str]) -> dict[str, str]:
-    """For each label's code, its code and name in the characters that MLflow allows. No two are alike."""
+    """Return each label's code and name in the characters that MLflow allows. No two come out alike."""
     plain = {code: _legal(code if name == code else f"{code} {name}") for code, name in labels.items()}
     # MySQL and SQL Server don't tell upper from lower case.
     uses = Counter(key.casefold() for key in plain.values())

@@ -20,13 +20,16 @@ CLASSIC = "workflowType=machine_learning"
 
 
 def side_by_side(runs: list["Run"]) -> str:
-    """MLflow's own comparison, as a link from another of its pages."""
+    """Return a link to MLflow's own comparison of these runs, for use on another of its pages."""
     ids, experiments = [run.info.run_id for run in runs], sorted({run.info.experiment_id for run in runs})
     return f"#/compare-runs?runs={_listed(ids)}&experiments={_listed(experiments)}&{CLASSIC}"
 
 
 def links(store: Store, server: str, reports: str | None = None) -> Iterator[Link]:
-    """Of the experiments in view. Where `reports` is the path that serves them, tables open at full size."""
+    """Yield the links to the experiments that the store has in view.
+
+    If `reports` is the path that serves the report, a study's tables open there, at full size.
+    """
     runs = our_runs(store, "tags.kind != 'seed' AND attributes.status = 'FINISHED'")
     verdicts, summaries, studies = (
         [run for run in runs if run.data.tags["kind"] == kind] for kind in ("verdict", "summary", "tables")
@@ -36,20 +39,26 @@ def links(store: Store, server: str, reports: str | None = None) -> Iterator[Lin
         return Link(title=title, url=f"{server}/#/experiments/{run.info.experiment_id}/runs{page}{CLASSIC}")
 
     table = f"?viewStateShareKey={VIEW}&"
-    yield from (link("All verdicts", run, table) for run in verdicts[:1])
+    if verdicts:
+        yield link("All verdicts", verdicts[0], table)
     for run in sorted(verdicts, key=lambda run: (run.data.tags["role"] != "main", -run.info.start_time)):
         if title := run.data.tags.get(LINK_TAG):
             yield link(title, run, f"/{run.info.run_id}?")
-    for run in {run.info.experiment_id: run for run in summaries if not store.precomputed}.values():
-        yield link(f"All runs on {run.data.params['dataset']}", run, table)
+    if not store.precomputed:
+        one_for_each_dataset = {run.info.experiment_id: run for run in summaries}
+        for run in one_for_each_dataset.values():
+            yield link(f"All runs on {run.data.params['dataset']}", run, table)
     for run in studies:
         title = run.info.run_name.removesuffix(" (precomputed)")
-        framed = link(title, run, f"/{run.info.run_id}/artifacts/index.html?")
-        yield Link(title=title, url=f"{reports}studies/{title.split()[-1]}/index.html") if reports else framed
+        if reports:
+            study = title.split()[-1]
+            yield Link(title=title, url=f"{reports}studies/{study}/index.html")
+        else:
+            yield link(title, run, f"/{run.info.run_id}/artifacts/index.html?")
 
 
 def all_links(store: Store, server: str = "") -> Iterator[Link]:
-    """With no server named, the pages' paths on that of `headtohead ui`."""
+    """Yield the workspace's links, then each precomputed study's. With no server, they are paths."""
     yield from links(store, server, None if server else "/report/")
     for study in precomputed_studies(store):
         reports = None if server else f"/report/precomputed/{study.precomputed}/"
@@ -63,12 +72,15 @@ def precomputed_mark(study: str) -> str:
 
 
 def lasting_path(title: str) -> str:
-    """Where that server leads to the page that has this title now. No title leads to the first."""
+    """Return the path at which `headtohead ui` leads to the current page with this title.
+
+    The empty title leads to the first page.
+    """
     return "/go/" + re.sub(r"[^\w+.]+", "-", title.lower()).strip("-")
 
 
 def printed_links(store: Store, port: int) -> list[Link]:
-    """To a team's server, or else to that of `headtohead ui`, where they follow the results."""
+    """Return the links to a team's server, or else the lasting ones of `headtohead ui`."""
     if server := own_server():
         return list(all_links(store, server))
     paths = {one.title: lasting_path(one.title) for one in all_links(store)} | {"The report": "/report/"}
@@ -76,5 +88,5 @@ def printed_links(store: Store, port: int) -> list[Link]:
 
 
 def _listed(ids: list[str]) -> str:
-    """Escaped, so that a terminal takes the whole address for one link."""
+    """Return the ids as an escaped JSON list, so that a terminal takes the whole address for one link."""
     return quote(json.dumps(ids, separators=(",", ":")))

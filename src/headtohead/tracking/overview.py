@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from headtohead.report.summary import MADE_UP, MethodSummary, Pairing, Summary
 from headtohead.tracking.status import Status, Verdict
+from headtohead.verdicts.wording import ONE_SEED
 
-ONE_SEED = "Where a method has one seed, the interval covers the test items only, and the verdict is unclear."
 MAIN_METRICS = 3
-"""With a task's first three, the table fits 80 columns."""
+"""So many of a task's metrics are printed, so that the table fits 80 columns."""
 
 
 def overview(summary: Summary) -> Iterator[str]:
-    """Paragraphs: for each data set a table and its verdicts, then why any run has no result."""
+    """Yield paragraphs: a table and the verdicts for each data set, and then why any run has no result."""
     for dataset in summary.datasets:
         methods = summary.on(dataset)
         if any(method.results for method in methods):
@@ -64,7 +64,8 @@ def _table(dataset: str, methods: list[MethodSummary]) -> Iterator[str]:
     metrics = next(list(method.estimates) for method in methods if method.estimates)[:MAIN_METRICS]
     several = any(method.spread(metrics[0]) is not None for method in methods)
     runs, unit = ("runs", "rounds of folds") if methods[0].folds else ("seeds", "seeds")
-    yield f"{dataset}: test scores{f', mean ± standard deviation over {unit}' * several}"
+    heading = f"{dataset}: test scores"
+    yield f"{heading}, mean ± standard deviation over {unit}" if several else heading
     if methods[0].sample:
         yield MADE_UP
     rows = [["method", runs, *metrics, ""]]
@@ -73,7 +74,7 @@ def _table(dataset: str, methods: list[MethodSummary]) -> Iterator[str]:
         rows.append([method.title, str(len(method.results)), *(_cell(method, one) for one in metrics), notes])
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (set_cell_size(cell, width) for cell, width in zip(row, widths, strict=True))
         yield f"  {'  '.join(cells)}".rstrip()
 
 

@@ -11,7 +11,10 @@ from headtohead.workspace import Workspace
 
 
 def purge(workspace: Workspace, remove: Callable[[list[Path]], None]) -> None:
-    """Hands the artifacts to `remove`. The runs stay, as deleted ones. A team's store is left alone."""
+    """Hand the files of superseded runs and models to `remove`.
+
+    The runs themselves stay, as deleted ones. A team's store is left alone.
+    """
     if os.environ.get(VARIABLE) or not (workspace.root / "mlflow.db").exists():
         return
     with opened(workspace) as store:

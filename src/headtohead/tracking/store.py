@@ -54,14 +54,16 @@ class Store:
     """The precomputed study whose experiments are in view. If none, the workspace's own are."""
 
     def named(self, experiment: str) -> str:
+        """Return an experiment's full name in this view of the store."""
         return f"precomputed/{self.precomputed}/{experiment}" if self.precomputed else experiment
 
     def place(self, experiment: str) -> str | None:
+        """Return where an experiment keeps its artifacts, or None if a server decides that."""
         return (self.artifacts / experiment).as_uri() if self.artifacts else None
 
 
 def identity(workspace: Workspace) -> str:
-    """Tells a workspace from others on a server. A copy has the same token, but another inode."""
+    """Return what tells this workspace from others on a server. A copy has its token, but another inode."""
     path = workspace.state / "identity.json"
     if not path.exists():
         write_json(path, {"token": uuid.uuid4().hex})
@@ -73,7 +75,7 @@ def tracking_uri(workspace: Workspace) -> str:
 
 
 def own_server() -> str | None:
-    """The address of the server that MLFLOW_TRACKING_URI names, if it names one."""
+    """Return the address of the server that MLFLOW_TRACKING_URI names, if it names one."""
     uri = os.environ.get(VARIABLE, "")
     return printable(uri).rstrip("/") if urlsplit(uri).scheme in ("http", "https") else None
 
@@ -170,13 +172,13 @@ def _sqlite(path: Path) -> str:
 
 
 def printable(uri: str) -> str:
-    """Without the user name and password."""
+    """Return the address without its user name and password."""
     credentials, at, _ = urlsplit(uri).netloc.rpartition("@")
     return uri.replace(credentials + at, "", 1)
 
 
 def our_runs(store: Store, condition: str = "", *, deleted_too: bool = False) -> list["Run"]:
-    """This workspace's runs, the oldest first. In its own store that is all of ours, wherever it was made."""
+    """Return this workspace's runs, the oldest first. In its own store, all of headtohead's count."""
     from mlflow.entities import ViewType
 
     ours = f"tags.`{OWNER_TAG}` = '{store.owner}'" if store.shared else f"tags.`{FORMAT_TAG}` != ''"
@@ -192,7 +194,8 @@ def our_runs(store: Store, condition: str = "", *, deleted_too: bool = False) ->
             page_token=token,
         )
         runs += page
-        if not (token := page.token):
+        token = page.token
+        if not token:
             break
     for run in runs:
         if (found := run.data.tags[FORMAT_TAG]) != str(FORMAT):
@@ -209,36 +212,40 @@ def our_experiments(store: Store) -> list["Experiment"]:
     while True:
         page = store.client.search_experiments(filter_string=f"tags.`{FORMAT_TAG}` != ''", page_token=token)
         experiments += page
-        if not (token := page.token):
+        token = page.token
+        if not token:
             return experiments
 
 
 def precomputed_studies(store: Store) -> list[Store]:
-    """A view of the store for each."""
+    """Return a view of the store for each precomputed study that it holds."""
     return [
         replace(store, precomputed=name) for name in sorted(set(map(_study, our_experiments(store))) - {""})
     ]
 
 
 def _study(experiment: "Experiment") -> str:
+    """Return the precomputed study that an experiment belongs to. For the workspace's own, it is empty."""
     found = re.match(r"precomputed/([^/]+)/", experiment.tags.get(NAME_TAG, ""))
     return found[1] if found else ""
 
 
 def experiment_for(store: Store, name: str, artifacts: str | None, tags: dict[str, str]) -> "Experiment":
-    """The one that we made under this name, whatever it is called now, or else a new one."""
+    """Return the experiment that we made under this name, whatever it is called now, or make it."""
     from mlflow.entities import ViewType
     from mlflow.exceptions import MlflowException
 
     client = store.client
     ours = {FORMAT_TAG: str(FORMAT), NAME_TAG: name, "mlflow.experimentKind": "custom_model_development"}
     tagged = client.search_experiments(ViewType.ALL, filter_string=f"tags.`{NAME_TAG}` = '{name}'")
-    if (found := next(iter(tagged), None) or client.get_experiment_by_name(name)) is None:
+    found = tagged[0] if tagged else client.get_experiment_by_name(name)
+    if found is None:
         try:
             return client.get_experiment(client.create_experiment(name, artifacts, tags | ours))
         except MlflowException:
             # Another workspace may have just made it.
-            if (found := client.get_experiment_by_name(name)) is None:
+            found = client.get_experiment_by_name(name)
+            if found is None:
                 raise
     if found.lifecycle_stage != "active":
         if store.shared:

@@ -20,18 +20,18 @@ STUDY_NOTE = "Open index.html under Artifacts. A study's tables are also there a
 
 @dataclass(frozen=True)
 class StudyPage:
+    """A study's folder in the report, and the MLflow run that holds a copy of it."""
+
     name: str
     folder: Path
     entry: Entry
 
 
 def studies(reports: Path, summary: Summary) -> list[StudyPage]:
-    """None while the report lags behind the results, so that no old score is shown."""
+    """Return the report's studies. While it lags behind the results there are none, so no old score shows."""
     root = reports / "studies"
-    if (
-        not (root / "studies.json").exists()
-        or read_json(root / "studies.json")["results"] != summary.fingerprint
-    ):
+    made_from = root / "studies.json"
+    if not made_from.exists() or read_json(made_from)["results"] != summary.fingerprint:
         return []
     if not any(method.results for method in summary.methods.values()):
         return []
@@ -40,10 +40,12 @@ def studies(reports: Path, summary: Summary) -> list[StudyPage]:
 
 
 def _study(page: Path, precomputed: bool) -> StudyPage:
-    name, tags = page.parent.name, {"kind": "tables", "fingerprint": digest(sha256_of(page))}
-    entry = Entry(
-        f"Tables and figures of {name}{' (precomputed)' * precomputed}", {}, {}, {}, tags, STUDY_NOTE, 0
-    )
+    name = page.parent.name
+    title = f"Tables and figures of {name}"
+    if precomputed:
+        title += " (precomputed)"
+    tags = {"kind": "tables", "fingerprint": digest(sha256_of(page))}
+    entry = Entry(title, params={}, metrics={}, curves={}, tags=tags, description=STUDY_NOTE, seconds=0)
     return StudyPage(f"tables/{name}", page.parent, entry)
 
 
@@ -56,7 +58,7 @@ def upload(store: Store, run: "Run", study: StudyPage) -> None:
 
 
 def local_place(store: Store, run: "Run") -> Path | None:
-    """The folder of a run's artifacts, if they lie in the workspace."""
+    """Return the folder of a run's artifacts, if they lie in the workspace."""
     if store.artifacts and not store.shared and run.info.artifact_uri.startswith(SERVED):
         return store.artifacts / run.info.artifact_uri.removeprefix(SERVED)
     return None

@@ -62,10 +62,11 @@ def sync(
         name = store.named(study.name)
         place = store.place(name) if store.shared else f"{SERVED}{name}"
         experiments[study.name] = experiment_for(store, name, place, {NOTE_TAG: STUDY_NOTE}).experiment_id
-    runs, changes = our_runs(store, deleted_too=True), Changes()
+    changes = Changes()
+    runs = our_runs(store, deleted_too=True)
     wanted = {entry.key for group in groups for entry in _all(group.runs)}
     wanted |= {study.entry.key for study in studies}
-    kept = {key: run for run in runs if (key := run.data.tags[KEY_TAG]) in wanted}
+    kept = {run.data.tags[KEY_TAG]: run for run in runs if run.data.tags[KEY_TAG] in wanted}
     latest = {
         _subject(run.info.experiment_id, run.data.params): run
         for run in sorted(runs, key=_current_until)
@@ -80,11 +81,14 @@ def sync(
             changes.superseded += 1
 
     def current(experiment: str, entry: Entry, parent: str | None = None) -> "Run":
+        """Return the entry's run, after creating it or bringing it back if need be."""
         note = entry.description
         if isinstance(entry, VerdictEntry):
             link = side_by_side([kept[key] for key in entry.sides])
             note = f"[All their scores and settings, side by side]({link})\n\n{note}"
-        run = kept[entry.key] = kept.get(entry.key) or _create(store, experiment, entry, note, parent)
+        if entry.key not in kept:
+            kept[entry.key] = _create(store, experiment, entry, note, parent)
+        run = kept[entry.key]
         if parent and run.data.tags.get(PARENT_TAG) != parent:
             store.client.set_tag(run.info.run_id, PARENT_TAG, parent)
         if run.info.lifecycle_stage != "active":
@@ -111,7 +115,8 @@ def sync(
             mirror(entry, group)
     for study in studies:
         run = current(experiments[study.name], study.entry)
-        pruned = (folder := local_place(store, run)) and not folder.exists()
+        folder = local_place(store, run)
+        pruned = folder is not None and not folder.exists()
         if run.info.status != "FINISHED" or pruned:
             upload(store, run, study)
             changes.added += 1
@@ -132,7 +137,7 @@ def _all(summaries: Iterable[Entry]) -> Iterator[Entry]:
 
 
 def _name_experiments(store: Store) -> None:
-    """Those of release 0.1 have no tag with their first name, but the place of their artifacts ends in it."""
+    """Tag each experiment of release 0.1 with its first name, in which the place of its artifacts ends."""
     for one in our_experiments(store):
         if NAME_TAG not in one.tags:
             found = re.search(r"(?:/mlartifacts/|^mlflow-artifacts:/)(?!\d+$)(.+)$", one.artifact_location)
@@ -147,18 +152,19 @@ def _experiment(store: Store, group: ExperimentEntries) -> str:
 
 
 def _subject(experiment: str, params: dict[str, str]) -> tuple[str | None, ...]:
-    """The same for a run and its successor."""
+    """Return what a run is about, which is the same for the run and its successor."""
     return experiment, *map(params.get, ("dataset", "method", "seed", "against"))
 
 
 def _current_until(run: "Run") -> float:
+    """Return the time at which a run was superseded. For a current run it is infinite."""
     if run.info.lifecycle_stage == "active":
         return math.inf
     return float(run.data.tags.get(ENDED_TAG, (run.info.end_time or 0) / 1000))
 
 
 def _inherit(store: Store, run: "Run", before: "Run", note: str) -> None:
-    """The user's tags, and the paragraphs that they added to the description."""
+    """Copy the user's tags, and the paragraphs that they added to the description, from the earlier run."""
     tags = {key: value for key, value in before.data.tags.items() if not OUR_TAGS.fullmatch(key)}
     if ours := before.data.tags.get(OUR_NOTE_TAG):
         theirs = [one for one in _paragraphs(before.data.tags.get(NOTE_TAG, "")) if digest(one) not in ours]
@@ -172,7 +178,10 @@ def _paragraphs(note: str) -> list[str]:
 
 
 def _supersede(store: Store, run: "Run") -> None:
-    """MLflow only hides a deleted run, so an edit that is undone gets the same run back."""
+    """Mark a run as superseded, and delete it.
+
+    MLflow only hides a deleted run, so an edit that is undone gets the same run back.
+    """
     status = "KILLED" if run.info.status == "RUNNING" else run.info.status
     store.client.set_tag(run.info.run_id, SUPERSEDED_TAG, "true")
     store.client.set_tag(run.info.run_id, ENDED_TAG, time.time())
@@ -188,13 +197,16 @@ def _create(store: Store, experiment: str, entry: Entry, note: str, parent: str 
         NOTE_TAG: note,
         OUR_NOTE_TAG: " ".join(map(digest, _paragraphs(note))),
         "mlflow.source.name": "headtohead",
-    } | ({PARENT_TAG: parent} if parent else {})
+    }
+    if parent:
+        ours[PARENT_TAG] = parent
     # Dated back, so that the duration that MLflow shows is the training's.
     started = round((time.time() - entry.seconds) * 1000)
     return store.client.create_run(experiment, started, entry.tags | ours, entry.name)
 
 
 def _fill(store: Store, run: "Run", entry: Entry, group: ExperimentEntries) -> None:
+    """Log a run's metrics, parameters and data set, and mark it as finished."""
     from mlflow.entities import Dataset, DatasetInput, Metric, Param
 
     # The same time at every attempt, by which MLflow knows a point that it already has.
