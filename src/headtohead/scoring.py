@@ -17,7 +17,7 @@ from headtohead.intake.reading import Reading, read_file
 from headtohead.settings.base import validate
 from headtohead.settings.reading import NONE, ReadOptions
 from headtohead.tasks import get_task
-from headtohead.verdicts import MARGIN, Comparison, Method, compare, resample, wording
+from headtohead.verdicts import MARGIN, Comparison, MethodPredictions, compare, resample, wording
 
 Data = Any
 """A path, a DataFrame, a Series, `{id: answer}`, or a list of records or of bare answers."""
@@ -26,7 +26,7 @@ SIDES = ("baseline", "candidate")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Verdict(Comparison):
+class VerdictResult(Comparison):
     """A comparison that prints as sentences."""
 
     summary: str
@@ -71,7 +71,7 @@ def verdict(
     in_order: bool = False,
     answered_only: bool = False,
     **options: Any,
-) -> Verdict:
+) -> VerdictResult:
     """Judge whether the candidate beats the baseline.
 
     Each of them is a set of predictions, or a list that has one set for each seed.
@@ -103,7 +103,7 @@ def verdict(
         lines.append(f"{side:<9}  {method.observed[metric].mean():6.2f}  ({note})")
         if method.lacks_seeds:
             warn(f"The {side} has one seed. If it has no randomness, add `--deterministic {side}`.")
-    return Verdict(**vars(comparison), summary="\n".join(lines))
+    return VerdictResult(**vars(comparison), summary="\n".join(lines))
 
 
 class _TestSet:
@@ -229,7 +229,9 @@ def _lists_seeds(side: Data, rows: int) -> bool:
     return hasattr(first, "__len__") and len(first) == rows and not has_an_entry_for_each_row
 
 
-def _method(side: str, names: list[str], runs: list[list[Record]], key: str, deterministic: bool) -> Method:
+def _method(
+    side: str, names: list[str], runs: list[list[Record]], key: str, deterministic: bool
+) -> MethodPredictions:
     """Gather a side's runs. Copies are dropped, as they would pass for seeds that agree."""
     answers = [[record[key] for record in run] for run in runs]
     firsts = [answers.index(given) for given in answers]
@@ -242,4 +244,4 @@ def _method(side: str, names: list[str], runs: list[list[Record]], key: str, det
             f"The {side} is said to be deterministic, but {names[0]} and {names[kept[1]]} differ. "
             "Give one file, or leave out --deterministic."
         )
-    return Method([runs[place] for place in kept], deterministic)
+    return MethodPredictions([runs[place] for place in kept], deterministic)

@@ -4,7 +4,15 @@ from scipy import stats
 
 from headtohead.errors import UserError
 from headtohead.tasks import get_task
-from headtohead.verdicts import Method, compare, describe, describe_correction, estimate, resample, resampling
+from headtohead.verdicts import (
+    MethodPredictions,
+    compare,
+    describe,
+    describe_correction,
+    estimate,
+    resample,
+    resampling,
+)
 from headtohead.verdicts.noise import Noise, RunNoise
 
 TASK = get_task("classify")
@@ -16,11 +24,11 @@ def run(right):
 
 
 def trained(*runs):
-    return Method([run(right) for right in runs])
+    return MethodPredictions([run(right) for right in runs])
 
 
 def fixed(right):
-    return Method([run(right)], deterministic=True)
+    return MethodPredictions([run(right)], deterministic=True)
 
 
 def coins(chances, items=400, seed=0):
@@ -78,7 +86,10 @@ def test_copies_within_a_group_add_no_certainty():
 def test_neither_row_order_nor_block_size_changes_the_answer(monkeypatch):
     def result(step):
         gold = [{**record, "group": str(item % 37)} for item, record in enumerate(run([True] * 400))]
-        old, new = (Method([run(right)[::step] for right in coins([0.7] * 3, seed=seed)]) for seed in (0, 1))
+        old, new = (
+            MethodPredictions([run(right)[::step] for right in coins([0.7] * 3, seed=seed)])
+            for seed in (0, 1)
+        )
         return compare(*resample(TASK, gold[::step], {"old": old, "new": new}).values())
 
     expected = result(1)
@@ -151,7 +162,11 @@ def test_a_collapsed_baseline_is_said_to_have_failed():
     poor = run(np.arange(400) % 2 > 0)
 
     def words(*seeds):
-        sides = resample(TASK, gold, {"old": Method(seeds), "new": Method([good], deterministic=True)})
+        sides = resample(
+            TASK,
+            gold,
+            {"old": MethodPredictions(seeds), "new": MethodPredictions([good], deterministic=True)},
+        )
         return describe(compare(*sides.values()), "Old", "New")
 
     one_answer, all_wrong = run([True] * 400), run(np.arange(400) % 4 == 0)

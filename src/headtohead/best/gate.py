@@ -26,7 +26,7 @@ from headtohead.experiment.best import Best, Previous
 from headtohead.files import FORMAT, read_jsonl, write_jsonl
 from headtohead.models.card import Card, read_card
 from headtohead.models.model import load_for_prepared
-from headtohead.verdicts import Method, compare, estimate, resample, wording
+from headtohead.verdicts import MethodPredictions, compare, estimate, resample, wording
 
 SEEN = "seen.safetensors"
 HELD_OUT = "held-out"
@@ -109,7 +109,9 @@ def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None) -> 
     signs = []
     # Where labels are garbled, both models score badly on them, and the verdict alone is `unclear`.
     gold, given = map(list, zip(*_held_out(winner), strict=True))
-    score = estimate(resample(winner.task, gold, {"new": Method([given], deterministic=True)}, labels)["new"])
+    score = estimate(
+        resample(winner.task, gold, {"new": MethodPredictions([given], deterministic=True)}, labels)["new"]
+    )
     # The old score was about as uncertain as the new one.
     if old.test_score - new.test_score > max(LARGEST_FALL, math.sqrt(2) * (score.high - score.mean)):
         signs.append(f"{new.metric} has fallen from {old.test_score:.2f} to {new.test_score:.2f}")
@@ -139,7 +141,10 @@ def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[i
     if not rows:
         return None
     gold, before, after = map(list, zip(*rows, strict=True))
-    sides = {"old": Method([before], deterministic=True), "new": Method([after], deterministic=True)}
+    sides = {
+        "old": MethodPredictions([before], deterministic=True),
+        "new": MethodPredictions([after], deterministic=True),
+    }
     # The old model may still give a label that the file has dropped.
     scored = resample(task, gold, sides, sorted({*winner.folds[0].data.labels, *task.labels_in(before)}))
     found = compare(scored["old"], scored["new"])

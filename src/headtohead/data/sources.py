@@ -7,7 +7,7 @@ from headtohead.data.download import RemoteFile
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSource:
     about: str
     task: str
     layout: str
@@ -53,13 +53,13 @@ CAIL_CHECKSUMS = {
 }
 
 
-def _cail(domain: str, documents: str, release: str) -> Source:
+def _cail(domain: str, documents: str, release: str) -> DataSource:
     addresses = {documents: SENTENCES, "tags.txt": LABELS, "selectedtags.txt": LABELS}
     files = tuple(
         RemoteFile(f"cail2019/{domain}/{name}", f"{base}/{domain}/{name}", CAIL_CHECKSUMS[domain][name])
         for name, base in addresses.items()
     )
-    return Source(f"CAIL2019 case factors, {domain}, {release}", "multilabel", "cail", documents, files)
+    return DataSource(f"CAIL2019 case factors, {domain}, {release}", "multilabel", "cail", documents, files)
 
 
 def _files(folder: str, base: str, checksums: dict[str, str]) -> tuple[RemoteFile, ...]:
@@ -127,29 +127,29 @@ TREEBANKS = {"ud-gsdsimp": {"train": GSDSIMP[0], "test": GSDSIMP[1]}}
 AMAZON = tuple(RemoteFile(f"amazon/dataset_en_{split}.json") for split in ("train", "test"))
 
 
-def _documents(about: str, layout: str, files: tuple[RemoteFile, ...]) -> Source:
-    return Source(about, "classify", layout, files[0].name, files)
+def _documents(about: str, layout: str, files: tuple[RemoteFile, ...]) -> DataSource:
+    return DataSource(about, "classify", layout, files[0].name, files)
 
 
 SOURCES = {
-    "sample-cases": Source(
+    "sample-cases": DataSource(
         "Made-up sentences about loans", "multilabel", "cail", "documents.json", sample=True
     ),
     **{f"cail2019-small/{domain}": _cail(domain, SMALL, "the small release") for domain in CAIL_CHECKSUMS},
     **{f"cail2019/{domain}": _cail(domain, FULL, "the full release") for domain in CAIL_CHECKSUMS},
-    "paddlenlp/divorce": Source(
+    "paddlenlp/divorce": DataSource(
         "CAIL2019 case factors, divorce, PaddleNLP's split", "multilabel", "paddlenlp", "train.txt", PADDLENLP
     ),
-    "sample-reviews": Source("Made-up film reviews", "classify", "sample", "reviews.jsonl", sample=True),
+    "sample-reviews": DataSource("Made-up film reviews", "classify", "sample", "reviews.jsonl", sample=True),
     "imdb": _documents("IMDb reviews (Maas et al. 2011)", "imdb", IMDB),
     "limit": _documents("LiMiT: sentences with or without literal motion", "limit", LIMIT),
     "yelp": _documents("Yelp Review Full (Zhang et al. 2015), sampled to IMDb's size", "yelp", YELP),
     "yelp-5k": _documents("5,000 rows of Yelp Review Full (Zhang et al. 2015)", "yelp-5k", YELP_5K),
     "amazon": _documents("English reviews of the Multilingual Amazon Reviews Corpus", "amazon", AMAZON),
-    "sample-questions": Source(
+    "sample-questions": DataSource(
         "Made-up lives, with questions", "qa", "records", "questions.jsonl", sample=True
     ),
-    "cmrc2018": Source(
+    "cmrc2018": DataSource(
         "CMRC2018 (Cui et al. 2019), with its dev file as the test split", "qa", "cmrc", CMRC[0].name, CMRC
     ),
 }

@@ -11,7 +11,7 @@ from typing import Any
 from headtohead.data.text import shown, some
 from headtohead.errors import UserError
 from headtohead.intake import names, spellings
-from headtohead.intake.table import Row, Table, Unusable, cell_at
+from headtohead.intake.table import RawTable, Row, Unusable, cell_at
 from headtohead.settings.reading import NONE, ReadOptions
 
 _LISTED_COLUMNS = 12
@@ -50,7 +50,7 @@ class Columns:
     start: int | None
     """Where each answer starts in its context."""
 
-    def as_options(self, table: Table) -> dict[str, Any]:
+    def as_options(self, table: RawTable) -> dict[str, Any]:
         """Return the options that choose these columns again."""
         folded = [names.fold(name) for name in table.columns]
         times = Counter(folded)
@@ -83,7 +83,7 @@ class Columns:
 class Chooser:
     """Gives each role its column, and refuses where the choice is unclear. Use one for one `choose`."""
 
-    def __init__(self, table: Table, rows: Sequence[Row], options: ReadOptions) -> None:
+    def __init__(self, table: RawTable, rows: Sequence[Row], options: ReadOptions) -> None:
         self._table = table
         self._rows = rows
         self._options = options

@@ -12,7 +12,7 @@ from headtohead.data.text import TextFile
 from headtohead.errors import UserError
 from headtohead.intake import names
 from headtohead.intake.header import TITLE_ROWS, GridRow, below_header, header_line, take_header
-from headtohead.intake.table import HEAD_ROWS, Table
+from headtohead.intake.table import HEAD_ROWS, RawTable
 from headtohead.settings.reading import DELIMITERS, NONE, ReadOptions
 
 _EXCEL_HINT = re.compile(r'"?sep=[^"\n]"?\W*', re.IGNORECASE)
@@ -35,9 +35,9 @@ class _Dialect:
         return "\0" if self.delimiter == NONE else DELIMITERS.get(self.delimiter, self.delimiter)
 
 
-def read_delimited(file: TextFile, options: ReadOptions) -> Table:
+def read_delimited(file: TextFile, options: ReadOptions) -> RawTable:
     dialect = _find_dialect(file, options)
-    table = Table(file.path, "TSV" if dialect.delimiter == "tab" else "CSV", "line")
+    table = RawTable(file.path, "TSV" if dialect.delimiter == "tab" else "CSV", "line")
     table.layout.update(delimiter=dialect.delimiter, quotes=dialect.quotes)
     is_guessed_punctuation = not options.delimiter and dialect.sign in ",;|"
     table.may_be_prose = is_guessed_punctuation and (dialect.is_spaced or not _is_named_csv(file))
@@ -110,7 +110,7 @@ def _is_in_most(sign: str, lines: list[str]) -> bool:
     return len([line for line in lines if sign in line]) > len(lines) / 2
 
 
-def _rows(table: Table, file: TextFile, dialect: _Dialect) -> Iterator[GridRow]:
+def _rows(table: RawTable, file: TextFile, dialect: _Dialect) -> Iterator[GridRow]:
     """Yield the rows that aren't blank, each with the line that it starts on."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
     lines = _data_lines(file)
@@ -150,7 +150,7 @@ def _trimmed_after_quotes(lines: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _checked_widths(table: Table, rows: Iterable[GridRow], usual_width: int) -> Iterator[GridRow]:
+def _checked_widths(table: RawTable, rows: Iterable[GridRow], usual_width: int) -> Iterator[GridRow]:
     """Pass the rows on, and refuse one whose cells can't be matched to the columns."""
     width = len(table.columns)
     for number, cells in rows:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from headtohead.data.text import shown
 from headtohead.errors import UserError
 from headtohead.intake import names
-from headtohead.intake.table import HEAD_ROWS, Cell, Row, Table, cell_at
+from headtohead.intake.table import HEAD_ROWS, Cell, RawTable, Row, cell_at
 
 WAY_FORWARD = (
     "headtohead labels whole texts, and can't learn to tag words. To learn which kinds of entity a text "
@@ -51,13 +51,13 @@ def holds_spans(rows: Sequence[Row], column: int) -> bool:
     return any(_PRINTED_SPAN.match(str(cell_at(cells, column))) for _, cells in rows[:HEAD_ROWS])
 
 
-def holds_tags(table: Table, rows: Sequence[Row], column: int) -> bool:
+def holds_tags(table: RawTable, rows: Sequence[Row], column: int) -> bool:
     if names.fold(table.columns[column]) in _NUMBERED_TAGS:
         return True
     return are_tags(cell_at(cells, column) for _, cells in rows[:HEAD_ROWS])
 
 
-def refusal(table: Table, column: int, *, may_be_classes: bool = False) -> UserError:
+def refusal(table: RawTable, column: int, *, may_be_classes: bool = False) -> UserError:
     name = table.columns[column]
     otherwise = " If these are classes after all, pass --task classify." if may_be_classes else ""
     return UserError(

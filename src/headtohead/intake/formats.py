@@ -13,7 +13,7 @@ from headtohead.errors import UserError
 from headtohead.intake.delimited import read_delimited
 from headtohead.intake.labelling_tools import adapted, read_fasttext
 from headtohead.intake.objects import read_json, read_objects, read_parquet
-from headtohead.intake.table import Row, Table
+from headtohead.intake.table import RawTable, Row
 from headtohead.settings.reading import Format, ReadOptions
 
 Source = Path | tuple[str, object]
@@ -61,7 +61,7 @@ _CELL_BYTES = 8
 """The memory that a cell takes even when it is empty."""
 
 
-def open_table(source: Source, options: ReadOptions, use: Use) -> Table:
+def open_table(source: Source, options: ReadOptions, use: Use) -> RawTable:
     if isinstance(source, Path):
         table = _open_file(source, options, use)
     else:
@@ -72,7 +72,7 @@ def open_table(source: Source, options: ReadOptions, use: Use) -> Table:
     return adapted(table, labelled=use != "texts")
 
 
-def _open_file(path: Path, options: ReadOptions, use: Use) -> Table:
+def _open_file(path: Path, options: ReadOptions, use: Use) -> RawTable:
     if path.is_dir():
         raise UserError(
             f"{path} is a folder. If it has a file or a folder for each class, make one table of them, "
@@ -144,7 +144,7 @@ def _text_format(file: TextFile) -> Format:
     return "fasttext" if _FASTTEXT_START.match(start) else "csv"
 
 
-def _within_limits(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
+def _within_limits(table: RawTable, rows: Iterator[Row]) -> Iterator[Row]:
     """Pass the rows on, and refuse them once they are too many or too large.
 
     The file's own size is no bound, since a packed file may hold one long text many times over.

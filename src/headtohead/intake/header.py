@@ -9,7 +9,7 @@ from headtohead.data import limits
 from headtohead.data.text import shown
 from headtohead.errors import UserError
 from headtohead.intake import names
-from headtohead.intake.table import Table, numbered
+from headtohead.intake.table import RawTable, numbered
 from headtohead.settings.reading import NONE, ReadOptions
 
 GridRow = tuple[int, list[str]]
@@ -53,7 +53,7 @@ def header_line(lines: Sequence[str], options: ReadOptions) -> int | None:
     return None
 
 
-def take_header(table: Table, head: list[GridRow], options: ReadOptions, width: int) -> list[str] | None:
+def take_header(table: RawTable, head: list[GridRow], options: ReadOptions, width: int) -> list[str] | None:
     """Name the table's columns, and remove the header and all above it from `head`.
 
     Return the header's cells. Where there is none, return None, and number the `width` columns from 1.
@@ -108,7 +108,7 @@ def _first_stands_out(grid: Grid) -> bool:
     )
 
 
-def _drop_title(table: Table, head: list[GridRow], rows: int) -> None:
+def _drop_title(table: RawTable, head: list[GridRow], rows: int) -> None:
     if rows:
         above = numbered(table.unit, [number for number, _ in head[:rows]])
         table.notes.append(f"Left out as a title: {above}.")
@@ -134,7 +134,7 @@ def _count_title_rows(head: list[GridRow]) -> int:
     return rows if is_set_apart or len(cells) == 1 else 0
 
 
-def below_header(table: Table, rows: Iterable[GridRow], header: list[str] | None) -> Iterator[GridRow]:
+def below_header(table: RawTable, rows: Iterable[GridRow], header: list[str] | None) -> Iterator[GridRow]:
     """Yield the rows of data, without the repeats of the header that joined exports have.
 
     In a table of one column, a blank line is a row too, so that answers line up with the file's lines.
@@ -155,7 +155,7 @@ def below_header(table: Table, rows: Iterable[GridRow], header: list[str] | None
         table.notes.append(f"Left out as repeats of the header: {numbered(table.unit, repeats)}.")
 
 
-def _find(table: Table, head: list[GridRow], wanted: frozenset[str]) -> int | None:
+def _find(table: RawTable, head: list[GridRow], wanted: frozenset[str]) -> int | None:
     """Return the header's position in `head`, or None if there is no header. Refuse if that is unclear."""
     grid = [cells for _, cells in head]
     widths = Counter(map(filled, grid))

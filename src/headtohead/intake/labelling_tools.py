@@ -15,7 +15,7 @@ from headtohead.data import limits
 from headtohead.data.json_values import Values
 from headtohead.data.text import TextFile
 from headtohead.intake.objects import object_rows
-from headtohead.intake.table import MISSING, Cell, Table
+from headtohead.intake.table import MISSING, Cell, RawTable
 from headtohead.intake.votes import TIED, as_cell, majority
 from headtohead.settings.reading import NONE
 
@@ -23,7 +23,7 @@ Fields = dict[str, Any]
 """A row's cells, by the names of their columns."""
 Rows = list[tuple[int, Fields]]
 """Rows, each with its number in the file."""
-Adapter = Callable[[Table, Rows], Rows]
+Adapter = Callable[[RawTable, Rows], Rows]
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _FASTTEXT_COMMENTS = re.compile(r"(?<!\S)__comment__.*", re.DOTALL)
@@ -39,9 +39,9 @@ _STUDIO_BOOKKEEPING = (
 )
 
 
-def read_fasttext(file: TextFile) -> Table:
+def read_fasttext(file: TextFile) -> RawTable:
     """Read lines such as `__label__bill The sum is wrong`, without the comments that doccano appends."""
-    table = Table(file.path, "fastText", "line", roles={"label_separator": NONE}, may_be_unannotated=True)
+    table = RawTable(file.path, "fastText", "line", roles={"label_separator": NONE}, may_be_unannotated=True)
 
     def records() -> Values:
         for number, line in _fasttext_lines(table, file):
@@ -53,7 +53,7 @@ def read_fasttext(file: TextFile) -> Table:
     return table
 
 
-def _fasttext_lines(table: Table, file: TextFile) -> Iterator[tuple[int, str]]:
+def _fasttext_lines(table: RawTable, file: TextFile) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines. doccano quotes one as CSV does if it has a comma, a quote or a line break."""
     lines = enumerate(file.lines(limits.ROW_CHARACTERS), start=1)
     for number, line in lines:
@@ -70,7 +70,7 @@ def _fasttext_lines(table: Table, file: TextFile) -> Iterator[tuple[int, str]]:
         yield number, "".join(parts).strip()[1:].removesuffix('"').replace('""', '"')
 
 
-def adapted(table: Table, *, labelled: bool) -> Table:
+def adapted(table: RawTable, *, labelled: bool) -> RawTable:
     """Return the table with plain rows, if its columns show it to be a labelling tool's export.
 
     Unless it is read as `labelled`, only the texts are wanted, so there is no vote and every row is kept.
@@ -120,7 +120,7 @@ def _is_true(cell: object) -> bool:
     return str(cell).lower() == "true"
 
 
-def _studio_texts(table: Table, rows: Rows) -> Rows:
+def _studio_texts(table: RawTable, rows: Rows) -> Rows:
     """Return each Label Studio task's id and the data that was imported for it."""
     tasks = []
     for number, task in rows:
@@ -130,7 +130,7 @@ def _studio_texts(table: Table, rows: Rows) -> Rows:
     return tasks
 
 
-def _studio_tasks(table: Table, rows: Rows) -> Rows:
+def _studio_tasks(table: RawTable, rows: Rows) -> Rows:
     """Read Label Studio's full JSON, and give each control, such as a `Choices` tag, a column.
 
     A task holds its annotations, and an annotation holds a result for each control that was used.
@@ -178,7 +178,7 @@ def _studio_cell(values: list[Fields]) -> Cell | None:
     return None
 
 
-def _studio_rows(table: Table, rows: Rows) -> Rows:
+def _studio_rows(table: RawTable, rows: Rows) -> Rows:
     """Read Label Studio's JSON-MIN or CSV, which have a row for each annotation.
 
     Nothing in these says which columns were imported, so every column is voted on, each by itself.
@@ -225,7 +225,7 @@ def _parsed_json(cell: Cell) -> object:
     return value if isinstance(value, list) else [value]
 
 
-def _studio_majorities(table: Table, tasks: Rows, annotations: list[list[Fields]]) -> Rows:
+def _studio_majorities(table: RawTable, tasks: Rows, annotations: list[list[Fields]]) -> Rows:
     """Add to each task what its annotations settle for each column, and leave out tasks that have none.
 
     A tie stays in its own cell, so that it costs the row only if that column is the label.
@@ -259,7 +259,7 @@ def _settled(cells: list[Cell], *, several: bool) -> Cell:
     return majority(votes, several=several)
 
 
-def _prodigy(table: Table, rows: Rows) -> Rows:
+def _prodigy(table: RawTable, rows: Rows) -> Rows:
     """Read Prodigy's rows, of which a text has one for each annotator and question.
 
     A row either asks whether its `label` applies, or lists under `accept` the options that were chosen.
@@ -312,7 +312,7 @@ def _prodigy_label(answers: list[Fields], *, several: bool) -> Cell | None:
     return as_cell(winners) if winners else None
 
 
-def _haystack(table: Table, rows: Rows) -> Rows:
+def _haystack(table: RawTable, rows: Rows) -> Rows:
     """Join the rows of each question. Haystack writes one for each answer, which is under `text`."""
     questions = []
     for same_question in _grouped(rows, lambda fields: (fields.get("question_id"), fields.get("context"))):

@@ -9,7 +9,7 @@ from headtohead.data.json_values import BadRecord
 from headtohead.data.text import shown, some
 from headtohead.errors import UserError
 from headtohead.intake import names, spellings
-from headtohead.intake.table import MISSING, Row, Table, Typed, cell_at, counted, string
+from headtohead.intake.table import MISSING, RawTable, Row, Typed, cell_at, counted, string
 from headtohead.settings.reading import NONE, ReadOptions, TaskName
 
 LabelType = Literal["string", "integer", "boolean"]
@@ -50,7 +50,7 @@ def _type_of(cell: object) -> LabelType:
     return "string"
 
 
-def from_marks(table: Table, rows: Sequence[Row], columns: list[int], options: ReadOptions) -> Labels:
+def from_marks(table: RawTable, rows: Sequence[Row], columns: list[int], options: ReadOptions) -> Labels:
     """Read labels that have a 0/1 column each."""
     first_number, _ = rows[0]
     with table.at(table.layout.get("header") or first_number):
@@ -85,7 +85,7 @@ def from_marks(table: Table, rows: Sequence[Row], columns: list[int], options: R
     return _checked(table, rows, Labels(options.task or "multilabel", of_rows))
 
 
-def from_column(table: Table, rows: Sequence[Row], column: int, options: ReadOptions) -> Labels:
+def from_column(table: RawTable, rows: Sequence[Row], column: int, options: ReadOptions) -> Labels:
     """Read labels that stand in one column. Each different cell is parsed only once."""
     written = _written_cells(table, rows, column)
     first_rows: dict[_Written, int] = {}
@@ -130,7 +130,7 @@ def from_column(table: Table, rows: Sequence[Row], column: int, options: ReadOpt
     return _checked(table, rows, Labels(task, of_rows, separator, lacking))
 
 
-def _written_cells(table: Table, rows: Sequence[Row], column: int) -> list[_Written]:
+def _written_cells(table: RawTable, rows: Sequence[Row], column: int) -> list[_Written]:
     written: list[_Written] = []
     for number, cells in rows:
         cell = cell_at(cells, column)
@@ -145,7 +145,7 @@ def _written_cells(table: Table, rows: Sequence[Row], column: int) -> list[_Writ
 
 
 def _refuse_stray_lists(
-    table: Table, rows: Sequence[Row], written: list[_Written], of_rows: list[tuple[str, ...]]
+    table: RawTable, rows: Sequence[Row], written: list[_Written], of_rows: list[tuple[str, ...]]
 ) -> None:
     """Refuse to let a few cells with several labels change the task of a whole file."""
     with_several = [at for at, labels in enumerate(of_rows) if len(labels) > 1]
@@ -161,7 +161,7 @@ def _refuse_stray_lists(
 
 
 def _guess_task(
-    table: Table,
+    table: RawTable,
     rows: Sequence[Row],
     of_rows: list[tuple[str, ...]],
     has_plural_name: bool,
@@ -192,7 +192,7 @@ def _guess_task(
 
 
 def _lists(
-    table: Table, first_rows: dict[_Written, int], separator: str | None
+    table: RawTable, first_rows: dict[_Written, int], separator: str | None
 ) -> dict[_Written, Sequence[str]]:
     """Return the items of each cell that is a list, or is printed like one."""
     lists: dict[_Written, Sequence[str]] = {}
@@ -211,7 +211,7 @@ def _lists(
 
 
 def _separator(
-    table: Table,
+    table: RawTable,
     plain: dict[str, str],
     first_rows: dict[_Written, int],
     task: TaskName | None,
@@ -281,7 +281,7 @@ def _label_set(parts: Sequence[Any]) -> tuple[str, ...]:
     return tuple(sorted(distinct))
 
 
-def _checked(table: Table, rows: Sequence[Row], labels: Labels) -> Labels:
+def _checked(table: RawTable, rows: Sequence[Row], labels: Labels) -> Labels:
     """Return the labels, unless a row has several where the task allows one."""
     if labels.task == "classify":
         for (number, _), found in zip(rows, labels.of_rows, strict=True):
@@ -292,7 +292,7 @@ def _checked(table: Table, rows: Sequence[Row], labels: Labels) -> Labels:
     return labels
 
 
-def _too_many(table: Table) -> UserError:
+def _too_many(table: RawTable) -> UserError:
     return UserError(
         f"{table.path} has more than the limit of {limits.LABELS:,} labels. "
         "Check that --label is the right column, or merge the rare ones."

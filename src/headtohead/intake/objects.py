@@ -12,15 +12,15 @@ from headtohead.data.squad import read_squad
 from headtohead.data.text import TextFile, shown
 from headtohead.errors import UserError
 from headtohead.intake import names
-from headtohead.intake.table import MISSING, Cell, Row, Table, counted, to_cell, unlabelled
+from headtohead.intake.table import MISSING, Cell, RawTable, Row, counted, to_cell, unlabelled
 
 _BATCH_ROWS = 512
 _MINUS_ONE = unlabelled("whose label is -1, which stands for no label")
 
 
-def read_json(file: TextFile, *, predictions: bool) -> Table:
+def read_json(file: TextFile, *, predictions: bool) -> RawTable:
     """Read JSON Lines, or a file that is one JSON value with the records inside it."""
-    table = Table(file.path, "JSON Lines", "line")
+    table = RawTable(file.path, "JSON Lines", "line")
     values = top_values(file)
     head = list(islice(values, 2))
     if not head:
@@ -59,12 +59,12 @@ def _without_later_scores(values: Values) -> Values:
         yield number, value
 
 
-def read_objects(name: str, data: Any, bare: str = "text") -> Table:
+def read_objects(name: str, data: Any, bare: str = "text") -> RawTable:
     """Read a DataFrame, a Series, `{id: answer}`, or a list of records or of bare values.
 
     Bare values go in the column that `bare` names. A pandas index is a column too if it has a name.
     """
-    table = Table(Path(name), "Python", "row")
+    table = RawTable(Path(name), "Python", "row")
     index_name = getattr(getattr(data, "index", None), "name", None)
     if hasattr(data, "to_frame") and index_name:
         data = data.to_frame(bare)
@@ -81,14 +81,14 @@ def read_objects(name: str, data: Any, bare: str = "text") -> Table:
     return table
 
 
-def read_parquet(path: Path, *, name_classes: bool) -> Table:
+def read_parquet(path: Path, *, name_classes: bool) -> RawTable:
     """Read Parquet. With `name_classes`, classes that Hugging Face stored as numbers get their names back."""
-    table = Table(path, "Parquet", "row")
+    table = RawTable(path, "Parquet", "row")
     table.rows = object_rows(table, enumerate(_parquet_records(table, name_classes), start=1))
     return table
 
 
-def _parquet_records(table: Table, name_classes: bool) -> Iterator[dict[str, Any]]:
+def _parquet_records(table: RawTable, name_classes: bool) -> Iterator[dict[str, Any]]:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
@@ -158,7 +158,7 @@ def _lists_records(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _unwrapped(table: Table, content: Any) -> list[Any] | None:
+def _unwrapped(table: RawTable, content: Any) -> list[Any] | None:
     """Return the records in a file that is one value, or None if that value is itself the only record."""
     if _lists_records(content) and "qas" in content[0]:  # Simple Transformers keeps SQuAD's paragraphs alone.
         content = {"data": [{"paragraphs": content}]}
@@ -194,7 +194,7 @@ def _unwrapped(table: Table, content: Any) -> list[Any] | None:
     return None
 
 
-def _squad_records(table: Table, content: dict[str, Any]) -> list[Any]:
+def _squad_records(table: RawTable, content: dict[str, Any]) -> list[Any]:
     squad = read_squad(content, table.path)
     table.kind = "SQuAD"
     if squad.repaired:
@@ -219,7 +219,7 @@ def _is_one_record(content: dict[str, Any]) -> bool:
     return has_text or _lists_records(content.get("answers"))
 
 
-def _cail_sentences(table: Table, documents: Iterable[tuple[int, Any]]) -> Values:
+def _cail_sentences(table: RawTable, documents: Iterable[tuple[int, Any]]) -> Values:
     """Yield the sentences of CAIL's documents, each with its document as its group."""
     for document, (number, sentences) in enumerate(documents, start=1):
         if not isinstance(sentences, list) or not all(isinstance(one, dict) for one in sentences):
@@ -231,7 +231,7 @@ def _cail_sentences(table: Table, documents: Iterable[tuple[int, Any]]) -> Value
             yield number, {"id": f"{document}-{place}", "group": str(document), **sentence}
 
 
-def object_rows(table: Table, objects: Iterable[tuple[int, Any]]) -> Iterator[Row]:
+def object_rows(table: RawTable, objects: Iterable[tuple[int, Any]]) -> Iterator[Row]:
     """Turn records into rows, and add a column to the table for each new key.
 
     A key within an object becomes the column `outer.inner`.

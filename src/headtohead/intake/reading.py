@@ -24,8 +24,8 @@ from headtohead.intake.table import (
     MISSING,
     Cell,
     Formula,
+    RawTable,
     Row,
-    Table,
     Unlabelled,
     cell_at,
     counted,
@@ -64,7 +64,7 @@ class Reading:
 class Stream:
     """A file's records without labels, one at a time."""
 
-    table: Table
+    table: RawTable
     """Its notes are complete once the records are exhausted."""
     options: ReadOptions
     pairs: Iterator[tuple[Row, Record]]
@@ -187,7 +187,7 @@ def _text_of(record: Record) -> str:
     return record["context"] if "context" in record else record["text"]
 
 
-def _noting_empty(table: Table, pairs: Iterable[tuple[Row, Record]]) -> Iterator[tuple[Row, Record]]:
+def _noting_empty(table: RawTable, pairs: Iterable[tuple[Row, Record]]) -> Iterator[tuple[Row, Record]]:
     """Pass the pairs on, and at their end note the rows that have no text."""
     empty = []
     for row, record in pairs:
@@ -198,7 +198,7 @@ def _noting_empty(table: Table, pairs: Iterable[tuple[Row, Record]]) -> Iterator
         table.notes.append(f"No text in {numbered(table.unit, empty)}. An answer there means nothing.")
 
 
-def _open(source: Source, options: ReadOptions, like: ReadOptions | None, use: Use) -> Table:
+def _open(source: Source, options: ReadOptions, like: ReadOptions | None, use: Use) -> RawTable:
     """Open the table. The name that a related file has for its texts helps to recognise the header."""
     if like and not options.text:
         options = options.updated(text=like.text)
@@ -224,7 +224,7 @@ def _answer_names(options: ReadOptions, like: ReadOptions | None, use: Use) -> l
     return [names.PREDICTION, *usual, golds_name]
 
 
-def _following(table: Table, options: ReadOptions, like: ReadOptions | None) -> ReadOptions:
+def _following(table: RawTable, options: ReadOptions, like: ReadOptions | None) -> ReadOptions:
     """Fill in the options that are left open, from the table's format and from a related file."""
     implied = dict(table.roles)
     if like:
@@ -239,14 +239,14 @@ def _following(table: Table, options: ReadOptions, like: ReadOptions | None) -> 
     return options.updated(**{key: value for key, value in implied.items() if getattr(options, key) is None})
 
 
-def _chooser(table: Table, rows: Sequence[Row], options: ReadOptions) -> Chooser:
+def _chooser(table: RawTable, rows: Sequence[Row], options: ReadOptions) -> Chooser:
     if not rows:
         raise UserError(f"{table.path} has no rows of data. It needs a row for each text.")
     return Chooser(table, rows, options)
 
 
 def _choose_columns(
-    table: Table, rows: list[Row], options: ReadOptions, answer_names: Sequence[Collection[str]]
+    table: RawTable, rows: list[Row], options: ReadOptions, answer_names: Sequence[Collection[str]]
 ) -> tuple[Chooser, Columns]:
     """Choose the columns, and remove from `rows` a first row of units and a last row of totals."""
     is_training = not answer_names
@@ -282,7 +282,7 @@ def _choose_columns(
     return chooser, columns
 
 
-def _refuse_any_entities(table: Table, rows: Sequence[Row], options: ReadOptions) -> None:
+def _refuse_any_entities(table: RawTable, rows: Sequence[Row], options: ReadOptions) -> None:
     """Name entity tags as the cause where no text or label is found, unless the user chose another label."""
     for column, name in enumerate(table.columns):
         may_be_label = options.label is None or names.fold(str(options.label)) == names.fold(name)
@@ -311,7 +311,7 @@ def _count_sums(row: Row) -> int | None:
 
 
 def _records(
-    table: Table, rows: Iterable[Row], columns: Columns, *, strict: bool
+    table: RawTable, rows: Iterable[Row], columns: Columns, *, strict: bool
 ) -> Iterator[tuple[Row, Record]]:
     """Yield each row with a record of its id, texts and group.
 
@@ -351,7 +351,7 @@ def _records(
         yield row, record
 
 
-def _check_ids(table: Table, rows: list[Row], records: list[Record]) -> None:
+def _check_ids(table: RawTable, rows: list[Row], records: list[Record]) -> None:
     first_rows: dict[str, int] = {}
     for (number, _), record in zip(rows, records, strict=True):
         id_ = record["id"]
@@ -364,7 +364,7 @@ def _check_ids(table: Table, rows: list[Row], records: list[Record]) -> None:
         first_rows[id_] = number
 
 
-def _add_slice(table: Table, rows: list[Row], records: list[Record], column: int) -> None:
+def _add_slice(table: RawTable, rows: list[Row], records: list[Record], column: int) -> None:
     for (_, cells), record in zip(rows, records, strict=True):
         cell = cell_at(cells, column)
         value = ", ".join(map(str, cell)) if isinstance(cell, list) else names.tidy(cell)
@@ -372,7 +372,7 @@ def _add_slice(table: Table, rows: list[Row], records: list[Record], column: int
         record.setdefault("slices", {})[table.columns[column]] = writable
 
 
-def _unused_columns(table: Table, rows: list[Row], columns: Columns) -> dict[str, list[Cell]]:
+def _unused_columns(table: RawTable, rows: list[Row], columns: Columns) -> dict[str, list[Cell]]:
     used = columns.used
     unused = {}
     for column, name in enumerate(table.columns):
@@ -382,7 +382,7 @@ def _unused_columns(table: Table, rows: list[Row], columns: Columns) -> dict[str
     return unused
 
 
-def _add_answers(table: Table, rows: list[Row], columns: Columns, records: list[Record], use: Use) -> None:
+def _add_answers(table: RawTable, rows: list[Row], columns: Columns, records: list[Record], use: Use) -> None:
     if not isinstance(columns.label, int):
         raise UserError(f"{table.path}: for qa, --label is the one column of answers.")
     moved = 0
@@ -399,7 +399,7 @@ def _add_answers(table: Table, rows: list[Row], columns: Columns, records: list[
         table.notes.append(f"Moved the start of {counted(moved, 'answer')} to where the text is.")
 
 
-def _name_classes(table: Table, rows: list[Row], column: int, options: ReadOptions) -> list[str] | None:
+def _name_classes(table: RawTable, rows: list[Row], column: int, options: ReadOptions) -> list[str] | None:
     """Return the names for which the labels' numbers stand, and see that `rows` hold those names.
 
     A file without names of its own, such as a model's predictions, takes them from the options.
@@ -433,7 +433,7 @@ def _why_unlabelled(row: Row, label_columns: list[int]) -> str | None:
 
 
 def _add_labels(
-    table: Table, rows: list[Row], columns: Columns, records: list[Record], options: ReadOptions, use: Use
+    table: RawTable, rows: list[Row], columns: Columns, records: list[Record], options: ReadOptions, use: Use
 ) -> dict[str, Any]:
     """Give each record its `label` or `labels`, or None if unknown. Return the options that this settles."""
     assert columns.label is not None
@@ -467,7 +467,7 @@ def _add_labels(
 
 
 def _without_unlabelled(
-    table: Table, rows: list[Row], columns: Columns, records: list[Record]
+    table: RawTable, rows: list[Row], columns: Columns, records: list[Record]
 ) -> tuple[list[Row], list[Record]]:
     """Return the rows and records whose label is known, and note why the others are left out."""
     kept_rows, kept_records = [], []

@@ -10,7 +10,7 @@ from headtohead.data.text import shown, some
 from headtohead.intake.problems import Problem, label_counts
 from headtohead.intake.reading import Reading, Stream
 from headtohead.intake.splitting import Dataset
-from headtohead.intake.table import Table, counted
+from headtohead.intake.table import RawTable, counted
 from headtohead.settings.reading import NONE, ReadOptions
 
 _LISTED_LABELS = 30
@@ -41,7 +41,7 @@ def describe_texts(stream: Stream) -> str:
 
 
 def _choices(
-    reading: Reading | Table, options: ReadOptions, rows: int, unused: Collection[str]
+    reading: Reading | RawTable, options: ReadOptions, rows: int, unused: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     """Yield a heading and a text for each thing that was chosen or noted."""
     path = str(reading.path)
@@ -57,7 +57,7 @@ def _choices(
         yield "note", note
 
 
-def _layout(reading: Reading | Table, options: ReadOptions) -> Iterator[str]:
+def _layout(reading: Reading | RawTable, options: ReadOptions) -> Iterator[str]:
     yield reading.kind
     if options.encoding:
         yield options.encoding

@@ -68,7 +68,7 @@ def typed(text: str, value: object) -> Typed:
 
 
 @dataclass
-class Table:
+class RawTable:
     path: Path
     kind: str
     """The format, in words."""

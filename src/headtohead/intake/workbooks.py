@@ -21,7 +21,7 @@ from headtohead.data.text import shown, some
 from headtohead.errors import UserError
 from headtohead.intake import names
 from headtohead.intake.header import TITLE_ROWS, GridRow, below_header, count_names, filled, take_header
-from headtohead.intake.table import HEAD_ROWS, Formula, Table, Unusable, to_cell, typed
+from headtohead.intake.table import HEAD_ROWS, Formula, RawTable, Unusable, to_cell, typed
 from headtohead.settings.reading import ReadOptions
 
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
@@ -45,8 +45,8 @@ class _Rank(NamedTuple):
     names_texts: bool
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Table:
-    table = Table(path, "xlsx", "row")
+def read_workbook(path: Path, options: ReadOptions) -> RawTable:
+    table = RawTable(path, "xlsx", "row")
     rows = _rows(table, options.sheet)
     head = list(islice(rows, HEAD_ROWS))
     width = max((len(cells) for _, cells in head), default=0)
@@ -81,14 +81,14 @@ def _opened(path: Path, *, values: bool = True) -> Iterator[Any]:
         ) from None
 
 
-def _rows(table: Table, name: str | None) -> Iterator[GridRow]:
+def _rows(table: RawTable, name: str | None) -> Iterator[GridRow]:
     with _opened(table.path) as reader:
         sheet = _choose_sheet(table, reader.wb.worksheets, name)
         table.layout["sheet"] = sheet.title
         yield from _sheet_rows(sheet, _formulas(table.path, sheet.title), _merges(reader, sheet.title))
 
 
-def _choose_sheet(table: Table, sheets: list[Any], name: str | None) -> Any:
+def _choose_sheet(table: RawTable, sheets: list[Any], name: str | None) -> Any:
     def listed(among: list[Any]) -> str:
         return some([shown(sheet.title) for sheet in among], 20)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from headtohead.data.folds import ROUNDS
-from headtohead.data.sources import SOURCES, Source
+from headtohead.data.sources import SOURCES, DataSource
 from headtohead.errors import UserError, require
 from headtohead.settings.base import read_yaml, validate
 from headtohead.settings.methods import (
@@ -37,9 +37,9 @@ from headtohead.settings.recipes import (
 from headtohead.settings.training import Block
 
 
-def source_of(dataset: Dataset | OwnFile) -> Source:
+def source_of(dataset: Dataset | OwnFile) -> DataSource:
     if isinstance(dataset, OwnFile):
-        return Source("Your own data", dataset.task, dataset.source, documents="")
+        return DataSource("Your own data", dataset.task, dataset.source, documents="")
     return SOURCES[dataset.source]
 
 

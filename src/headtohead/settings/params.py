@@ -103,7 +103,7 @@ class Pair(Strict):
     candidate: Name
 
 
-class Question(Pair):
+class QuestionEntry(Pair):
     datasets: list[Name] | None = Field(default=None, min_length=1)
     """By default, all on which both methods run."""
     family: int = Field(default=1, ge=1)
@@ -120,7 +120,7 @@ class Params(Strict):
     keep_weights: Literal["first", "all", "none"] = "first"
     margin: float = Field(default=1.0, ge=0, le=100)
     """In points. Two methods that differ by less are equivalent."""
-    questions: list[Question] = Field(default_factory=list)
+    questions: list[QuestionEntry] = Field(default_factory=list)
     """The main comparisons, named before training. `comparisons` adds exploratory ones."""
     comparisons: list[Pair] = Field(default_factory=list)
     best: Name | None = None

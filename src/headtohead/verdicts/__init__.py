@@ -7,7 +7,7 @@ work once for all the methods, and `compare` and `estimate` are cheap.
 from headtohead.verdicts.counts import DatasetCounts, RunCounts, groups_of
 from headtohead.verdicts.intervals import MARGIN, Comparison, Estimate, compare, estimate
 from headtohead.verdicts.judging import Judged, Judgement, Question, Role, Unseen, explore, judge
-from headtohead.verdicts.resampling import Method, Resampled, resample
+from headtohead.verdicts.resampling import MethodPredictions, Resampled, resample
 from headtohead.verdicts.wording import describe, describe_correction
 
 __all__ = [
@@ -17,7 +17,7 @@ __all__ = [
     "Estimate",
     "Judged",
     "Judgement",
-    "Method",
+    "MethodPredictions",
     "Question",
     "Resampled",
     "Role",

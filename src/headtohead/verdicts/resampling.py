@@ -28,7 +28,7 @@ Runs = tuple[str, Seeds]
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodPredictions:
     """One method's predictions on the test set: a list of records for each seed."""
 
     seeds: Sequence[Sequence[Record]]
@@ -77,7 +77,7 @@ class Resampled:
 def resample(
     task: Task,
     gold: Sequence[Record],
-    methods: Mapping[str, Method],
+    methods: Mapping[str, MethodPredictions],
     labels: Sequence[str] | None = None,
     resamples: int = RESAMPLES,
 ) -> dict[str, Resampled]:

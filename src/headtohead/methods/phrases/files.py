@@ -26,5 +26,5 @@ class PhraseCard(BaseModel):
     """The training texts' lengths in subwords, at each percentile from 0 to 100."""
 
 
-def read_card(folder: Path) -> PhraseCard:
+def read_phrase_card(folder: Path) -> PhraseCard:
     return PhraseCard.model_validate(read_json(folder / "phrases.json"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from headtohead.methods.phrases.files import PhraseCard, read_card
+from headtohead.methods.phrases.files import PhraseCard, read_phrase_card
 from headtohead.report import cells, figures
 from headtohead.report.parts import Cell, Column, Figure, Table
 from headtohead.report.summary import MethodSummary
@@ -21,7 +21,9 @@ def phrase_cards(
     for method in methods:
         step = steps_before(workspace.experiment, RunKey(method.dataset, method.method)).get("phrases")
         if step and method.results:
-            found.setdefault(step.name, (read_card(workspace.root / step.folder), []))[1].append(method)
+            found.setdefault(step.name, (read_phrase_card(workspace.root / step.folder), []))[1].append(
+                method
+            )
     return found
 
 
