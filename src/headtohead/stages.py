@@ -37,6 +37,7 @@ startup.quicken()
 
 @contextmanager
 def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Workspace]:
+    from headtohead.experiment import code
     from headtohead.orchestration.tiny import use_one_thread_if_tiny
 
     startup.no_telemetry()
@@ -45,6 +46,7 @@ def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Wor
         # For a class of the user's own. Last, so that no folder of the workspace hides a package.
         sys.path.append(str(workspace.root))
         use_one_thread_if_tiny(workspace.experiment)
+        code.look_again(workspace.state / "code-digests.json")
         params = workspace.experiment.params
         if dataset is not None:
             require(dataset, params.datasets, "params.yaml: datasets")

@@ -87,3 +87,31 @@ def test_a_training_follows_its_plan_and_refuses_code_that_has_changed_since(
         == planned
         != Workspace(tmp_path).experiment.recipe("linear")
     )
+
+
+def test_a_process_that_runs_many_stages_sees_an_edit_between_them(checkout, tmp_path, run):
+    root, environment = checkout
+    (tmp_path / "mine.py").write_text("class Mine: ...")
+    script = f"""
+from pathlib import Path
+from headtohead.experiment import code
+
+def look():
+    code.look_again(Path("digests.json"))
+    print(*code.of_training("neural", "multilabel", ["mine:Mine"]))
+
+look()
+for path in ("mine.py", {str(root / "src/headtohead/training/stepper.py")!r}):
+    Path(path).write_text(Path(path).read_text() + "\\nmore = 1")
+    look()
+"""
+    first, own_edit, our_edit = map(
+        str.split, run(tmp_path, "python", "-c", script, env=environment).splitlines()
+    )
+    assert own_edit[0] == first[0] and own_edit[1] != first[1]
+    assert our_edit[0] != first[0]
+
+    # A later process takes the digests from the file, and parses none of our code.
+    no_parsing = "code.modules_behind = lambda entry: {} if entry == 'mine' else 1 / 0"
+    later = script.partition("\nlook()")[0] + f"\n{no_parsing}\nlook()"
+    assert run(tmp_path, "python", "-c", later, env=environment).split()[0] == our_edit[0]

@@ -8,6 +8,7 @@ forgotten, and leaves out comments and docstrings, so that rewording one retrain
 """
 
 import ast
+import os
 import pkgutil
 import sys
 from collections.abc import Iterator
@@ -87,6 +88,45 @@ A module that defines settings is no plumbing, because its classes also compute,
 DISCOVERED = {"headtohead.report.discovery": "headtohead.report.studies"}
 """A module that imports every module of a package by name, which no import statement shows."""
 
+_ours: dict[str, str] = {}
+"""The digests of our own parts and stages by their modules, as `look_again` last found them."""
+_state_of_ours = ""
+"""The state of our files that those digests are for."""
+
+
+def look_again(store: Path) -> None:
+    """Take in any edit of the code since this process last looked. Each stage begins with this.
+
+    Parsing our own code takes longer than most stages. So its digests are kept in the file `store`, for as
+    long as none of our files has been touched.
+    """
+    global _state_of_ours
+    for cached in (_digest, _tree, _import_statements, _without_prose):
+        cached.cache_clear()
+    state = _state_of_our_files()
+    stored = read_json(store) if store.exists() else {}
+    if state != _state_of_ours:
+        _ours.clear()
+        if stored.get("state") == state:
+            _ours.update(stored["digests"])
+        else:
+            modules = [*map(module_of, PARTS), *(f"{OURS}.{module}" for module in SUMMARIES.values())]
+            _ours.update({module: _digest(module) for module in modules})
+        _state_of_ours = state
+    if stored.get("state") != state:
+        write_json(store, {"state": state, "digests": _ours})
+
+
+def _state_of_our_files() -> str:
+    """Return a digest that changes whenever a file of our package is written, added or removed."""
+    found = []
+    for folder, subfolders, names in os.walk(PACKAGE):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        for name in names:
+            status = Path(folder, name).lstat()
+            found.append((folder, name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return digest(sorted(found))
+
 
 def module_of(part: str) -> str:
     return f"{OURS}.{PARTS[part].module}"
@@ -128,7 +168,6 @@ def is_released(version: str) -> bool:
     return any(version == part.revision for part in PARTS.values())
 
 
-@cache
 def _version(part: str) -> str:
     """Return the part's revision if its source is as released, and otherwise the digest of its source."""
     source = _digest(module_of(part))
@@ -191,6 +230,8 @@ def _modules_beside(module: str) -> list[str]:
 @cache
 def _digest(entry: str) -> str:
     """Return a digest of a module, of the modules behind it, and of our templates beside any of them."""
+    if entry in _ours:
+        return _ours[entry]
     modules = modules_behind(entry)
     content = {module: _without_prose(path) for module, path in modules.items()}
     for folder in {path.parent / "templates" for path in modules.values() if path.is_relative_to(PACKAGE)}:
