@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from headtohead import startup
 from headtohead.cli import reading
 from headtohead.cli.reading import option
 from headtohead.cli.workspaces import names_in
@@ -52,6 +53,7 @@ def compare(
     What you leave out is worked out from the file and the hardware. The same command again resumes, and
     another question in the same folder trains only what is new.
     """
+    startup.quicken()
     from headtohead.comparing import ladder
     from headtohead.comparing.options import Files, Options, default_folder
     from headtohead.orchestration.processes import terminated_like_ctrl_c

@@ -4,6 +4,7 @@
 folder. It is quicker, because its stages share a few processes. `make run` uses it.
 """
 
+import os
 import subprocess
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -91,7 +92,12 @@ def networks_at_once(workspace: Workspace, most: int) -> dict[str, int]:
 def workers_for(folder: Path, *, quiet: bool) -> Workers:
     """Return a terminal's workers. With `quiet`, they print only progress and warnings, and no results."""
     count = min(cores(), MOST_WORKERS)
-    return Workers(folder, [{}] * count, subprocess.DEVNULL if quiet else None)
+    variables = {}
+    if not any(name in os.environ for name in startup.THREAD_VARIABLES):
+        # The cheap fits run side by side, and NumPy's threads would only get in each other's way.
+        # PyTorch has threads of its own, so the one stage that embeds the texts still uses every core.
+        variables["OPENBLAS_NUM_THREADS"] = str(cores() // count)
+    return Workers(folder, [variables] * count, subprocess.DEVNULL if quiet else None)
 
 
 @contextmanager
