@@ -46,7 +46,7 @@ def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Wor
         # For a class of the user's own. Last, so that no folder of the workspace hides a package.
         sys.path.append(str(workspace.root))
         use_one_thread_if_tiny(workspace.experiment)
-        code.look_again(workspace.state / "code-digests.json")
+        code.look_again(workspace.state)
         params = workspace.experiment.params
         if dataset is not None:
             require(dataset, params.datasets, "params.yaml: datasets")

@@ -97,7 +97,7 @@ from pathlib import Path
 from headtohead.experiment import code
 
 def look():
-    code.look_again(Path("digests.json"))
+    code.look_again(Path())
     print(*code.of_training("neural", "multilabel", ["mine:Mine"]))
 
 look()

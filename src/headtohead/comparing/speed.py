@@ -26,13 +26,14 @@ class Speed(BaseModel):
     description: str
     flops: float
     fp32_flops: float | None = None
-    """Where training is in half precision. Embeddings are in fp32 all the same."""
+    """The speed in fp32, where training is in half precision. Texts are embedded in fp32 all the same."""
     memory: float = 0
-    """A CUDA device's, in bytes."""
+    """The bytes of memory on a CUDA device."""
 
 
 @cache
 def measure() -> Speed:
+    """Return this machine's speed, which is measured at the first call."""
     done = subprocess.run(module(__name__), capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
@@ -57,6 +58,7 @@ def _measure_here() -> Speed:
 
 
 def _flops(device: "torch.device", dtype: "torch.dtype") -> float:
+    """Return the operations a second in a feed-forward layer's matrix product."""
     import torch
 
     left, right = (
@@ -69,13 +71,16 @@ def _flops(device: "torch.device", dtype: "torch.dtype") -> float:
         float(product[0, 0])  # Waits for a GPU.
 
     multiply(2)
-    # Processor time, so that what else runs at this moment changes no plan.
-    on_cpu = device.type == "cpu"
-    clock, threads = (time.process_time, torch.get_num_threads()) if on_cpu else (time.perf_counter, 1)
-    started, products, at_once = clock(), 0, 1 if on_cpu else 20
-    while (seconds := (clock() - started) / threads) < SECONDS:
+    if device.type == "cpu":
+        # This counts processor time, so that what else runs at this moment changes no plan.
+        clock, threads, at_once = time.process_time, torch.get_num_threads(), 1
+    else:
+        clock, threads, at_once = time.perf_counter, 1, 20
+    started, products, seconds = clock(), 0, 0.0
+    while seconds < SECONDS:
         multiply(at_once)
         products += at_once
+        seconds = (clock() - started) / threads
     return products * 2 * TOKENS * WIDTH * 4 * WIDTH / seconds
 
 

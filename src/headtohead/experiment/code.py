@@ -94,16 +94,16 @@ _state_of_ours = ""
 """The state of our files that those digests are for."""
 
 
-def look_again(store: Path) -> None:
+def look_again(folder: Path) -> None:
     """Take in any edit of the code since this process last looked. Each stage begins with this.
 
-    Parsing our own code takes longer than most stages. So its digests are kept in the file `store`, for as
-    long as none of our files has been touched.
+    Parsing our own code takes longer than most stages. So its digests are kept in a file in `folder`, for
+    as long as none of our files has been touched.
     """
     global _state_of_ours
     for cached in (_digest, _tree, _import_statements, _without_prose):
         cached.cache_clear()
-    state = _state_of_our_files()
+    state, store = _state_of_our_files(), folder / "code-digests.json"
     stored = read_json(store) if store.exists() else {}
     if state != _state_of_ours:
         _ours.clear()

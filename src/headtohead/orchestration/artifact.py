@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from headtohead.files import read_json
 from headtohead.orchestration.scheduling import Progress
 from headtohead.tracking.status import Status, Verdict, read_status
+from headtohead.verdicts.wording import bounds, signed
 from headtohead.workspace import Workspace
 
 COLUMNS = ("data set", "candidate", "baseline", "metric", "difference", "interval", "verdict")
@@ -55,13 +56,7 @@ def _table(verdicts: list[Verdict]) -> str:
 
 def _cells(row: Verdict) -> list[str]:
     names = map(_text, (row.dataset, row.candidate, row.baseline, row.metric))
-    interval = f"{_signed(row.low)} to {_signed(row.high)}"
-    return [*names, _signed(row.difference), interval, f"**{row.verdict}**"]
-
-
-def _signed(points: float) -> str:
-    """Write a difference with two decimals, or more if it would show as 0.00 and so belie the verdict."""
-    return format(points, "+.1g" if 0 < abs(points) < 0.005 else "+.2f")
+    return [*names, signed(row.difference), bounds(row), f"**{row.verdict}**"]
 
 
 def _text(text: str) -> str:

@@ -15,6 +15,7 @@ import psutil
 from headtohead import startup
 from headtohead.console import say
 from headtohead.errors import reported
+from headtohead.experiment import code
 from headtohead.orchestration.access import FLOW_LOCK, queued
 from headtohead.orchestration.graph import Stage, upstream
 from headtohead.orchestration.local import AFTER_TRAINING, Local
@@ -40,6 +41,7 @@ class Terminal(Local):
 
     def __init__(self, workspace: Workspace, workers: Workers, shortcuts: Shortcuts) -> None:
         super().__init__(workspace, workers)
+        code.look_again(workspace.state)  # The workers then find the digests stored.
         self._shortcuts = shortcuts
         self._networks = networks_at_once(workspace, workers.count)
 
