@@ -13,7 +13,7 @@ from tickets import save, tickets
 from headtohead.encoders import sample
 from headtohead.encoders.fetch import fetch
 from headtohead.errors import UserError
-from headtohead.scaffold.create import init
+from headtohead.scaffold.create import add, init
 from headtohead.scaffold.grids import Request
 from headtohead.settings.methods import EncoderSource
 
@@ -23,7 +23,13 @@ FILES = {"config.json": json.dumps(CONFIG).encode(), "vocab.txt": b"a\n", "model
 
 
 STATIC_MODULES = [{"path": "0_StaticEmbedding", "type": "sentence_transformers.models.StaticEmbedding"}]
+MODULES = [
+    {"path": "", "type": "sentence_transformers.models.Transformer"},
+    {"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"},
+]
+POOLED = {"modules.json": json.dumps(MODULES).encode(), "1_Pooling/config.json": b'{"pooling_mode": "cls"}'}
 MODELS = {
+    "lab/e5-small": FILES | POOLED,
     "lab/tiny": FILES,
     "lab/gated": FILES,
     "lab/static": {"modules.json": json.dumps(STATIC_MODULES).encode()},
@@ -39,7 +45,7 @@ class Hub(BaseHTTPRequestHandler):
         model = next((name for name in MODELS if f"/{name}" in path), None)
         files = MODELS.get(model, {})
         if "/resolve/" in path:
-            body = files[path.rpartition("/")[2]]
+            body = files[path.partition("/resolve/")[2].partition("/")[2]]
         elif "/tree/" in path:
             listing = [
                 {"type": "file", "path": name, "size": len(body), "oid": hashlib.sha1(body).hexdigest()}
@@ -147,6 +153,28 @@ def test_a_folders_revision_follows_its_content(local, tmp_path):
 def test_an_incomplete_folder_says_what_it_lacks(local, tmp_path, name, reason):
     (tmp_path / "mine" / name).unlink()
     assert reason in local().not_run
+
+
+def test_an_encoder_that_was_fetched_without_its_recipe_gets_it_and_keeps_its_digest(
+    tmp_path, run, edit, hub
+):
+    def fetched(**environment):
+        run(folder, sys.executable, "stages/encoders.py", env=hub | environment)
+        return json.loads((folder / "encoders/encoders.json").read_text())["encoders"]["bert"]
+
+    init(folder := tmp_path / "w", "laptop", Request(methods=["bert-thre"]))
+    edit(folder / "methods.yaml", "google-bert/bert-base-chinese", "lab/e5-small")
+    for_networks = fetched()
+    assert not (folder / "encoders/bert/1_Pooling").exists()
+
+    edit(folder / "methods.yaml", "model: frozen, encoder: sentences-en", "model: frozen, encoder: bert")
+    add(folder, Request(methods=["frozen"]))
+    offline = fetched(HF_HUB_OFFLINE="1")
+    assert offline["not_run"] is None and "The pooling of the encoder lab/e5-small" in offline["not_embedded"]
+    found = fetched()
+    assert found["pooling"] and found == for_networks | {"prompt": "query: ", "pooling": found["pooling"]}
+    shutil.rmtree(tmp_path / "hf")
+    assert fetched(HF_HUB_OFFLINE="1") == found
 
 
 def test_a_git_lfs_pointer_is_named(local, tmp_path):

@@ -43,10 +43,12 @@ def test_stored_states_give_the_whole_encoders_vectors_and_gradients(
     monkeypatch.setattr(states, "ROOM", 0)
     whole = Upper(sentences, TEXTS, trained, tmp_path)
     assert stored.entering and not whole.entering
-    np.testing.assert_allclose(stored(TEXTS), sentences(TEXTS)[:, -1], atol=1e-5)
+    np.testing.assert_allclose(stored(TEXTS), sentences(TEXTS)[-1], atol=1e-5)
 
     weights = [one for one in sentences.encoder.parameters() if one.requires_grad]
-    found = [torch.autograd.grad(one.means(one.rows(TEXTS))[:, 0].sum(), weights) for one in (stored, whole)]
+    found = [
+        torch.autograd.grad(one.embeddings(one.rows(TEXTS))[:, 0].sum(), weights) for one in (stored, whole)
+    ]
     torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
 
 
@@ -62,5 +64,5 @@ def test_the_states_of_other_texts_are_replaced(sentences, tmp_path):
     Upper(sentences, TEXTS[:2], 1, tmp_path)
     (tmp_path / ".killed.states.1.partial").touch()
     later = Upper(sentences, TEXTS[2:], 1, tmp_path)
-    np.testing.assert_allclose(later(TEXTS[2:]), sentences(TEXTS[2:])[:, -1], atol=1e-5)
+    np.testing.assert_allclose(later(TEXTS[2:]), sentences(TEXTS[2:])[-1], atol=1e-5)
     assert len(list(tmp_path.glob("*states*"))) == 1

@@ -7,6 +7,7 @@ from typing import Any
 
 from headtohead.console import say
 from headtohead.data import sample, sample_questions, sample_reviews
+from headtohead.encoders import sentence_recipe
 from headtohead.errors import Unavailable, UserError
 from headtohead.experiment.plan import Fetched
 from headtohead.files import digest, link_file, replacing_folder, sha256_of
@@ -43,6 +44,46 @@ def fetch(entry: EncoderSource, root: Path, home: Path, before: Fetched | None) 
     if before is None or before.digest != found.digest:
         _refuse_custom_code(root / found.folder, entry.source)
     return found
+
+
+def with_recipe(found: Fetched, root: Path) -> Fetched:
+    """Add how the encoder embeds a text. Raises `UserError` if we can't follow its recipe.
+
+    The papers' networks don't go by a recipe, so its files stay out of the encoder's own digest.
+    """
+    folder = root / found.folder
+    try:
+        if missing := sentence_recipe.missing_folders(folder):
+            _get_modules(found, root, missing)
+    except Unavailable as reason:
+        why = f"The pooling of the encoder {found.source} can't be had: {reason}"
+        return found.model_copy(update={"not_embedded": why})
+    recipe = sentence_recipe.read_recipe(folder)
+    prompt = recipe.prompt
+    if not prompt and sentence_recipe.is_e5(found.source, folder):
+        prompt = sentence_recipe.E5_PROMPT
+    settings = recipe.model_dump(exclude={"prompt"}, exclude_defaults=True)
+    pooling = digest([settings, *(sha256_of(folder / name) for name in recipe.files)]) if settings else ""
+    return found.model_copy(update={"prompt": prompt, "pooling": pooling, "not_embedded": None})
+
+
+def _get_modules(found: Fetched, root: Path, missing: list[str]) -> None:
+    """Link these modules' folders into the encoder's, from the commit that its other files are from."""
+    folder = root / found.folder
+    if _is_hub_name(found.source, root):
+        files = (sentence_recipe.CONFIG, *sentence_recipe.DENSE_WEIGHTS)
+        names = [f"{module}/{file}" for module in missing for file in files]
+        snapshot = _snapshot(EncoderSource(source=found.source, revision=found.revision), names)
+        for name in names:
+            if (snapshot / name).is_file() and not (folder / name).exists():
+                link_file((snapshot / name).resolve(), folder / name)
+        if sentence_recipe.missing_folders(folder):
+            raise Unavailable(f"neither the hub nor its cache gave the files of {' and '.join(missing)}.")
+    else:
+        raise UserError(
+            f"{folder / 'modules.json'} names {' and '.join(missing)}, whose files are missing there. "
+            "Copy the encoder's whole folder, with the folders in it."
+        )
 
 
 def _fetch_once(
@@ -116,7 +157,7 @@ def _download(entry: EncoderSource, folder: Path) -> str:
 
     say(f"Fetching {entry.source} from {constants.ENDPOINT}")
     for weights in WEIGHTS:
-        snapshot = _snapshot(entry, [*DESCRIPTIONS, weights])
+        snapshot = _snapshot(entry, [*DESCRIPTIONS, weights], ignored="*/*")
         _refuse_static(snapshot, entry.source)
         if any(snapshot.glob(weights)):
             # The hub's cache may hold more of this revision, which other programs have asked for.
@@ -126,14 +167,14 @@ def _download(entry: EncoderSource, folder: Path) -> str:
     raise Unavailable("it has no PyTorch weights.")
 
 
-def _snapshot(entry: EncoderSource, patterns: list[str]) -> Path:
+def _snapshot(entry: EncoderSource, patterns: list[str], ignored: str | None = None) -> Path:
     """Download the files that match into the hub's cache, and return their folder there."""
     from huggingface_hub import constants, snapshot_download
     from huggingface_hub.errors import GatedRepoError
 
     try:
         found = snapshot_download(
-            entry.source, revision=entry.revision, allow_patterns=patterns, ignore_patterns="*/*"
+            entry.source, revision=entry.revision, allow_patterns=patterns, ignore_patterns=ignored
         )
     except GatedRepoError:
         raise UserError(

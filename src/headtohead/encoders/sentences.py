@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from headtohead.encoders.pooling import Pooling
+from headtohead.encoders.sentence_recipe import SentenceRecipe
 from headtohead.encoders.tokens import Packed, Rows, Tokenized
 from headtohead.encoders.transformer import load_encoder, load_tokenizer
 from headtohead.errors import UserError
@@ -21,7 +23,7 @@ GPU_TOKENS = 16_384
 
 
 class SentenceEncoder:
-    """The mean over a text's tokens, of the middle layer and of the last.
+    """Gives two embeddings of a text: the mean of the middle layer, and the last layer's by its recipe.
 
     A sentence encoder's last layer is trained to keep the topic. Tone and wording stay clearer halfway up.
     It computes in fp32 everywhere, so that stored vectors and fresh ones agree.
@@ -36,8 +38,10 @@ class SentenceEncoder:
         max_length: int,
         lowercase: bool | None,
         keep: Keep = "head-tail",
+        recipe: dict[str, Any] | None = None,
         dropout: float | None = None,
     ) -> None:
+        """The arguments before `dropout` are what a model stores as JSON. `recipe` is a `SentenceRecipe`."""
         self.device = torch.device(pick_device(cast(Device, device)))
         self.tokenizer, self.max_length, self.keep = load_tokenizer(folder, lowercase), max_length, keep
         self.encoder = (
@@ -45,18 +49,33 @@ class SentenceEncoder:
         )
         self.layers, self.upper = layers, layers // 2
         """How many layers there are, and how many of them lie above the middle one."""
+        self.recipe = SentenceRecipe.model_validate(recipe or {})
+        self.pool_middle = Pooling(SentenceRecipe(), folder)
+        self.pool_last = Pooling(self.recipe, folder, self._unpooled_tokens()).to(self.device)
 
-    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """[texts, 2, width]"""
-        tokens = self.tokenize(texts)
-        vectors = np.empty((len(tokens), 2, self.encoder.width), np.float32)
+    def _unpooled_tokens(self) -> int:
+        """Count the first tokens that the recipe leaves out: the prompt's, and any special one before it."""
+        if self.recipe.pools_prompt or not self.recipe.prompt:
+            return 0
+        (prompt,) = self.tokenizer.encode([self.recipe.input_for("")])
+        return len(self.tokenizer.frame.before) + len(prompt)
+
+    def __call__(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
+        """Return [texts, width] for the middle layer and for the last. Their widths may differ."""
+        tokens, middle, last = self.tokenize(texts), [], []
+        batches = self.batches(tokens.lengths)
         with torch.no_grad():
-            for rows in self.batches(tokens.lengths):
-                states = self.encoder(batch := tokens.pack(rows, self.device), self.upper + 1).states
-                vectors[rows] = (
-                    torch.stack([mean_of(states[at], batch) for at in (0, -1)], dim=1).cpu().numpy()
-                )
-        return vectors
+            for rows in batches:
+                batch = tokens.pack(rows, self.device)
+                states = self.encoder(batch, self.upper + 1).states
+                middle.append(self.pool_middle(batch.pad(states[0]), batch.mask).cpu())
+                last.append(self.embeddings(states[-1], batch).cpu())
+        order = np.argsort(np.concatenate(batches))
+        return [torch.cat(layer).numpy()[order] for layer in (middle, last)]
+
+    def embeddings(self, last_states: Tensor, batch: Packed) -> Tensor:
+        """From the last layer's states [tokens, width], to [texts, the embedding's width]."""
+        return self.pool_last(batch.pad(last_states), batch.mask)
 
     @property
     def hardware(self) -> str:
@@ -67,7 +86,9 @@ class SentenceEncoder:
         )
 
     def tokenize(self, texts: Iterable[str]) -> Tokenized:
-        return Tokenized.from_texts(texts, self.tokenizer, self.max_length, self.keep)
+        return Tokenized.from_texts(
+            map(self.recipe.input_for, texts), self.tokenizer, self.max_length, self.keep
+        )
 
     def batches(self, lengths: Rows) -> list[Rows]:
         return for_prediction(lengths, CPU_TOKENS if self.device.type == "cpu" else GPU_TOKENS)
@@ -85,11 +106,3 @@ class SentenceEncoder:
         for one in self.encoder.modules():
             if isinstance(one, nn.Dropout) and one not in trained:
                 one.p = 0
-
-
-def mean_of(states: Tensor, tokens: Packed) -> Tensor:
-    """[tokens, width] to [texts, width]."""
-    shares = tokens.membership / tokens.offsets.diff()[:, None]
-    # Under autocast too: what tells two texts' means apart is lost in half precision.
-    with torch.autocast(states.device.type, enabled=False):
-        return shares @ states.float()

@@ -20,21 +20,36 @@ LEAST_COUNT = 2
 """Rarer words share one vector, which so gets trained for the words that only dev and test have."""
 
 
-def word_vectors(texts: Iterable[str], file: Path | None, seed: int) -> tuple[Words, NDArray[np.float32]]:
+def word_vectors(
+    texts: Iterable[str], file: Path | None, seed: int, *, shared_only: bool = False
+) -> tuple[Words, NDArray[np.float32]]:
     """Return the vocabulary and its vectors. The first row, of zeros, is for the words outside it.
 
-    A frequent word that the file lacks starts from random numbers, as widely spread as the file's.
+    A frequent word that the file lacks starts from random numbers, as widely spread as the file's. With
+    `shared_only`, a word that only one text has is left out, however often it has it.
     """
     sentences = [segment(text) for text in texts]
+    if shared_only:
+        sentences = _without_lone_words(sentences)
     counts = Counter(word for sentence in sentences for word in sentence)
     known = _from_file(file, counts) if file else _trained(sentences, counts, seed)
     words = [word for word, count in counts.most_common() if count >= LEAST_COUNT or word in known]
+    if shared_only:
+        words.sort()  # The order in which they were met would spell out the first texts.
     found = np.stack(list(known.values()))
     table = np.random.default_rng(seed).normal(0, found.std(), (1 + len(words), found.shape[1]))
     table[0] = 0
     for row, word in enumerate(words, start=1):
         table[row] = known.get(word, table[row])
     return Words(words), table.astype(np.float32)
+
+
+def _without_lone_words(sentences: list[list[str]]) -> list[list[str]]:
+    """Drop each word that only one text has. Copies of a text count as one."""
+    holders = Counter(word for sentence in set(map(tuple, sentences)) for word in set(sentence))
+    if max(holders.values(), default=0) < 2:
+        raise UserError("No two training texts share a word, so word vectors can learn nothing. Add rows.")
+    return [[word for word in sentence if holders[word] > 1] for sentence in sentences]
 
 
 def _trained(sentences: list[list[str]], counts: Counter[str], seed: int) -> dict[str, NDArray[np.float32]]:

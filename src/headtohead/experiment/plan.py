@@ -55,6 +55,12 @@ class Fetched(BaseModel):
     width: int = 0
     vocabulary: int = 0
     longest: int | None = None
+    prompt: str = ""
+    """What goes before each text that it embeds. This and the next two are set only for embedding."""
+    pooling: str = ""
+    """A digest of how its tokens' states become an embedding. It is empty for the plain mean."""
+    not_embedded: str | None = None
+    """Why the files that say so can't be had. Networks can still be trained from it."""
 
     def answers(self, entry: EncoderSource) -> bool:
         return (self.source, self.asked_revision, self.vectors) == (
@@ -75,6 +81,9 @@ class EncoderPlan(Stored):
     lowercase: bool | None
     network: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
+    prompt: str = ""
+    pooling: str = ""
+    """These two are as in `Fetched`, but only where the run reads the encoder's embeddings."""
 
 
 class InputFile(BaseModel):
@@ -91,6 +100,8 @@ class StepPlan(Stored):
     data: str
     code: str
     not_run: str | None = None
+    shared_terms_only: bool = False
+    """As in `Plan`."""
 
     @property
     def fingerprint(self) -> str:
@@ -119,6 +130,11 @@ class Plan(Stored):
     """The training that a reader starts from."""
     outside: str | None = None
     """A digest of the user's answers, or of their estimator's code."""
+    shared_terms_only: bool = False
+    """Whether a vocabulary that is made from the texts leaves out what only one text has.
+
+    That is so for a user's own data, which may be private. The papers' data is treated as in the papers.
+    """
     keep_weights: bool = False
     not_run: str | None = None
 
@@ -140,9 +156,13 @@ class Plan(Stored):
         return self.parent or self
 
     def same_but_for_code(self, other: "Plan") -> bool:
-        own = {"code": True, "keep_weights": True}
+        """Say whether two plans differ only in what a release decides, and not in any setting or data."""
+        own = {"code": True, "keep_weights": True, "shared_terms_only": True}
         trained = own | {"step": own}
         aside: dict[str, Any] = trained | {"parent": trained, "parser": trained}
+        if self.code != other.code:  # Another release may find another recipe in an encoder's files.
+            recipe = {"prompt", "pooling"}
+            aside |= {"encoder": recipe, "more_encoders": {"__all__": recipe}}
         return self.model_dump(exclude=aside) == other.model_dump(exclude=aside)
 
     def at(self, rate: float) -> "Plan":
@@ -215,10 +235,14 @@ def _training_plan(workspace: Workspace, run: RunKey) -> Plan:
         plan.rates = block.rates if is_tuned(experiment, method) else []
     for name in experiment.encoder_names(recipe):
         _add_encoder(workspace, plan, method, name)
+    if plan.encoder and plan.encoder.network and experiment.is_own(dataset):
+        plan.shared_terms_only = True
     plan.code = _code_of(plan)
     _add_outside(workspace, plan)
     if recipe.step:
         plan.step = _step_plan(workspace, plan, card, *recipe.step)
+        if isinstance(plan.step.settings, Vocabulary) and experiment.is_own(dataset):
+            plan.step.shared_terms_only = True
     if isinstance(recipe, Reading) and recipe.parser and recipe.starts_from_parser:
         plan.parser = _parser_plan(workspace, plan, recipe.parser, parser_seed(experiment, run))
     return plan
@@ -315,7 +339,8 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
     entry, fetched = experiment.encoders[name], fetched_encoders(workspace).get(name)
     if not (fetched and fetched.answers(entry)):
         raise UserError(f"The encoder {name} has not been fetched. Run `dvc repro`.")
-    plan.not_run = plan.not_run or fetched.not_run
+    embeds = isinstance(plan.recipe, Embedding)
+    plan.not_run = plan.not_run or fetched.not_run or (fetched.not_embedded if embeds else None)
     if plan.not_run:
         return
     # Sentence encoders aren't cut with the others: they are trained to give their best at the last layer.
@@ -337,6 +362,9 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
         network=entry.network,
         options=entry.options,
     )
+    if embeds:
+        encoder.prompt = fetched.prompt if entry.prompt is None else entry.prompt
+        encoder.pooling = fetched.pooling
     if plan.encoder:
         plan.more_encoders.append(encoder)
     else:

@@ -96,12 +96,14 @@ class SentencesGraph(nn.Module):
     def __init__(self, sentences: SentenceEncoder, middle: LayerGraph, last: LayerGraph) -> None:
         super().__init__()
         self.encoder, self.layers = sentences.encoder, sentences.upper + 1
+        self.pool_middle, self.pool_last = sentences.pool_middle, sentences.pool_last
         self.middle, self.last = middle, last
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        states = encode(self.encoder, ids, mask != 0, layers=self.layers).states
-        shares = (mask / mask.sum(dim=1, keepdim=True))[:, None]
-        return self.middle((shares @ states[0])[:, 0]) + self.last((shares @ states[-1])[:, 0])
+        is_real = mask != 0
+        states = encode(self.encoder, ids, is_real, layers=self.layers).states
+        of_middle = self.middle(self.pool_middle(states[0], is_real))
+        return of_middle + self.last(self.pool_last(states[-1], is_real))
 
 
 def _parts_of(model: LinearModel, encoders: Sequence[SentenceEncoder]) -> dict[Pair, nn.Module]:

@@ -57,6 +57,7 @@ def _labeller(folder: Path, card: Card) -> Source:
         key = sentence_names(number).key
         tokenizers[key] = sentences.tokenizer
         settings[key] = _framing(sentences.tokenizer.frame, sentences.max_length, sentences.keep)
+        settings[key] |= sentences.recipe.model_dump(include={"prompt", "lowers_text"})
     if labeller.linear and labeller.linear.terms:
         tokenizers["terms"] = labeller.linear.terms
     return Source(LabelGraph(labeller), tokenizers, settings, labeller)

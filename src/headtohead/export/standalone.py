@@ -159,7 +159,9 @@ class Predictor:
             ids = _framed(self.tokenizer.ids(text), self.about)
             inputs |= {"input_ids": ids, "attention_mask": [1] * len(ids)}
         for (key, (ids_name, mask_name)), tokenizer in self.sentences.items():
-            ids = _framed(tokenizer.ids(text), self.about[key])
+            about = self.about[key]
+            prompted = about["prompt"] + text
+            ids = _framed(tokenizer.ids(prompted.lower() if about["lowers_text"] else prompted), about)
             inputs |= {ids_name: ids, mask_name: [1] * len(ids)}
         return inputs | (self.terms.inputs(text) if self.terms else {})
 

@@ -44,7 +44,9 @@ class Fitting:
         if plan.network:
             from headtohead.encoders.vectors import word_vectors
 
-            words, vectors = word_vectors(spec.texts("train"), place, spec.plan.seed)
+            words, vectors = word_vectors(
+                spec.texts("train"), place, spec.plan.seed, shared_only=spec.plan.shared_terms_only
+            )
             return WordEncoder(torch.from_numpy(vectors), plan.network, plan.options, dropout), words
         return self.transformer()
 

@@ -75,7 +75,7 @@ class Labeller:
         for rows, outputs in self.network.batches(texts) if self.network else _in_turn(len(texts)):
             if self.linear:
                 some = [texts[row] for row in rows]
-                layers = [layer for encoder in self.sentences for layer in encoder(some).swapaxes(0, 1)]
+                layers = [layer for encoder in self.sentences for layer in encoder(some)]
                 scores = self.linear.scores(some, layers)
                 if self.network:
                     scores = mix(outputs["scores"], scores, self.weights, self.one_label)

@@ -10,6 +10,7 @@ from headtohead.files import write_json
 from headtohead.pipeline import own_files
 from headtohead.settings.experiment import source_of
 from headtohead.settings.params import OwnFile
+from headtohead.settings.recipes import Embedding
 from headtohead.workspace import Workspace
 
 GENERATORS = {"multilabel": sample.write, "classify": sample_reviews.write, "qa": sample_questions.write}
@@ -35,13 +36,20 @@ def fetch_data(workspace: Workspace, dataset: str) -> None:
 
 def fetch_encoders(workspace: Workspace) -> None:
     experiment = workspace.experiment
-    recipes = (experiment.recipe(run.method) for run in experiment.params.runs.values())
+    recipes = [experiment.recipe(run.method) for run in experiment.params.runs.values()]
+    embedding = {
+        name for one in recipes if isinstance(one, Embedding) for name in experiment.encoder_names(one)
+    }
     known = fetched_encoders(workspace)
     for name in sorted({name for recipe in recipes for name in experiment.encoder_names(recipe)}):
         known[name] = fetch.fetch(
             experiment.encoders[name], workspace.root, workspace.encoders / name, known.get(name)
         )
-        if reason := known[name].not_run:
+        reason = known[name].not_run
+        if name in embedding and not reason:
+            known[name] = fetch.with_recipe(known[name], workspace.root)
+            reason = known[name].not_embedded
+        if reason:
             warn(reason)
     listed = {name: entry.model_dump() for name, entry in known.items()}
     write_json(workspace.encoders / "encoders.json", {"encoders": listed})

@@ -32,6 +32,8 @@ class EncoderSource(Strict):
     source: str = Field(min_length=1)
     revision: str | None = None
     lowercase: bool | None = None
+    prompt: str | None = None
+    """What goes before each text that it embeds, in place of the encoder's own prompt."""
     vectors: str | None = None
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
@@ -47,8 +49,8 @@ class EncoderSource(Strict):
             raise ValueError(f"{self.source!r} is not built in. {suggest(self.source, built_in)}")
         if not self.network and (self.vectors or self.options):
             raise ValueError("`vectors` and `options` are for an encoder over word vectors. Remove them.")
-        if self.network and (self.revision or self.lowercase is not None):
-            raise ValueError("`revision` and `lowercase` are for a Transformer. Remove them.")
+        if self.network and (self.revision or self.lowercase is not None or self.prompt is not None):
+            raise ValueError("`revision`, `lowercase` and `prompt` are for a Transformer. Remove them.")
         return self
 
 

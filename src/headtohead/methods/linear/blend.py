@@ -29,7 +29,7 @@ def fit_weights(
         return [0.5, 0.5, 0.0]
     sides = np.moveaxis(evidence_of(neural, linear, exclusive), -1, 0)
     found = weigh(list(sides), gold, exclusive=exclusive, least=0.02)
-    return [*found.weights, 0.0 if exclusive else found.bias]
+    return [*found.weights, found.bias]
 
 
 def train(spec: TrainingSpec) -> Trained:

@@ -45,11 +45,12 @@ def weigh(evidence: Sequence[NDArray[Any]], gold: Marks, *, exclusive: bool, lea
         return total / len(gold), (scaled @ slope.ravel()).astype(np.float64) / len(gold)
 
     floors = [least, *[0.0] * (len(evidence) - 1)]
-    bounds = [
+    bounds: list[tuple[float | None, float | None]] = [
         (floor, None) if spread > 1e-6 else (0, 0) for floor, spread in zip(floors, spreads, strict=True)
     ]
+    bounds.append((0, 0) if exclusive else (None, None))  # A bias for all labels would cancel in a softmax.
     start = np.zeros(len(scaled))
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[*bounds, (None, None)], tol=1e-6)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
     return Weighing((found.x[:-1] / spreads).tolist(), float(found.x[-1]), float(found.fun))
 
 

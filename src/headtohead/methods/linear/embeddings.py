@@ -17,6 +17,7 @@ from safetensors.numpy import save_file
 
 from headtohead.console import progress
 from headtohead.encoders.fetch import WEIGHTS, files_of
+from headtohead.encoders.sentence_recipe import read_recipe
 from headtohead.experiment.plan import EncoderPlan
 from headtohead.experiment.trained import TrainingSpec
 from headtohead.files import digest, replacing, write_json
@@ -40,7 +41,8 @@ class Embedder(Protocol):
 
 
 class TextVectors(NamedTuple):
-    layers: Array
+    middle: Array
+    last: Array
     seconds: float
 
 
@@ -51,14 +53,16 @@ class StoredEmbeddings:
         recipe, training = spec.plan.recipe, spec.plan.training
         assert isinstance(recipe, Embedding)
         self.spec, self.place = spec, place
+        self.recipe = read_recipe(place).model_copy(update={"prompt": encoder.prompt})
         self.reading: dict[str, Any] = {
             "layers": encoder.layers,
             "lowercase": encoder.lowercase,
             "max_length": (training or recipe).max_length,
             "keep": training.keep if training else "head-tail",
+            "recipe": self.recipe.model_dump(),
         }
         """The arguments of `SentenceEncoder`."""
-        self.store = spec.embeddings / digest([encoder.digest, self.reading])
+        self.store = spec.embeddings / digest([encoder.digest, encoder.pooling, self.reading])
         self.parameters, self.hardware = 0, "CPU"
         self.known: dict[bytes, TextVectors] = {}
         """By the text's digest."""
@@ -73,21 +77,23 @@ class StoredEmbeddings:
                 if missing := {key: text for text, key in keys.items() if key not in self.known}:
                     self._embed(missing)
         found = [self.known[keys[text]] for text in texts]
-        by_layer = np.stack([one.layers for one in found], axis=1)
-        return list(by_layer), sum(one.seconds for one in found)
+        layers = [np.stack([one.middle for one in found]), np.stack([one.last for one in found])]
+        return layers, sum(one.seconds for one in found)
 
     def _read(self, wanted: set[bytes]) -> None:
         for path in sorted(self.store.glob("*.safetensors")):
             with safe_open(path, "numpy") as shard:
                 keys = list(map(bytes, shard.get_tensor("keys")))
                 if not wanted.isdisjoint(keys):
-                    self._remember(keys, shard.get_tensor("vectors"), shard.metadata())
+                    self._remember(
+                        keys, [shard.get_tensor("middle"), shard.get_tensor("last")], shard.metadata()
+                    )
 
-    def _remember(self, keys: list[bytes], vectors: Array, facts: dict[str, str]) -> None:
+    def _remember(self, keys: list[bytes], layers: list[Array], facts: dict[str, str]) -> None:
         self.parameters = int(facts.get("parameters", self.parameters))
         self.hardware = facts.get("hardware", self.hardware)
-        for key, layers in zip(keys, vectors, strict=True):
-            self.known[key] = TextVectors(layers, float(facts["seconds"]))
+        for key, middle, last in zip(keys, *layers, strict=True):
+            self.known[key] = TextVectors(middle, last, float(facts["seconds"]))
 
     def _embed(self, texts: dict[bytes, str]) -> None:
         from headtohead.encoders.sentences import SentenceEncoder
@@ -101,15 +107,16 @@ class StoredEmbeddings:
         with progress(f"{self.spec.name}: embedding", len(keys)) as update:
             for start in range(0, len(keys), SHARD):
                 some, started = keys[start : start + SHARD], time.monotonic()
-                vectors = encoder([texts[key] for key in some])
+                middle, last = encoder([texts[key] for key in some])
                 facts["seconds"] = str((time.monotonic() - started) / len(some))
                 shard: dict[str, Any] = {
                     "keys": np.array(list(map(list, some)), np.uint8),
-                    "vectors": vectors,
+                    "middle": middle,
+                    "last": last,
                 }
                 with replacing(self.store / f"{digest(b''.join(some).hex())}.safetensors") as partial:
                     save_file(shard, partial, facts)
-                self._remember(some, vectors, facts)
+                self._remember(some, [middle, last], facts)
                 update(start + len(some), f"{start + len(some):,} texts")
 
     def save(self, folder: Path) -> None:
@@ -118,6 +125,13 @@ class StoredEmbeddings:
         weights = next(pattern for pattern in WEIGHTS if any(self.place.glob(pattern)))
         for path in files_of(self.place, [weights]):
             shutil.copyfile(path, folder / path.name)
+        self.save_reading(folder)
+
+    def save_reading(self, folder: Path) -> None:
+        """Write how the encoder in this folder reads a text, with any weights that its recipe needs."""
+        for name in self.recipe.files:
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(self.place / name, folder / name)
         write_json(folder.with_suffix(".json"), self.reading)
 
 

@@ -20,7 +20,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from headtohead.encoders.sentences import SentenceEncoder
 from headtohead.encoders.tokens import Rows
 from headtohead.experiment.trained import Trained, TrainingSpec
-from headtohead.files import write_json
 from headtohead.methods.fitting import Fitting
 from headtohead.methods.linear import training as linear
 from headtohead.methods.linear.blend import fit_weights
@@ -44,7 +43,7 @@ class Head(nn.Module):
 
     def __init__(self, upper: Upper, start: LinearModel) -> None:
         super().__init__()
-        self.encoder, self.means, self.start = upper.sentences.encoder, upper.means, start
+        self.encoder, self.embeddings, self.start = upper.sentences.encoder, upper.embeddings, start
         self.weights = nn.Parameter(torch.tensor(start.weights))
         self.biases = nn.Parameter(torch.tensor(start.biases))
         self.register_buffer("centre", torch.tensor(start.layers[0].centre))
@@ -52,7 +51,7 @@ class Head(nn.Module):
     def forward(self, batch: tuple[Rows, Tensor]) -> Tensor:
         """Return the loss, summed over the texts."""
         rows, marks = batch
-        logits = normalize(self.means(rows) - self.centre) @ self.weights + self.biases
+        logits = normalize(self.embeddings(rows) - self.centre) @ self.weights + self.biases
         loss = cross_entropy if self.start.exclusive else binary_cross_entropy_with_logits
         return loss(logits.float(), marks.float(), reduction="sum")
 
@@ -78,7 +77,7 @@ class TunedEmbeddings:
     def save(self, folder: Path) -> None:
         self.sentences.encoder.save(folder)
         self.sentences.tokenizer.save(folder)
-        write_json(folder.with_suffix(".json"), self.frozen.reading)
+        self.frozen.save_reading(folder)
 
 
 def train(spec: TrainingSpec) -> Trained | None:
@@ -95,7 +94,8 @@ def train(spec: TrainingSpec) -> Trained | None:
     start = learner.finish().model.unmixed()
 
     sentences = SentenceEncoder(frozen[0].place, device.type, **frozen[0].reading, dropout=settings.dropout)
-    texts, marks = fitting.tokenize(sentences.tokenizer), torch.from_numpy(spec.marks("train"))
+    texts = {split: sentences.tokenize(spec.texts(split)) for split in spec.splits}
+    marks = torch.from_numpy(spec.marks("train"))
     sentences.encoder.prepare_training(texts["train"], gradient_checkpointing=settings.gradient_checkpointing)
     layers = recipe.trained_of(sentences.layers)
     sentences.freeze_all_but(layers)

@@ -11,14 +11,14 @@ from torch import Tensor
 
 from headtohead.console import progress
 from headtohead.encoders.packed import PackedEncoder
-from headtohead.encoders.sentences import SentenceEncoder, mean_of
+from headtohead.encoders.sentences import SentenceEncoder
 from headtohead.encoders.tokens import Rows
 from headtohead.files import digest, replacing
 from headtohead.methods.linear import states
 
 
 class Upper:
-    """Gives the mean of the last layer, for any of the texts that it was made with."""
+    """Gives the last layer's embedding, for any of the texts that it was made with."""
 
     def __init__(self, sentences: SentenceEncoder, texts: Iterable[str], trained: int, store: Path) -> None:
         # A state's last digits depend on its batch, so the batches must not depend on which fold came first.
@@ -34,23 +34,22 @@ class Upper:
     def rows(self, texts: Iterable[str]) -> Rows:
         return np.array([self.row_of[text] for text in texts], np.int64)
 
-    def means(self, rows: Rows) -> Tensor:
+    def embeddings(self, rows: Rows) -> Tensor:
         """[texts, width]"""
         encoder, tokens = self.sentences.encoder, self.tokens.pack(rows, self.sentences.device)
         if not self.entering:
-            return mean_of(encoder(tokens).states[-1], tokens)
+            return self.sentences.embeddings(encoder(tokens).states[-1], tokens)
         assert isinstance(encoder, PackedEncoder)
         entering = torch.from_numpy(np.concatenate([self.entering[row] for row in rows]))
-        return mean_of(encoder.through(slice(self.first, None), tokens, entering), tokens)
+        return self.sentences.embeddings(encoder.through(slice(self.first, None), tokens, entering), tokens)
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
         """The same with no gradients, for any number of texts."""
         rows = self.rows(texts)
-        vectors = torch.empty(len(rows), self.sentences.encoder.width, device=self.sentences.device)
+        batches = self.sentences.batches(self.tokens.lengths[rows])
         with torch.no_grad():
-            for some in self.sentences.batches(self.tokens.lengths[rows]):
-                vectors[some] = self.means(rows[some])
-        return vectors
+            vectors = torch.cat([self.embeddings(rows[some]) for some in batches])
+        return vectors[np.argsort(np.concatenate(batches))]
 
     def _stored(self, encoder: PackedEncoder, store: Path) -> list[NDArray[np.float32]]:
         path = store / f"{digest([self.first, *self.row_of])}{states.SUFFIX}"

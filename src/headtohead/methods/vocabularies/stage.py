@@ -14,6 +14,7 @@ from headtohead.files import write_json, write_text
 from headtohead.methods.phrases.counting import Counts
 from headtohead.methods.vocabularies.files import VocabularyCard
 from headtohead.methods.vocabularies.pieces import PAD, SUMMARY, UNKNOWN, Pieces
+from headtohead.methods.vocabularies.sharing import shared_phrases, with_shared_pieces
 from headtohead.settings.methods import Vocabulary
 
 LONGEST_PART = 4000
@@ -23,7 +24,8 @@ LONGEST_PIECE = 16
 """Characters, as by default. So a piece spans about three words at most. Merged phrases may be longer."""
 
 
-def train_pieces(texts: list[str], settings: Vocabulary) -> Pieces:
+def train_pieces(texts: list[str], settings: Vocabulary, *, shared_only: bool = False) -> Pieces:
+    """Train the vocabulary. With `shared_only`, it keeps no piece or phrase that only one text has."""
     model = io.BytesIO()
     parts = (text[at : at + LONGEST_PART] for text in texts for at in range(0, len(text), LONGEST_PART))
     try:
@@ -51,19 +53,20 @@ def train_pieces(texts: list[str], settings: Vocabulary) -> Pieces:
             f"SentencePiece can't make {settings.size:,} pieces of this training text. "
             f"They must cover its characters and {BYTES} bytes. It says: {str(error).rpartition('] ')[2]}"
         ) from None
-    pieces = Pieces(model.getvalue())
+    saved = with_shared_pieces(model.getvalue(), texts) if shared_only else model.getvalue()
+    pieces = Pieces(saved)
     if not settings.phrases:
         return pieces
     whole = Tokenized.whole(texts, pieces)
     counts = Counts(whole.ids, whole.offsets, 2, settings.longest)
-    frequent = counts.ranked(min(settings.phrases, len(counts.repeated)))
-    return Pieces(model.getvalue(), counts.phrases(frequent))
+    phrases = counts.phrases(counts.ranked(min(settings.phrases, len(counts.repeated))))
+    return Pieces(saved, shared_phrases(phrases, whole) if shared_only else phrases)
 
 
 def make(plan: StepPlan, data: Prepared, encoder: Path | None, folder: Path) -> None:
     settings = plan.settings
     assert isinstance(settings, Vocabulary)
-    pieces = train_pieces(list(data.texts("train")), settings)
+    pieces = train_pieces(list(data.texts("train")), settings, shared_only=plan.shared_terms_only)
     sizes = {
         "pieces": (pieces.first_phrase, settings.size),
         "phrases": (len(pieces.phrases), settings.phrases),
