@@ -154,7 +154,7 @@ def test_a_missing_input_is_a_mistake_unless_the_stage_is_forced(toy):
             repo.begin("last")
         assert repo.begin("last", force=True) == "begun"
         repo.finish("last")
-        assert repo.changed == {"last"}
+    assert "last:" in (toy / "dvc.lock").read_text()
 
 
 def test_dvc_keeps_off_a_stage_that_has_begun(toy, run):

@@ -54,8 +54,6 @@ class Repository:
         self.root, self._pause = root, pause
         self._recorded: dict[str, Any] = {}
         """The entries of dvc.lock."""
-        self.changed: set[str] = set()
-        """The stages that have got a new entry."""
         self._begun: dict[str, tuple[bool, list[object]]] = {}
         """For each stage that has begun and not finished: whether it is forced, and its inputs' hashes."""
         self._claims: dict[str, ExitStack] = {}
@@ -138,7 +136,6 @@ class Repository:
         stage.cmd_changed = False
         if to_single_stage_lockfile(stage) != self._recorded.get(name):
             self._unwritten.add(name)
-            self.changed.add(name)
 
     def release(self, name: str) -> None:
         """Let other DVC commands have the stage's files again."""
