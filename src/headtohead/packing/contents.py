@@ -83,8 +83,9 @@ def _inputs(workspace: Workspace, job: PackJob, jobs: list[PackJob]) -> Iterator
 
     plans = plans_of(workspace, job)
     for plan in plans:
-        if encoder := encoder_place(workspace, plan.encoder):
-            yield encoder
+        for encoder in plan.encoders:
+            if place := encoder_place(workspace, encoder):
+                yield place
         if isinstance(plan, StepPlan):
             yield from (_from_the_root(workspace, file.path) for file in plan.files.values())
         elif isinstance(plan.recipe, Answers):

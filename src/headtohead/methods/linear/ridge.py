@@ -17,8 +17,8 @@ from headtohead.methods.linear.features import Array, Matrix
 
 Mask = NDArray[np.bool_]
 
-FEW_ROWS = 5000
-"""Up to here the rows' kernel is inverted, which takes a second or two. Its cost grows with their cube."""
+FEW_ROWS = 3000
+"""Up to here the rows' kernel is inverted, which takes about a second. Its cost grows with their cube."""
 ROWS_AT_A_TIME = 2048
 COMMON = 1 / 16
 """A term that this share of the rows has is multiplied faster as a dense column."""
