@@ -12,9 +12,9 @@ from hypothesis import settings
 from inprocess import reproduce
 
 from headtohead import stages, startup
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
-from headtohead.scaffold.template import COPIED, TEMPLATE
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.scaffold.template import COPIED, TEMPLATE
 
 startup.no_telemetry()
 startup.quicken()

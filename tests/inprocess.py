@@ -5,8 +5,8 @@ from contextlib import chdir
 
 from headtohead import stages
 from headtohead.experiment.outcomes import outcomes
-from headtohead.settings.experiment import Experiment
-from headtohead.workspace import Workspace
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.workspace import Workspace
 
 
 def reproduce(folder, last="evaluate"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import requests
 
-from headtohead.tracking.addresses import address
+from headtohead.report.tracking.addresses import address
 
 
 def until(condition, seconds=300):

@@ -5,7 +5,7 @@ import subprocess
 
 from prefect_api import PrefectApi, until
 
-from headtohead.tracking.addresses import secret
+from headtohead.report.tracking.addresses import secret
 
 
 class Served(PrefectApi):

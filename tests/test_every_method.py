@@ -14,19 +14,19 @@ from transformers import XLNetConfig, XLNetModel
 import headtohead
 from headtohead.data import sample
 from headtohead.data.prepared import Prepared
-from headtohead.encoders.sample import build
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.scaffold.template import TEMPLATE
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.recipes import Network
 from headtohead.experiment.trained import Refit, read_outputs
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl
-from headtohead.models.card import read_card
+from headtohead.inference.card import read_card
+from headtohead.nn.encoders.sample import build
+from headtohead.nn.training.stepper import Stepper
 from headtohead.pipeline import prepare
 from headtohead.pipeline.refit import refit
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.scaffold.template import TEMPLATE
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.recipes import Network
-from headtohead.training.stepper import Stepper
-from headtohead.workspace import Workspace
 
 EXPERIMENT = Experiment.read(TEMPLATE)
 RUNS = [

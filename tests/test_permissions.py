@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 from tickets import save, tickets, workspace_for
 
 from headtohead.files import link_file, replacing, replacing_folder, updating_folder
-from headtohead.tracking.addresses import secret
+from headtohead.report.tracking.addresses import secret
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from inprocess import reproduce
 from tickets import save, tickets, workspace_for
 
-from headtohead.encoders.vectors import word_vectors
 from headtohead.experiment.plan import make_plan
+from headtohead.experiment.settings.methods import Vocabulary
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
-from headtohead.methods.vocabularies.pieces import Pieces
-from headtohead.methods.vocabularies.stage import train_pieces
-from headtohead.settings.methods import Vocabulary
-from headtohead.workspace import Workspace
+from headtohead.nn.encoders.vectors import word_vectors
+from headtohead.papers.stop_phrases.vocabularies.pieces import Pieces
+from headtohead.papers.stop_phrases.vocabularies.stage import train_pieces
 
 SECRETS = ["quarkowski", "4929123456781234", "龘"]
 PRIVATE = "Help with the refund for " + " and again ".join([" ".join(SECRETS)] * 4)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from tickets import save, tickets
 
-from headtohead.scaffold.template import TEMPLATE, pipeline_files
+from headtohead.experiment.scaffold.template import TEMPLATE, pipeline_files
 
 
 @pytest.fixture(scope="module")

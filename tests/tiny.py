@@ -12,17 +12,17 @@ import torch
 from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModel
 
-from headtohead.encoders.packed import PackedEncoder, can_pack
-from headtohead.encoders.padded import PaddedEncoder
-from headtohead.encoders.tokens import Tokenized
 from headtohead.errors import reported
-from headtohead.methods.multilabel.model import MultilabelModel
-from headtohead.methods.multilabel.neural import job_for, outputs_of
-from headtohead.settings.recipes import Neural
-from headtohead.settings.training import Training
-from headtohead.training.checkpoints import Checkpoints, learned_weights
-from headtohead.training.loop import Loop
-from headtohead.training.machine import Machine
+from headtohead.experiment.settings.recipes import Neural
+from headtohead.experiment.settings.training import Training
+from headtohead.nn.encoders.packed import PackedEncoder, can_pack
+from headtohead.nn.encoders.padded import PaddedEncoder
+from headtohead.nn.encoders.tokens import Tokenized
+from headtohead.nn.training.checkpoints import Checkpoints, learned_weights
+from headtohead.nn.training.loop import Loop
+from headtohead.nn.training.machine import Machine
+from headtohead.papers.case_factors.model import MultilabelModel
+from headtohead.papers.case_factors.neural import job_for, outputs_of
 
 CPU = torch.device("cpu")
 VOCABULARY, LABELS = 60, 4

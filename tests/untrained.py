@@ -7,16 +7,16 @@ import torch
 from sentencepiece import SentencePieceTrainer
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
-from headtohead.encoders.transformer import Subwords, on_its_path
+from headtohead.baselines.linear.features import Layer, Terms
+from headtohead.baselines.linear.model import LinearModel, Mixing, encoder_folder
+from headtohead.experiment.settings.recipes import Neural, Reading
 from headtohead.files import write_json
-from headtohead.methods.classify.model import ClassifyModel
-from headtohead.methods.linear.features import Layer, Terms
-from headtohead.methods.linear.model import LinearModel, Mixing, encoder_folder
-from headtohead.methods.multilabel import model as multilabel
-from headtohead.methods.qa.reader import Reader
-from headtohead.methods.vocabularies.pieces import Pieces
-from headtohead.models.card import read_card
-from headtohead.settings.recipes import Neural, Reading
+from headtohead.inference.card import read_card
+from headtohead.nn.encoders.transformer import Subwords, on_its_path
+from headtohead.papers.case_factors import model as multilabel
+from headtohead.papers.clause_complexes.readers.reader import Reader
+from headtohead.papers.stop_phrases.classifiers.model import ClassifyModel
+from headtohead.papers.stop_phrases.vocabularies.pieces import Pieces
 
 LABELS = ["late", "01", "破损", "NA"]
 TEXTS = ["the box came late", "", "盒子破了 [SEP] the box", "late " * 40, "No box!", "the 盒子 came", "came"]

@@ -13,18 +13,22 @@ from typing import TYPE_CHECKING, Any
 
 from headtohead import startup
 from headtohead.errors import HeadToHeadError, UserError
-from headtohead.models.model import Model, load
+from headtohead.inference.model import Model, load
 from headtohead.version import __version__
 
 if TYPE_CHECKING:
     from headtohead.comparing.notebook import compare
-    from headtohead.scoring import score, verdict
+    from headtohead.comparing.predictions import score, verdict
 
 __all__ = ["HeadToHeadError", "Model", "UserError", "__version__", "compare", "load", "score", "verdict"]
 
 startup.share_the_cores()
 
-_ON_FIRST_USE = {"compare": "comparing.notebook", "score": "scoring", "verdict": "scoring"}
+_ON_FIRST_USE = {
+    "compare": "comparing.notebook",
+    "score": "comparing.predictions",
+    "verdict": "comparing.predictions",
+}
 """Each name's module. Every command and stage imports this package, and these take a while to load."""
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from headtohead import startup
 from headtohead.errors import reported
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.servers import prefect_home
-from headtohead.workspace import Workspace
 
 if TYPE_CHECKING:
     from prefect import Flow

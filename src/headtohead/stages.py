@@ -11,7 +11,7 @@ from pathlib import Path
 
 from headtohead import startup
 from headtohead.errors import reported, require
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
 
 __all__ = [
     "best",
@@ -56,10 +56,10 @@ def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Wor
 
 
 def check() -> None:
+    from headtohead.experiment.consent import note_run_here
     from headtohead.orchestration.earlier_work import note_earlier_work
     from headtohead.orchestration.rescue import rescue_own_files
     from headtohead.pipeline.planning import check
-    from headtohead.plugins.consent import note_run_here
 
     with _here() as workspace:
         rescue_own_files(workspace)
@@ -104,9 +104,9 @@ def plan() -> None:
 
 
 def _step(stage: str, name: str) -> None:
+    from headtohead.experiment.settings.wiring import FOLDERS
     from headtohead.pipeline.steps import run_step
     from headtohead.pipeline.upgrade import handed_back
-    from headtohead.settings.wiring import FOLDERS
 
     with _here() as workspace:
         require(name, workspace.experiment.params.steps.get(stage, ()), f"params.yaml: steps.{stage}")
@@ -160,7 +160,7 @@ def evaluate(run: str) -> None:
 
 
 def best() -> None:
-    from headtohead.best.stage import pick_best
+    from headtohead.pipeline.best.stage import pick_best
 
     with _here() as workspace:
         pick_best(workspace)

@@ -2,11 +2,11 @@
 
 import pytest
 
-from headtohead.best.file_changes import file_changes, learnt_file, note_gold
 from headtohead.data.prepared import DatasetCard, Prepared, write_splits
 from headtohead.data.records import labels_of
 from headtohead.experiment.best import Best
-from headtohead.models.card import Card
+from headtohead.inference.card import Card
+from headtohead.pipeline.best.file_changes import file_changes, learnt_file, note_gold
 
 ROWS = [{"text": f"text {number}", "label": f"topic {number // 30:02}"} for number in range(600)]
 """Twenty labels, sorted."""

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from headtohead import files
-from headtohead.best.picking import cross_fitted, pick
-from headtohead.methods.multilabel.thresholds import decide
-from headtohead.metrics import multilabel as metrics
-from headtohead.settings.methods import Search
+from headtohead.pipeline.best.picking import cross_fitted, pick
+from headtohead.scoring import multilabel as metrics
+from headtohead.scoring.rules import Search
+from headtohead.scoring.thresholds import decide
 
 
 def test_a_cross_fitted_score_is_near_that_on_new_rows_and_the_plain_one_is_not():

@@ -12,17 +12,17 @@ from tickets import save, tickets, workspace_for
 from typer.testing import CliRunner
 
 import headtohead
+from headtohead.baselines.linear.model import LinearModel
 from headtohead.cli.main import app
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
 from headtohead.experiment.best import read_best
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
 from headtohead.files import read_json, read_jsonl
-from headtohead.methods import deciding
-from headtohead.methods.linear.model import LinearModel
-from headtohead.metrics.decision import Decision
-from headtohead.models.confidence import Curve, confidence_of
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
+from headtohead.inference.confidence import Curve, confidence_of
+from headtohead.scoring import deciding
+from headtohead.scoring.decision import Decision
 
 VAGUE = [[f"Something is wrong in case {n}", tickets(1, start=n)[0][1]] for n in range(1000, 1100)]
 

@@ -10,16 +10,16 @@ from typer.testing import CliRunner
 
 import headtohead
 from headtohead import stages
-from headtohead.best import stage
 from headtohead.cli.main import app
 from headtohead.errors import UserError
 from headtohead.experiment.best import require_released
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl, write_json
+from headtohead.pipeline.best import stage
 from headtohead.pipeline.track import track
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.tasks import get_task
-from headtohead.workspace import Workspace
+from headtohead.scoring.tasks import get_task
 
 OTHERS = """methods:
   searched:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
-from headtohead.metrics import classify as metrics
-from headtohead.tasks import get_task
+from headtohead.scoring import classify as metrics
+from headtohead.scoring.tasks import get_task
 
 LABELS = list("abcdef")
 

@@ -7,10 +7,16 @@ from hypothesis import strategies as st
 from seqeval.metrics import f1_score, precision_score, recall_score
 from seqeval.scheme import IOB2
 
-from headtohead.methods.classify.attention import attention_on_phrases
-from headtohead.methods.classify.model import SPECIAL, Batch, ClassifyModel, Masking, masked_phrases
-from headtohead.metrics.tagging import phrase_figures, span_scores
-from headtohead.training.machine import Machine
+from headtohead.nn.training.machine import Machine
+from headtohead.papers.stop_phrases.classifiers.attention import attention_on_phrases
+from headtohead.papers.stop_phrases.classifiers.model import (
+    SPECIAL,
+    Batch,
+    ClassifyModel,
+    Masking,
+    masked_phrases,
+)
+from headtohead.scoring.tagging import phrase_figures, span_scores
 
 PAIRS = st.lists(
     st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2)), min_size=6, max_size=6), min_size=1, max_size=5

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from headtohead.methods.clauses.passage import Clause
-from headtohead.methods.clauses.scoring import is_right
-from headtohead.methods.clauses.splitting import unlabelled
+from headtohead.papers.clause_complexes.clauses.passage import Clause
+from headtohead.papers.clause_complexes.clauses.scoring import is_right
+from headtohead.papers.clause_complexes.clauses.splitting import unlabelled
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.methods.clauses.labeller import label
-from headtohead.methods.clauses.notation import read_notation, write_notation
-from headtohead.methods.clauses.passage import Source
-from headtohead.methods.clauses.records import from_record, to_record
+from headtohead.papers.clause_complexes.clauses.labeller import label
+from headtohead.papers.clause_complexes.clauses.notation import read_notation, write_notation
+from headtohead.papers.clause_complexes.clauses.passage import Source
+from headtohead.papers.clause_complexes.clauses.records import from_record, to_record
 
 
 @pytest.mark.parametrize(

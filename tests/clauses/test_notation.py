@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headtohead.errors import UserError
-from headtohead.methods.clauses.notation import read_notation, write_notation
-from headtohead.methods.clauses.passage import Clause, Passage, Sharing, Source, joined
-from headtohead.methods.clauses.records import from_record, read_passages, to_record
+from headtohead.papers.clause_complexes.clauses.notation import read_notation, write_notation
+from headtohead.papers.clause_complexes.clauses.passage import Clause, Passage, Sharing, Source, joined
+from headtohead.papers.clause_complexes.clauses.records import from_record, read_passages, to_record
 
 FIVE_KINDS = """\
 # source: corpus

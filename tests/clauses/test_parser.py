@@ -8,17 +8,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.encoders.sample import build
-from headtohead.encoders.transformer import load_encoder, load_tokenizer
 from headtohead.errors import UserError
-from headtohead.methods.clauses.notation import read_notation
-from headtohead.methods.clauses.parser import Parser, load_parser
-from headtohead.methods.clauses.records import from_record, to_record
-from headtohead.methods.clauses.slots import Slots, plan_windows
-from headtohead.methods.clauses.splitting import unlabelled
-from headtohead.settings.training import Training
-from headtohead.training.loop import Job, Loop
-from headtohead.training.machine import Machine
+from headtohead.experiment.settings.training import Training
+from headtohead.nn.encoders.sample import build
+from headtohead.nn.encoders.transformer import load_encoder, load_tokenizer
+from headtohead.nn.training.loop import Job, Loop
+from headtohead.nn.training.machine import Machine
+from headtohead.papers.clause_complexes.clauses.notation import read_notation
+from headtohead.papers.clause_complexes.clauses.parser import Parser, load_parser
+from headtohead.papers.clause_complexes.clauses.records import from_record, to_record
+from headtohead.papers.clause_complexes.clauses.slots import Slots, plan_windows
+from headtohead.papers.clause_complexes.clauses.splitting import unlabelled
 
 (ALL_FIVE,) = read_notation(
     """林岚是浙江人，

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.methods.clauses.splitting import split
+from headtohead.papers.clause_complexes.clauses.splitting import split
 
 
 @given(st.text('林岚Aa10，,。.．；！？“”"（）《》 \n') | st.text())

@@ -11,15 +11,15 @@ from typer.testing import CliRunner
 from headtohead.cli.main import app
 from headtohead.errors import UserError
 from headtohead.experiment.plan import make_plan
-from headtohead.methods.clauses import stage
-from headtohead.methods.clauses.labeller import label
-from headtohead.methods.clauses.labels import read_labels_card, read_parser_card
-from headtohead.methods.clauses.passage import Source
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.recipes import ClauseLabels
-from headtohead.workspace import Workspace
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.recipes import ClauseLabels
+from headtohead.experiment.workspace import Workspace
+from headtohead.papers.clause_complexes.clauses import stage
+from headtohead.papers.clause_complexes.clauses.labeller import label
+from headtohead.papers.clause_complexes.clauses.labels import read_labels_card, read_parser_card
+from headtohead.papers.clause_complexes.clauses.passage import Source
 
 LABELS, PARSER = "data/clauses/ntc-on-sample-questions", "parsers/ntc-sample-on-sample-questions-s1"
 

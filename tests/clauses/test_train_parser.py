@@ -1,8 +1,8 @@
 from typer.testing import CliRunner
 
 from headtohead.cli.main import app
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
 
 PARSER = "我的 parser/parsers/ntc-sample-on-sample-questions-s1"
 

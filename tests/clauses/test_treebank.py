@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from headtohead.errors import UserError
-from headtohead.methods.clauses.passage import Source
-from headtohead.methods.clauses.scoring import score
-from headtohead.methods.clauses.treebank import read_treebank
+from headtohead.papers.clause_complexes.clauses.passage import Source
+from headtohead.papers.clause_complexes.clauses.scoring import score
+from headtohead.papers.clause_complexes.clauses.treebank import read_treebank
 
 SHARED = (
     "昨天/NOUN/6/nmod:tmod ，/PUNCT/1/punct 我/PRON/5/nmod 的/PART/3/case 妹妹/NOUN/6/nsubj 来了/VERB/0/root "

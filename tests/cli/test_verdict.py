@@ -93,7 +93,7 @@ def test_a_mistake_is_one_message(run, tmp_path, option, message):
 def test_imports_stay_light():
     script = (
         "import sys, headtohead.cli.scoring; print('numpy' in sys.modules);"
-        "import headtohead.verdicts; print('torch' in sys.modules)"
+        "import headtohead.scoring.verdicts; print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "False"]
 

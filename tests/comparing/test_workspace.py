@@ -12,19 +12,19 @@ from tickets import questions, save, tickets, workspace_for
 from typer.testing import CliRunner
 
 from headtohead import stages
+from headtohead.baselines.linear import states
 from headtohead.cli.main import app
 from headtohead.comparing import estimate, ladder, preparing, speed
 from headtohead.comparing.choices import language_of
 from headtohead.comparing.options import Files, Options, asks_anew, require_ours
 from headtohead.comparing.speed import Speed
-from headtohead.encoders import fetch
+from headtohead.data.intake import ReadOptions
 from headtohead.errors import UserError
 from headtohead.experiment.plan import make_plan
-from headtohead.intake import ReadOptions
-from headtohead.methods.linear import states
-from headtohead.scaffold.lines import dump, load
-from headtohead.settings.experiment import Experiment
-from headtohead.workspace import Workspace
+from headtohead.experiment.scaffold.lines import dump, load
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.workspace import Workspace
+from headtohead.nn.encoders import fetch
 
 CPU = Speed(device="cpu", description="an abacus", flops=1e11)
 GPU = Speed(device="cuda", description="a large card", flops=1e14, memory=8e10)

@@ -8,8 +8,8 @@ from inprocess import reproduce
 from headtohead.data import documents
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
 
 
 def archive(path, members):

@@ -12,8 +12,8 @@ from tickets import save, tickets, workspace_for
 from headtohead import stages
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
+from headtohead.experiment.settings.experiment import Experiment
 from headtohead.pipeline import own_files
-from headtohead.settings.experiment import Experiment
 
 
 def prepared(folder, name="tickets"):

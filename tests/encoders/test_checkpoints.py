@@ -11,14 +11,14 @@ from safetensors.torch import load_file, save_file
 from tickets import save, tickets, workspace_for
 from transformers import AutoConfig, AutoModel, RobertaTokenizer
 
-from headtohead.encoders import sample
-from headtohead.encoders.fetch import files_of
-from headtohead.encoders.tokens import Tokenized
-from headtohead.encoders.transformer import load_encoder, load_tokenizer
 from headtohead.errors import UserError
-from headtohead.scaffold.create import add
-from headtohead.scaffold.grids import Request
-from headtohead.training.machine import pick_device
+from headtohead.experiment.scaffold.create import add
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.nn.encoders import sample
+from headtohead.nn.encoders.fetch import files_of
+from headtohead.nn.encoders.tokens import Tokenized
+from headtohead.nn.encoders.transformer import load_encoder, load_tokenizer
+from headtohead.nn.training.machine import pick_device
 
 CPU = torch.device("cpu")
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"借款合同"]

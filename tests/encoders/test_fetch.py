@@ -10,12 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from tickets import save, tickets
 
-from headtohead.encoders import sample
-from headtohead.encoders.fetch import fetch
 from headtohead.errors import UserError
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.settings.methods import EncoderSource
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.settings.methods import EncoderSource
+from headtohead.nn.encoders import sample
+from headtohead.nn.encoders.fetch import fetch
 
 COMMIT = "c0ffee" + "0" * 34
 CONFIG = {"model_type": "roberta", "num_hidden_layers": 6, "max_position_embeddings": 514, "pad_token_id": 1}

@@ -10,10 +10,10 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
-from headtohead.encoders import packed
-from headtohead.encoders.attention import attend_by_text, attend_flash, attend_from_summary, attend_padded
-from headtohead.encoders.dropout import dropout
-from headtohead.encoders.tokens import Packed
+from headtohead.nn.encoders import packed
+from headtohead.nn.encoders.attention import attend_by_text, attend_flash, attend_from_summary, attend_padded
+from headtohead.nn.encoders.dropout import dropout
+from headtohead.nn.encoders.tokens import Packed
 
 TEXTS, _ = tiny.data(7)
 TOKENS = TEXTS.pack(np.arange(7), tiny.CPU)

@@ -12,20 +12,20 @@ from transformers import AutoModel, AutoTokenizer, BertForMaskedLM, BertForSeque
 
 import headtohead
 from headtohead.cli.models import export
-from headtohead.encoders.packed import PackedEncoder
-from headtohead.encoders.padded import PaddedEncoder
-from headtohead.encoders.words import WordEncoder
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.recipes import Neural
+from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import read_outputs
-from headtohead.export.standalone import Predictor
-from headtohead.methods.classify.model import Batch, ClassifyModel
-from headtohead.methods.multilabel.model import MultilabelModel
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.recipes import Neural
-from headtohead.settings.training import Training
-from headtohead.training.stepper import parameter_groups
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
+from headtohead.inference.export.standalone import Predictor
+from headtohead.nn.encoders.packed import PackedEncoder
+from headtohead.nn.encoders.padded import PaddedEncoder
+from headtohead.nn.encoders.words import WordEncoder
+from headtohead.nn.training.stepper import parameter_groups
+from headtohead.papers.case_factors.model import MultilabelModel
+from headtohead.papers.stop_phrases.classifiers.model import Batch, ClassifyModel
 
 TEXTS, MARKS = tiny.data(9)
 TOKENS = TEXTS.pack(np.arange(9), tiny.CPU)

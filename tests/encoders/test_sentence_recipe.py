@@ -15,16 +15,16 @@ from tickets import save, tickets, workspace_for
 
 import headtohead
 from headtohead.cli.models import export
-from headtohead.encoders import sample
-from headtohead.encoders.fetch import fetch, with_recipe
-from headtohead.encoders.sentence_recipe import OLDER_KEYS, read_recipe
-from headtohead.encoders.sentences import SentenceEncoder
 from headtohead.errors import UserError
+from headtohead.experiment.settings.methods import EncoderSource
 from headtohead.experiment.trained import read_outputs
-from headtohead.export.standalone import Predictor
+from headtohead.experiment.workspace import Workspace
+from headtohead.inference.export.standalone import Predictor
+from headtohead.nn.encoders import sample
+from headtohead.nn.encoders.fetch import fetch, with_recipe
+from headtohead.nn.encoders.sentence_recipe import OLDER_KEYS, read_recipe
+from headtohead.nn.encoders.sentences import SentenceEncoder
 from headtohead.pipeline.fetch import fetch_encoders
-from headtohead.settings.methods import EncoderSource
-from headtohead.workspace import Workspace
 
 TEXTS = ["the box came late", "", "盒子破了 the box", "late " * 20, "No box!", "came"]
 PROMPTED = {"prompts": {"topic": "no late ", "other": "box "}, "default_prompt_name": "topic"}

@@ -4,9 +4,9 @@ import tiny
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from headtohead.encoders import sample, transformer
-from headtohead.encoders.tokens import Tokenized
 from headtohead.errors import UserError
+from headtohead.nn.encoders import sample, transformer
+from headtohead.nn.encoders.tokens import Tokenized
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ from gensim.models import KeyedVectors
 from safetensors.torch import load_model
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from headtohead.encoders.bilstm import BiLSTM
-from headtohead.encoders.saving import save_weights
-from headtohead.encoders.tokens import Tokenized
-from headtohead.encoders.vectors import word_vectors
-from headtohead.encoders.words import WordEncoder
 from headtohead.errors import UserError
+from headtohead.nn.encoders.saving import save_weights
+from headtohead.nn.encoders.tokens import Tokenized
+from headtohead.nn.encoders.vectors import word_vectors
+from headtohead.nn.encoders.words import WordEncoder
+from headtohead.papers.case_factors.bilstm import BiLSTM
 
 TEXTS = ["原告请求返还借款。", "被告拒绝返还借款 Loan"]
 FILE = "3 2\n借款 1 2\nLOAN 3 4\n无关 5 6\n"
@@ -98,7 +98,7 @@ def as_on_cuda(lstm):
 
 
 def test_a_bilstm_is_saved_though_its_weights_share_a_buffer(tmp_path):
-    encoder = WordEncoder(torch.randn(5, 4), "headtohead.encoders.bilstm:BiLSTM", {"hidden": 3})
+    encoder = WordEncoder(torch.randn(5, 4), "headtohead.papers.case_factors.bilstm:BiLSTM", {"hidden": 3})
     as_on_cuda(encoder.model.network.rightward)
     as_on_cuda(encoder.model.network.leftward)
     encoder.save(tmp_path)

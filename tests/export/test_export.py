@@ -12,13 +12,13 @@ from untrained import QUESTIONS, TEXTS
 
 import headtohead
 from headtohead import HeadToHeadError, UserError
-from headtohead.best.gate import note_learnt
+from headtohead.baselines.linear.features import Terms
+from headtohead.baselines.linear.model import LinearModel
 from headtohead.cli.models import export
-from headtohead.export import checking, folder, refusals
-from headtohead.export.standalone import Predictor
 from headtohead.files import write_jsonl
-from headtohead.methods.linear.features import Terms
-from headtohead.methods.linear.model import LinearModel
+from headtohead.inference.export import checking, folder, refusals
+from headtohead.inference.export.standalone import Predictor
+from headtohead.pipeline.best.gate import note_learnt
 
 ROWS = [{"id": f"0{number}", "text": text} for number, text in enumerate(TEXTS)]
 PAGE = (Path(__file__).parents[2] / "docs/using-models.md").read_text(encoding="utf-8")

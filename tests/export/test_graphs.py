@@ -5,11 +5,11 @@ import pytest
 import torch
 import untrained
 
-from headtohead.encoders.tokens import Tokenized
-from headtohead.export import checking, standalone
-from headtohead.export.sources import source_of
-from headtohead.methods.qa.windows import Windows
-from headtohead.models.card import read_card
+from headtohead.inference.card import read_card
+from headtohead.inference.export import checking, standalone
+from headtohead.inference.export.sources import source_of
+from headtohead.nn.encoders.tokens import Tokenized
+from headtohead.papers.clause_complexes.readers.windows import Windows
 
 MODELS = {
     "classify": (untrained.classifier, {}),

@@ -8,9 +8,9 @@ import untrained
 from torch import nn
 
 from headtohead.cli.models import export
-from headtohead.export.conversion import quiet
-from headtohead.export.int8 import InputStatistics, Int8Linear
-from headtohead.export.standalone import Predictor
+from headtohead.inference.export.conversion import quiet
+from headtohead.inference.export.int8 import InputStatistics, Int8Linear
+from headtohead.inference.export.standalone import Predictor
 
 
 def exported(int8, example, path):

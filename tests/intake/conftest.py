@@ -3,8 +3,8 @@ import io
 
 import pytest
 
+from headtohead.data.intake import ReadOptions, read_file
 from headtohead.errors import UserError
-from headtohead.intake import ReadOptions, read_file
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
+from headtohead.data.intake import ReadOptions, stream_texts
 from headtohead.errors import UserError
-from headtohead.intake import ReadOptions, stream_texts
 
 CELLS = {
     "number": lambda row: row + 100,

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from headtohead.data.intake import ReadOptions, find_problems, read_dataset, stream_texts
 from headtohead.errors import UserError
-from headtohead.intake import ReadOptions, find_problems, read_dataset, stream_texts
 
 CLEAN = [("Fast, and kind.", "pos"), ('He said "no"', "neg"), ("Two\nlines", "pos"), ("NA", "neg")]
 BODY = '"Fast, and kind.",pos\n"He said ""no""",neg\n"Two\nlines",pos\nNA,neg\n'

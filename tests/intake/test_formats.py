@@ -14,7 +14,7 @@ from pyarrow.parquet import write_table
 
 import headtohead
 from headtohead.data import limits
-from headtohead.intake import ReadOptions, read_dataset
+from headtohead.data.intake import ReadOptions, read_dataset
 
 ROWS = [{"text": "one", "label": 1}, {"text": "two", "label": "1"}, {"text": "三", "label": "01"}]
 PAIRS = [("one", "1"), ("two", "1"), ("三", "01")]

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from headtohead.data.intake import ReadOptions, read_file
+from headtohead.data.intake.predictions import read_labels
 from headtohead.data.records import match
 from headtohead.errors import UserError
-from headtohead.intake import ReadOptions, read_file
-from headtohead.intake.predictions import read_labels
 
 GOOD = b'{"id": "0", "labels": []}\n'
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=60)

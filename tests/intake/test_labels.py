@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from headtohead.intake import ReadOptions, read_file
+from headtohead.data.intake import ReadOptions, read_file
 
 NAMES = ["-1", "01", "10", "NA", "None", "null", "two words", "婚后"]
 SPELLINGS = [*(sign.join for sign in (",", ", ", ";", "|", "，", "、")), repr, json.dumps]

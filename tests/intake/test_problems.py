@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from headtohead.intake import ReadOptions, describe, find_problems, read_dataset
+from headtohead.data.intake import ReadOptions, describe, find_problems, read_dataset
 
 WORDS = ["late", "parcel", "invoice", "wrong", "again", "please", "refund", "account", "today", "order"]
 

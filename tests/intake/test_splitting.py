@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headtohead.data.groups import group_key
+from headtohead.data.intake import ReadOptions, find_problems, read_dataset
 from headtohead.data.records import labels_of
 from headtohead.data.splits import split_by_hash
-from headtohead.intake import ReadOptions, find_problems, read_dataset
 
 HEALTHY = [(f"text {row}", "ab"[row % 2]) for row in range(200)]
 drawn = st.lists(

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
+from headtohead.data.intake import ReadOptions, stream_texts
+from headtohead.data.intake.writing import write_answers, write_table
 from headtohead.errors import UserError
-from headtohead.intake import ReadOptions, stream_texts
-from headtohead.intake.writing import write_answers, write_table
 
 TEXTS = ["=1+1", "😀 好\nthen", "", "@home", "a\x01b"]
 

@@ -10,15 +10,15 @@ from inprocess import reproduce
 
 import headtohead
 from headtohead import stages
+from headtohead.baselines.linear.learning import spoken
 from headtohead.cli.models import _held_out
-from headtohead.encoders.sentences import SentenceEncoder
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.trained import read_outputs
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_jsonl
-from headtohead.methods.linear.learning import spoken
-from headtohead.models.card import read_card
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
-from headtohead.workspace import Workspace
+from headtohead.inference.card import read_card
+from headtohead.nn.encoders.sentences import SentenceEncoder
 
 METHODS = ["linear", "frozen", "frozen-blend"]
 DATASETS = ["sample-cases", "sample-reviews"]

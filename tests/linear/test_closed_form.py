@@ -12,15 +12,15 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score
 from sklearn.svm import LinearSVC
 
-from headtohead.methods.deciding import decide
-from headtohead.methods.linear import learning, ridge
-from headtohead.methods.linear.features import Layer, Terms, unit_rows
-from headtohead.methods.linear.learning import Embedded, Learner, labelled
-from headtohead.methods.linear.model import LinearModel
-from headtohead.methods.linear.terms import ANALYZERS
-from headtohead.settings.methods import Tuned
-from headtohead.settings.recipes import Linear
-from headtohead.tasks import get_task
+from headtohead.baselines.linear import learning, ridge
+from headtohead.baselines.linear.features import Layer, Terms, unit_rows
+from headtohead.baselines.linear.learning import Embedded, Learner, labelled
+from headtohead.baselines.linear.model import LinearModel
+from headtohead.baselines.linear.terms import ANALYZERS
+from headtohead.experiment.settings.recipes import Linear
+from headtohead.scoring.deciding import decide
+from headtohead.scoring.rules import Tuned
+from headtohead.scoring.tasks import get_task
 
 TUNED = Tuned(rule="tuned")
 

@@ -5,12 +5,12 @@ import pytest
 import torch
 from inprocess import reproduce
 
-from headtohead.encoders import sample
-from headtohead.encoders.sentences import SentenceEncoder
-from headtohead.methods.linear import states
-from headtohead.methods.linear.upper import Upper
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
+from headtohead.baselines.linear import states
+from headtohead.baselines.linear.upper import Upper
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.nn.encoders import sample
+from headtohead.nn.encoders.sentences import SentenceEncoder
 
 TEXTS = ["a good film", "bad", "the plot was slow and the acting was worse than the plot", "a fine story"]
 

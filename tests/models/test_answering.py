@@ -8,11 +8,11 @@ from untrained import QUESTIONS
 
 import headtohead
 from headtohead import UserError
-from headtohead.encoders.transformer import load_tokenizer
-from headtohead.methods.qa.reader import Reader
-from headtohead.methods.qa.windows import Windows
-from headtohead.metrics.qa import answers_of
-from headtohead.training.machine import Machine
+from headtohead.nn.encoders.transformer import load_tokenizer
+from headtohead.nn.training.machine import Machine
+from headtohead.papers.clause_complexes.readers.reader import Reader
+from headtohead.papers.clause_complexes.readers.windows import Windows
+from headtohead.scoring.qa import answers_of
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])

@@ -12,11 +12,11 @@ from tickets import save, tickets, workspace_for
 
 import headtohead
 from headtohead import UserError
+from headtohead.data.intake import ReadOptions
 from headtohead.experiment.best import read_best
 from headtohead.files import write_json
-from headtohead.intake import ReadOptions
-from headtohead.models.card import read_card
-from headtohead.models.model import load_for_prepared
+from headtohead.inference.card import read_card
+from headtohead.inference.model import load_for_prepared
 
 HEADER = ("Title", "text", "topic")
 

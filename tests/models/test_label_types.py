@@ -9,7 +9,7 @@ from inprocess import reproduce
 from tickets import tickets, workspace_for
 
 import headtohead
-from headtohead.models.model import load_for_prepared
+from headtohead.inference.model import load_for_prepared
 
 LABELS = {
     "integer": {"billing": -1, "login": 2, "shipping": 10},

@@ -16,17 +16,17 @@ from untrained import LABELS, TEXTS
 
 import headtohead
 from headtohead import UserError
-from headtohead.encoders.tokens import Tokenized
+from headtohead.data.intake import ReadOptions
+from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import read_outputs
 from headtohead.files import read_json, read_jsonl
-from headtohead.intake import ReadOptions
-from headtohead.methods.multilabel.neural import outputs_of
-from headtohead.models import devices, items
-from headtohead.models.card import read_card
-from headtohead.models.labelling import Labeller
-from headtohead.settings.training import Training
-from headtohead.tasks import get_task
-from headtohead.training.machine import Machine
+from headtohead.inference import devices, items
+from headtohead.inference.card import read_card
+from headtohead.inference.labelling import Labeller
+from headtohead.nn.encoders.tokens import Tokenized
+from headtohead.nn.training.machine import Machine
+from headtohead.papers.case_factors.neural import outputs_of
+from headtohead.scoring.tasks import get_task
 
 
 def scores_of(predictions):

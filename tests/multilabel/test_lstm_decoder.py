@@ -4,8 +4,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.encoders.tokens import Packed
-from headtohead.methods.multilabel.lstm_decoder import UNSCORED, LSTMDecoder
+from headtohead.nn.encoders.tokens import Packed
+from headtohead.papers.case_factors.lstm_decoder import UNSCORED, LSTMDecoder
 
 SHARES = torch.tensor([0.1, 0.5, 0.2, 0.2])
 END = 4

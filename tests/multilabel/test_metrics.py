@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_score, recall_score
 
-from headtohead.metrics import multilabel as metrics
-from headtohead.tasks import get_task
+from headtohead.scoring import multilabel as metrics
+from headtohead.scoring.tasks import get_task
 
 LABELS = list("abcdefg")
 

@@ -3,11 +3,11 @@ import tiny
 import torch
 from sklearn.utils.class_weight import compute_class_weight
 
-from headtohead.methods.linear.terms import terms
-from headtohead.methods.multilabel.fusion import AttentionFusion
-from headtohead.methods.multilabel.model import make_decoder
-from headtohead.settings.recipes import Neural
-from headtohead.training.weights import class_weights
+from headtohead.baselines.linear.terms import terms
+from headtohead.experiment.settings.recipes import Neural
+from headtohead.nn.training.weights import class_weights
+from headtohead.papers.case_factors.fusion import AttentionFusion
+from headtohead.papers.case_factors.model import make_decoder
 
 
 def test_balanced_weights_are_scikit_learns():

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from headtohead.methods.multilabel.thresholds import decide, search_label
-from headtohead.settings.methods import Fixed, Generated, Search
+from headtohead.scoring.rules import Fixed, Generated, Search
+from headtohead.scoring.thresholds import decide, search_label
 
 
 def threshold(positives, negatives):

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit, softmax
 
-from headtohead.methods.deciding import decide
-from headtohead.metrics import classify, multilabel
-from headtohead.settings.methods import Search, Tuned
-from headtohead.tasks import get_task
+from headtohead.scoring import classify, multilabel
+from headtohead.scoring.deciding import decide
+from headtohead.scoring.rules import Search, Tuned
+from headtohead.scoring.tasks import get_task
 
 TUNED = Tuned(rule="tuned")
 

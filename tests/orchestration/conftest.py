@@ -6,11 +6,11 @@ import pytest
 from prefect_api import PrefectApi, until
 from watched import Watched
 
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
 from headtohead.orchestration.processes import module
 from headtohead.orchestration.servers import Server, answers, free_port
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.tracking.addresses import HOST
+from headtohead.report.tracking.addresses import HOST
 
 # Like a training, it takes a moment to save when it is told to stop. Its child just sleeps.
 SLOW = """\

@@ -1,11 +1,11 @@
 from markdown_it import MarkdownIt
 
 from headtohead.errors import UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
 from headtohead.orchestration.artifact import markdown
 from headtohead.orchestration.scheduling import Progress
-from headtohead.tracking.status import Link, Status, Verdict
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.status import Link, Status, Verdict
 
 ODD = "a|b *c* <img src=x> [d](http://e) `f` &amp; \\"
 

@@ -15,6 +15,7 @@ from watched import Watched, kill_tree
 
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json, write_text
 from headtohead.orchestration.cluster import home
 from headtohead.orchestration.cluster.errand import carry_out
@@ -22,8 +23,7 @@ from headtohead.orchestration.cluster.storage import Remote
 from headtohead.orchestration.processes import Transient, guarded, module
 from headtohead.orchestration.repository import Repository
 from headtohead.orchestration.servers import Server, answers, free_port
-from headtohead.tracking.addresses import HOST, address
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.addresses import HOST, address
 
 PIPELINE = """\
 stages:

@@ -18,13 +18,13 @@ from watched import Watched, kill_tree
 from headtohead import flows
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration import local
 from headtohead.orchestration.repository import Repository
 from headtohead.orchestration.servers import free_port
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
-from headtohead.tracking.addresses import address
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.addresses import address
 
 MIXED = """\
 stages:

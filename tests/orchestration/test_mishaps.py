@@ -11,8 +11,8 @@ from mlflow import MlflowClient
 from mlflow.entities import ViewType
 from watched import Watched, kill_tree
 
-from headtohead.tracking.store import tracking_uri
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
+from headtohead.report.tracking.store import tracking_uri
 
 pytestmark = pytest.mark.trial
 KILLS = 20

@@ -8,10 +8,10 @@ import pytest
 from mlflow import MlflowClient
 from watched import Watched
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.servers import free_port
-from headtohead.tracking.addresses import address
-from headtohead.tracking.store import tracking_uri
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.addresses import address
+from headtohead.report.tracking.store import tracking_uri
 
 pytestmark = pytest.mark.trial
 WORDS = {"good": "fine great lovely sound", "bad": "poor awful broken late"}

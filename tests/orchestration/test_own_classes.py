@@ -7,14 +7,14 @@ import pytest
 from inprocess import reproduce
 
 from headtohead.experiment.outcomes import outcomes
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.scaffold.template import TEMPLATE
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_text
 from headtohead.orchestration import ui
 from headtohead.orchestration.graph import Stage
 from headtohead.orchestration.local import note_failure
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
-from headtohead.scaffold.template import TEMPLATE
-from headtohead.workspace import Workspace
 
 RUN = "sample-cases-cnn-thre-s1"
 

@@ -7,11 +7,11 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 from headtohead.errors import UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.pruning import prune
 from headtohead.orchestration.repository import Repository
 from headtohead.pipeline.track import track
-from headtohead.tracking.store import tracking_uri
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.store import tracking_uri
 
 DROPPED = [f"sample-cases-bert-lstm-s{seed}" for seed in (1, 2)]
 KEPT = "sample-cases-bert-thre-s1"

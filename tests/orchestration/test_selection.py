@@ -1,11 +1,11 @@
 import pytest
 
 from headtohead.errors import UserError
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.settings.experiment import Experiment
 from headtohead.orchestration.repository import Repository
 from headtohead.orchestration.selection import Filters, chosen_runs, chosen_stages
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
-from headtohead.settings.experiment import Experiment
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import pytest
 
+from headtohead.experiment.settings.training import Hardware
 from headtohead.orchestration import slots
-from headtohead.settings.training import Hardware
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from watched import kill_tree
 
 from headtohead.orchestration.servers import free_port
 from headtohead.orchestration.slots import cores
-from headtohead.tracking.addresses import HOST, address
+from headtohead.report.tracking.addresses import HOST, address
 
 
 def refusal(*words):

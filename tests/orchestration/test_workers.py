@@ -8,13 +8,13 @@ from functools import partial
 import pytest
 
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration import terminal
 from headtohead.orchestration.commands import run_command
 from headtohead.orchestration.processes import StageStopped
 from headtohead.orchestration.workers import Worker
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
-from headtohead.workspace import Workspace
 
 
 @pytest.fixture

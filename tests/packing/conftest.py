@@ -9,7 +9,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from headtohead.packing.install import requirements_of
+from headtohead.orchestration.packing.install import requirements_of
 
 
 def python_with(requirements, folder):

@@ -3,9 +3,9 @@
 from inprocess import reproduce
 from tickets import save, tickets, workspace_for
 
-from headtohead.packing.contents import gather
-from headtohead.packing.jobs import PackJob
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
+from headtohead.orchestration.packing.contents import gather
+from headtohead.orchestration.packing.jobs import PackJob
 
 
 def test_a_pack_has_every_encoder_of_a_run(tmp_path, edit):

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from headtohead.cli.main import app
 from headtohead.errors import UserError
-from headtohead.packing import archives, libraries
-from headtohead.packing.install import Lacking, install
+from headtohead.orchestration.packing import archives, libraries
+from headtohead.orchestration.packing.install import Lacking, install
 
 LINUX = "manylinux_2_28_x86_64"
 

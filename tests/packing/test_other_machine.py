@@ -10,9 +10,9 @@ from tickets import save, tickets
 
 import headtohead
 from headtohead.experiment.best import read_best
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.trained import read_card
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
 
 pytestmark = pytest.mark.trial
 

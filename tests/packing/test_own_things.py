@@ -14,10 +14,10 @@ from tickets import save, tickets, workspace_for
 
 import headtohead
 from headtohead.experiment.best import read_best
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.experiment.trained import read_card
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.scaffold.template import TEMPLATE
 
 PAGE = (TEMPLATE / "docs/own-methods.md").read_text(encoding="utf-8")
 ESTIMATOR = """

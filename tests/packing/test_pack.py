@@ -7,9 +7,9 @@ import psutil
 import pytest
 from inprocess import reproduce
 
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.trained import read_card
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
 
 
 def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edit, run_bare):

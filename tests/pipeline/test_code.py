@@ -6,12 +6,12 @@ from inprocess import reproduce
 from headtohead import stages
 from headtohead.experiment import code
 from headtohead.experiment.code import modules_behind
+from headtohead.experiment.scaffold.create import init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.settings.recipes import KINDS, Kind, Network
+from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import read_card
-from headtohead.scaffold.create import init
-from headtohead.scaffold.grids import Request
-from headtohead.settings.recipes import KINDS, Kind, Network
-from headtohead.settings.training import Training
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
 
 
 def behind(module):
@@ -20,8 +20,8 @@ def behind(module):
 
 def test_imports_are_followed_through_packages_and_stop_at_plumbing():
     report = behind("pipeline.report")
-    assert {"verdicts", "verdicts.noise", "report.studies.case_factors.published"} <= report
-    assert not any(module.startswith(("settings.wiring", "training.loop")) for module in report)
+    assert {"scoring.verdicts", "scoring.verdicts.noise", "report.studies.case_factors.published"} <= report
+    assert not any(module.startswith(("experiment.settings.wiring", "nn.training.loop")) for module in report)
 
 
 @pytest.mark.parametrize("model", KINDS)
@@ -34,10 +34,15 @@ def test_a_training_depends_on_the_code_of_its_settings(model):
 
 
 def test_a_trainer_depends_on_its_own_model_and_not_on_how_it_decides():
-    neural, linear = behind("methods.multilabel.neural"), behind("methods.linear.training")
-    assert {"methods.multilabel.lstm_decoder", "methods.fitting", "training.stepper"} <= neural - linear
-    others = {"methods.multilabel.thresholds", "metrics.decision", "encoders.cnn", "methods.classify.model"}
-    assert not others & (neural | linear | behind("methods.linear.blend"))
+    neural, linear = behind("papers.case_factors.neural"), behind("baselines.linear.training")
+    assert {"papers.case_factors.lstm_decoder", "nn.fitting", "nn.training.stepper"} <= neural - linear
+    others = {
+        "scoring.thresholds",
+        "scoring.decision",
+        "papers.case_factors.cnn",
+        "papers.stop_phrases.classifiers.model",
+    }
+    assert not others & (neural | linear | behind("baselines.linear.blend"))
 
 
 def test_a_class_in_the_workspace_depends_on_the_modules_beside_it(tmp_path, monkeypatch):
@@ -101,7 +106,7 @@ def look():
     print(*code.of_training("neural", "multilabel", ["mine:Mine"]))
 
 look()
-for path in ("mine.py", {str(root / "src/headtohead/training/stepper.py")!r}):
+for path in ("mine.py", {str(root / "src/headtohead/nn/training/stepper.py")!r}):
     Path(path).write_text(Path(path).read_text() + "\\nmore = 1")
     look()
 """

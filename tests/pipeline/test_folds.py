@@ -2,11 +2,11 @@ import pytest
 from inprocess import reproduce
 
 from headtohead.errors import UserError
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.settings.experiment import Experiment
-from headtohead.workspace import Workspace
 
 
 def test_each_fold_is_a_run_that_tests_other_documents_than_it_learns(tmp_path):

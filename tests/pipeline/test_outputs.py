@@ -12,10 +12,10 @@ from headtohead.experiment import code
 from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.plan import make_plan
 from headtohead.experiment.trained import read_card, read_outputs
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, read_jsonl
-from headtohead.metrics.multilabel import score
 from headtohead.pipeline.planning import disk_needed, write_plans
-from headtohead.workspace import Workspace
+from headtohead.scoring.multilabel import score
 
 
 def test_every_sample_score_is_well_above_guessing(finished):

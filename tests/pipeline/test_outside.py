@@ -16,18 +16,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from tickets import questions, save, tickets, workspace_for
 
+from headtohead.baselines.outside import estimator
+from headtohead.baselines.outside.answers import matched
+from headtohead.baselines.outside.recipes import recipe_for
+from headtohead.baselines.outside.ties import Ties
+from headtohead.data.intake import ReadOptions, read_file
 from headtohead.errors import UserError
 from headtohead.experiment.best import read_best
+from headtohead.experiment.scaffold.create import add
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl
-from headtohead.intake import ReadOptions, read_file
-from headtohead.methods.outside import estimator
-from headtohead.methods.outside.answers import matched
-from headtohead.methods.outside.recipes import recipe_for
-from headtohead.methods.outside.ties import Ties
 from headtohead.pipeline.unprepared import require_answers
-from headtohead.scaffold.create import add
-from headtohead.scaffold.grids import Request
-from headtohead.workspace import Workspace
 
 MINE = """
 from sklearn.feature_extraction.text import CountVectorizer

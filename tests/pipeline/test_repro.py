@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from headtohead.experiment.outcomes import outcomes
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.scaffold.template import TEMPLATE
-from headtohead.workspace import Workspace
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.scaffold.template import TEMPLATE
+from headtohead.experiment.workspace import Workspace
 
 
 def ran(output, stage):
@@ -28,7 +28,7 @@ def package(checkout):
 
 def test_a_moved_workspace_and_a_reworded_comment_rerun_nothing(workspace, run, edit, package):
     code, env = package
-    for module in ("training/loop.py", "methods/linear/training.py", "pipeline/evaluate.py"):
+    for module in ("nn/training/loop.py", "baselines/linear/training.py", "pipeline/evaluate.py"):
         edit(code / module, '"""', '# A comment.\n"""Reworded. ')
     output = run(workspace, "dvc", "repro", env=env)
     assert "Running stage 'plan'" in output
@@ -39,7 +39,7 @@ def test_a_moved_workspace_and_a_reworded_comment_rerun_nothing(workspace, run, 
 @pytest.mark.trial
 def test_changing_the_search_or_the_report_trains_nothing(workspace, run, edit, package):
     code, env = package
-    edit(code / "methods/multilabel/thresholds.py", "UNSEARCHED = 0.5", "UNSEARCHED = 0.4")
+    edit(code / "scoring/thresholds.py", "UNSEARCHED = 0.5", "UNSEARCHED = 0.4")
     edit(code / "pipeline/report.py", "\ndef ", "\nCHANGED = 1\ndef ")
     edit(workspace / "methods.yaml", "window: 10", "window: 4")
     edit(workspace / "methods.yaml", "title: BERT-LSTM", "title: Generative")
@@ -52,8 +52,10 @@ def test_changing_the_search_or_the_report_trains_nothing(workspace, run, edit, 
 @pytest.mark.parametrize(
     ("module", "old", "new"),
     [
-        ("encoders/dropout.py", "2**16", "65536"),
-        pytest.param("settings/training.py", "default=0.01", "default=0.02", marks=pytest.mark.trial),
+        ("nn/encoders/dropout.py", "2**16", "65536"),
+        pytest.param(
+            "experiment/settings/training.py", "default=0.01", "default=0.02", marks=pytest.mark.trial
+        ),
     ],
 )
 def test_changing_model_code_retrains_the_runs_that_use_it(workspace, run, edit, package, module, old, new):

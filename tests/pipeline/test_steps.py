@@ -10,12 +10,12 @@ from inprocess import reproduce
 
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.wiring import check_wiring
+from headtohead.experiment.workspace import Workspace
 from headtohead.pipeline import tune
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.wiring import check_wiring
-from headtohead.workspace import Workspace
 
 RATE = "    epochs: 5\n    learning_rate: 1.0e-3"
 """Of the vocabularies block."""

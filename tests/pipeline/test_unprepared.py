@@ -3,7 +3,7 @@ from inprocess import reproduce
 from tickets import save, tickets, workspace_for
 
 from headtohead.experiment.outcomes import outcomes
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
 
 ENTRY = "  b: {source: file, task: classify, path: ../b.csv}\n"
 RUN = "  b-linear-s1: {dataset: b, method: linear, seed: 1, needs: data/prepared/b}\n"

@@ -11,14 +11,14 @@ from inprocess import reproduce
 from ruamel.yaml import YAML
 
 from headtohead import load
-from headtohead.encoders.tokens import Packed
-from headtohead.encoders.words import WordEncoder
 from headtohead.errors import UserError
-from headtohead.methods.multilabel.own_decoder import OwnDecoder
-from headtohead.plugins.sources import check_class
-from headtohead.scaffold.create import add, init
-from headtohead.scaffold.grids import Request
-from headtohead.scaffold.template import TEMPLATE
+from headtohead.experiment.class_sources import check_class
+from headtohead.experiment.scaffold.create import add, init
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.scaffold.template import TEMPLATE
+from headtohead.nn.encoders.tokens import Packed
+from headtohead.nn.encoders.words import WordEncoder
+from headtohead.papers.case_factors.own_decoder import OwnDecoder
 
 PAGE = (TEMPLATE / "docs/own-methods.md").read_text(encoding="utf-8")
 PROJECT = """

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import headtohead
-from headtohead.metrics import qa as metrics
-from headtohead.tasks import get_task
+from headtohead.scoring import qa as metrics
+from headtohead.scoring.tasks import get_task
 
 
 def scores(answers, predicted):

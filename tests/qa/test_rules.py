@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.methods.clauses.labeller import label
-from headtohead.methods.qa import overlap
-from headtohead.methods.qa.analysis import error_class, tag
+from headtohead.papers.clause_complexes.clauses.labeller import label
+from headtohead.papers.clause_complexes.readers import overlap
+from headtohead.papers.clause_complexes.readers.analysis import error_class, tag
 
 PASSAGE = "林岚是浙江人，1998年考入大学，读法律。周平是老师，住在北京。"
 

@@ -4,17 +4,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.encoders.sample import build
-from headtohead.encoders.spans import NOTHING, best_spans
-from headtohead.encoders.transformer import load_encoder, load_tokenizer
 from headtohead.errors import UserError
-from headtohead.methods.qa.reader import Reader
-from headtohead.methods.qa.training import sample_windows
-from headtohead.methods.qa.windows import Windows, window_starts
-from headtohead.metrics.qa import answers_of
-from headtohead.settings.base import validate
-from headtohead.settings.training import Block
-from headtohead.training.machine import Machine
+from headtohead.experiment.settings.training import Block
+from headtohead.nn.encoders.sample import build
+from headtohead.nn.encoders.spans import NOTHING, best_spans
+from headtohead.nn.encoders.transformer import load_encoder, load_tokenizer
+from headtohead.nn.training.machine import Machine
+from headtohead.papers.clause_complexes.readers.reader import Reader
+from headtohead.papers.clause_complexes.readers.training import sample_windows
+from headtohead.papers.clause_complexes.readers.windows import Windows, window_starts
+from headtohead.scoring.qa import answers_of
+from headtohead.strict import validate
 
 CPU = torch.device("cpu")
 

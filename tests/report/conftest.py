@@ -11,14 +11,14 @@ from safetensors.numpy import save_file
 
 from headtohead.data.sources import SOURCES
 from headtohead.experiment.plan import Fetched, fetched_encoders, make_plan
+from headtohead.experiment.scaffold.template import TEMPLATE, read_profile
 from headtohead.experiment.trained import TrainedCard, TrainingRecord
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json, write_text
 from headtohead.pipeline.evaluate import evaluate
 from headtohead.pipeline.prepare import prepare
 from headtohead.pipeline.report import report
 from headtohead.pipeline.thresholds import write_decision
-from headtohead.scaffold.template import TEMPLATE, read_profile
-from headtohead.workspace import Workspace
 
 LABELS = {"A": "返还借款", "B": "支付利息", "C": "连带保证", "D": "从未出现"}
 """The last is on no sentence."""

@@ -4,8 +4,8 @@ import pytest
 
 from headtohead.comparing import more_runs
 from headtohead.errors import UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.report.summary import summarise
-from headtohead.workspace import Workspace
 
 
 @pytest.fixture

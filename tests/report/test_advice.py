@@ -11,8 +11,8 @@ from headtohead.report.labels import confusions_table
 from headtohead.report.slices import slice_tables
 from headtohead.report.summary import summarise
 from headtohead.report.terms import Glossary, about
-from headtohead.tracking.entries import entries
-from headtohead.tracking.overview import overview
+from headtohead.report.tracking.entries import entries
+from headtohead.report.tracking.overview import overview
 
 
 def test_a_much_cheaper_model_comes_first_only_if_it_is_equivalent(staged):

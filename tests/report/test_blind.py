@@ -10,8 +10,8 @@ from tickets import save, workspace_for
 from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.best import read_best
 from headtohead.report.blind import no_better_than_blind
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, RunCounts
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, RunCounts
 
 RARE = "n" * 30 + "p" * 970
 EVEN = "np" * 500

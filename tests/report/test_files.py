@@ -6,10 +6,10 @@ from statistics import fmean
 
 import pytest
 
+from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.files import read_jsonl
 from headtohead.report.page import Page
 from headtohead.report.summary import summarise
-from headtohead.scaffold.template import TEMPLATE
 
 SCORES = "dataset,method,seed,metric,value\n"
 VERDICTS = (

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from headtohead.baselines.linear.training import training_side
 from headtohead.data.documents import read_imdb
 from headtohead.data.folds import deal, split_of
 from headtohead.data.prepared import DatasetCard, Prepared, labels_of, write_folds
 from headtohead.experiment.plan import Plan
+from headtohead.experiment.settings.recipes import Linear
+from headtohead.experiment.settings.training import Hardware
 from headtohead.experiment.trained import TrainingSpec
-from headtohead.methods.linear.training import training_side
 from headtohead.report.learning import LearningCurve, measure, train_and_count
-from headtohead.settings.methods import Tuned
-from headtohead.settings.recipes import Linear
-from headtohead.settings.training import Hardware
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, RunCounts
+from headtohead.scoring.rules import Tuned
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, RunCounts
 
 MIRROR = Path(os.environ.get("HEADTOHEAD_MIRROR", "no mirror"))
 RECIPE, RULE, FOLDS = Linear(model="linear", characters=True, calibrated=True), Tuned(rule="tuned"), 5

@@ -6,8 +6,8 @@ from mlflow import MlflowClient
 from headtohead.pipeline import track as stage
 from headtohead.pipeline.report import write_report
 from headtohead.report.summary import PRECOMPUTED, summarise, summary_of
-from headtohead.tracking.links import all_links
-from headtohead.tracking.store import opened, tracking_uri
+from headtohead.report.tracking.links import all_links
+from headtohead.report.tracking.store import opened, tracking_uri
 
 
 def runs(workspace, experiment, condition=""):

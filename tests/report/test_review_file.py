@@ -4,11 +4,11 @@ import hashlib
 
 import pytest
 
+from headtohead.experiment.scaffold.template import write_template
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_text
 from headtohead.orchestration.rescue import rescue_own_files
 from headtohead.pipeline.review_file import write_review
-from headtohead.scaffold.template import write_template
-from headtohead.workspace import Workspace
 
 
 def test_todays_list_goes_to_the_first_file_that_has_no_notes(tmp_path):

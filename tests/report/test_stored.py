@@ -6,9 +6,9 @@ from headtohead.files import read_jsonl, write_jsonl
 from headtohead.report import summary as summary_module
 from headtohead.report.advice import warnings
 from headtohead.report.summary import summarise
-from headtohead.tracking.entries import entries
-from headtohead.tracking.overview import overview
-from headtohead.verdicts import resampling
+from headtohead.report.tracking.entries import entries
+from headtohead.report.tracking.overview import overview
+from headtohead.scoring.verdicts import resampling
 
 
 @pytest.fixture

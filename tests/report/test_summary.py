@@ -6,7 +6,7 @@ import pytest
 from headtohead.data.prepared import Prepared
 from headtohead.files import read_jsonl
 from headtohead.report.summary import MADE_UP, summarise
-from headtohead.tasks import get_task
+from headtohead.scoring.tasks import get_task
 
 
 def pairs(summary):

@@ -6,11 +6,11 @@ import pytest
 import yaml
 
 from headtohead.errors import UserError
+from headtohead.experiment.scaffold.create import add, init, params_text
+from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.scaffold.template import TEMPLATE
+from headtohead.experiment.settings.experiment import Experiment
 from headtohead.report.studies.case_factors.published import DOMAINS, TABLES
-from headtohead.scaffold.create import add, init, params_text
-from headtohead.scaffold.grids import Request
-from headtohead.scaffold.template import TEMPLATE
-from headtohead.settings.experiment import Experiment
 
 ONE_DIVORCE_SEED = Request(datasets=["divorce"], methods=["linear", "bert-thre", "bert-lstm"], seeds=1)
 

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from headtohead.errors import UserError
-from headtohead.scaffold.template import TEMPLATE
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.wiring import check_wiring
+from headtohead.experiment.scaffold.template import TEMPLATE
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.wiring import check_wiring
 
 PARAMS, METHODS = "params.yaml", "methods.yaml"
 

@@ -15,14 +15,14 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.scoring_server import invocations
 
 import headtohead
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
-from headtohead.models.card import read_card
+from headtohead.inference.card import read_card
 from headtohead.orchestration.servers import free_port
-from headtohead.tracking import best_model
-from headtohead.tracking.best_model import EXPERIMENT, log_best
-from headtohead.tracking.purging import purge
-from headtohead.tracking.store import opened, tracking_uri
-from headtohead.workspace import Workspace
+from headtohead.report.tracking import best_model
+from headtohead.report.tracking.best_model import EXPERIMENT, log_best
+from headtohead.report.tracking.purging import purge
+from headtohead.report.tracking.store import opened, tracking_uri
 
 ROWS = [{"id": f"0{number}", "text": text} for number, text in enumerate(untrained.TEXTS)]
 
@@ -144,7 +144,7 @@ def test_it_holds_no_pickle_and_asks_no_index_for_headtohead(root):
     (place,) = root.glob("mlartifacts/models/best/models/*/artifacts")
     assert {path.suffix for path in place.glob("data/model/*")} == {".json", ".safetensors"}
     assert not list(place.rglob("*.pkl"))
-    assert (place / "code/headtohead/models/pyfunc.py").exists()
+    assert (place / "code/headtohead/inference/pyfunc.py").exists()
     for name in ("requirements.txt", "conda.yaml", "python_env.yaml"):
         assert "headtohead" not in (place / name).read_text()
     assert "scipy==" in (place / "requirements.txt").read_text()

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from mlflow.entities import Metric
 from mlflow.utils.validation import _validate_batch_log_data
 
-from headtohead.tracking.entries import label_keys
+from headtohead.report.tracking.entries import label_keys
 
 
 def test_a_key_keeps_the_code_and_the_name():

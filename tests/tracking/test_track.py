@@ -11,16 +11,16 @@ from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.servers import free_port, mlflow_server
 from headtohead.pipeline.evaluate import evaluate
 from headtohead.pipeline.thresholds import write_decision
 from headtohead.pipeline.track import track
 from headtohead.report.summary import MADE_UP
-from headtohead.tracking import entries
-from headtohead.tracking.addresses import address, secret
-from headtohead.tracking.status import read_status
-from headtohead.tracking.store import tracking_uri
-from headtohead.workspace import Workspace
+from headtohead.report.tracking import entries
+from headtohead.report.tracking.addresses import address, secret
+from headtohead.report.tracking.status import read_status
+from headtohead.report.tracking.store import tracking_uri
 
 THRE = ["sample-cases-bert-thre-s1", "sample-cases-bert-thre-s2"]
 LSTM = ["sample-cases-bert-lstm-s1", "sample-cases-bert-lstm-s2"]

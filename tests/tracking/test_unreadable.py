@@ -6,10 +6,10 @@ import pytest
 from inprocess import reproduce
 from tickets import save, tickets, workspace_for
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration import ui
 from headtohead.pipeline.staleness import why_report_is_stale
-from headtohead.tracking.store import opened, our_runs
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.store import opened, our_runs
 
 ENTRY = "  b: {source: file, task: classify, path: ../b.csv}\n"
 RUN = "  b-linear-s1: {dataset: b, method: linear, seed: 1, needs: data/prepared/b}\n"

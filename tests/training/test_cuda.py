@@ -8,14 +8,14 @@ import pytest
 import tiny
 import torch
 
-from headtohead.encoders.attention import attend, fits_flash
-from headtohead.encoders.tokens import Packed
 from headtohead.errors import HeadToHeadError
-from headtohead.methods.multilabel.neural import job_for, outputs_of
-from headtohead.settings.training import Training
-from headtohead.training.checkpoints import Checkpoints
-from headtohead.training.loop import Loop
-from headtohead.training.machine import Machine
+from headtohead.experiment.settings.training import Training
+from headtohead.nn.encoders.attention import attend, fits_flash
+from headtohead.nn.encoders.tokens import Packed
+from headtohead.nn.training.checkpoints import Checkpoints
+from headtohead.nn.training.loop import Loop
+from headtohead.nn.training.machine import Machine
+from headtohead.papers.case_factors.neural import job_for, outputs_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 TEXTS, MARKS = tiny.data(40)

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headtohead.errors import UserError
-from headtohead.training import batches
-from headtohead.training.failures import Diverged, OutOfMemory
-from headtohead.training.machine import pick_device, pick_precision
-from headtohead.training.stepper import rate_factor
+from headtohead.nn.training import batches
+from headtohead.nn.training.failures import Diverged, OutOfMemory
+from headtohead.nn.training.machine import pick_device, pick_precision
+from headtohead.nn.training.stepper import rate_factor
 
 
 def trained(*, seed=1, decoder="lstm", dropout=0.1, padded=False, **settings):

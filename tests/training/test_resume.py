@@ -12,9 +12,9 @@ import tiny
 import torch
 from safetensors.torch import load_file
 
-from headtohead.training.checkpoints import learned_weights
-from headtohead.training.failures import Stopped, stop_requests
-from headtohead.training.launch import launch
+from headtohead.nn.training.checkpoints import learned_weights
+from headtohead.nn.training.failures import Stopped, stop_requests
+from headtohead.nn.training.launch import launch
 
 
 def command(folder, **options):

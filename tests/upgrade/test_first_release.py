@@ -14,9 +14,9 @@ import pytest
 from served import Served
 
 import headtohead
+from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.files import read_jsonl
 from headtohead.orchestration.servers import free_port
-from headtohead.scaffold.template import TEMPLATE
 
 FIRST_RELEASE = "7769d34"
 RUNS = 10
@@ -26,7 +26,7 @@ REVISED = {"cases-linear", "tickets-linear", "blend"}
 MAKE = """
 import shutil, sys
 from pathlib import Path
-from headtohead.scaffold.create import write_workspace
+from headtohead.experiment.scaffold.create import write_workspace
 write_workspace(Path.cwd(), {path.name: path.read_text("utf-8") for path in Path(sys.argv[1]).iterdir()})
 """
 # A process for each stage would take minutes, so only the trial has DVC start them.
@@ -41,7 +41,7 @@ with served.Served(free_port(), pathlib.Path.cwd(), free_port()) as ui:
 STATUSES = """
 import json, pathlib
 from headtohead.experiment.outcomes import outcomes
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
 found = outcomes(Workspace(pathlib.Path.cwd()))
 print(json.dumps({one.name: [one.status, bool(one.result)] for one in found}))
 """
@@ -194,7 +194,7 @@ def test_a_declared_change_outdates_only_its_runs_and_an_edit_makes_them_stale(o
     assert not_done == {name: ["outdated", True] for name in outdated}
 
     edit(package / "pipeline/steps.py", "\ndef ", "\nEDITED = 1\ndef ")
-    edit(package / "encoders/cnn.py", "\nclass ", "\nEDITED = 1\nclass ")
+    edit(package / "papers/case_factors/cnn.py", "\nclass ", "\nEDITED = 1\nclass ")
     changed = {name: one[0] for name, one in statuses(run, old, env).items() if one[0] != "done"}
     assert changed == dict.fromkeys(outdated, "outdated") | {"reader": "stale", "cnn-thre": "stale"}
 

@@ -11,9 +11,9 @@ import pytest
 from inprocess import reproduce
 
 from headtohead.experiment import code
+from headtohead.experiment.scaffold.template import FIRST_DATASETS, write_template
 from headtohead.experiment.trained import read_outputs
 from headtohead.files import digest, write_json
-from headtohead.scaffold.template import FIRST_DATASETS, write_template
 
 HERE = Path(__file__).parent
 STORED = HERE / "losses.json"

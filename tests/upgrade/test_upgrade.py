@@ -5,16 +5,16 @@ from pydantic import Field
 
 from headtohead.experiment import code
 from headtohead.experiment.plan import Plan
+from headtohead.experiment.scaffold import template
+from headtohead.experiment.scaffold.template import ORIGINALS, first_datasets, pipeline_files, write_template
+from headtohead.experiment.settings import training
+from headtohead.experiment.settings.params import AnyDataset, OwnFile
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, write_json, write_text
 from headtohead.pipeline.prepare_own import read_copies
 from headtohead.pipeline.upgrade import upgrade
-from headtohead.scaffold import template
-from headtohead.scaffold.template import ORIGINALS, first_datasets, pipeline_files, write_template
-from headtohead.settings import training
-from headtohead.settings.methods import Decide
-from headtohead.settings.params import AnyDataset, OwnFile
-from headtohead.settings.stored import FIRST_KEYS, Stored
-from headtohead.workspace import Workspace
+from headtohead.scoring.rules import Decide
+from headtohead.stored import FIRST_KEYS, Stored
 
 
 def test_the_code_is_as_released():

@@ -16,8 +16,8 @@ from sklearn.preprocessing import MultiLabelBinarizer, normalize
 from headtohead.data.cail import read_paddlenlp
 from headtohead.data.documents import read_imdb
 from headtohead.data.folds import deal, split_of
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, Question, RunCounts, judge
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, Question, RunCounts, judge
 
 FILES, ROWS, FOLDS, ROUNDS = 200, 2000, 5, 3
 PAIRS = {

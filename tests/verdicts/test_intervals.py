@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from headtohead.errors import UserError
-from headtohead.tasks import get_task
-from headtohead.verdicts import (
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import (
     MethodPredictions,
     compare,
     describe,
@@ -13,7 +13,7 @@ from headtohead.verdicts import (
     resample,
     resampling,
 )
-from headtohead.verdicts.noise import Noise, RunNoise
+from headtohead.scoring.verdicts.noise import Noise, RunNoise
 
 TASK = get_task("classify")
 

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 from scipy.sparse import csr_array
 
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, Question, RunCounts, judge
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, Question, RunCounts, judge
 
 ROWS = 2000
 QUESTION = Question("old", "new", ("data",))

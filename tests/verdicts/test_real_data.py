@@ -21,10 +21,10 @@ from headtohead.data.documents import read_imdb
 from headtohead.data.folds import deal, split_of
 from headtohead.data.groups import text_key
 from headtohead.data.splits import split_by_hash
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, Question, RunCounts, judge
-from headtohead.verdicts.intervals import compare
-from headtohead.verdicts.resampling import resample_counts
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, Question, RunCounts, judge
+from headtohead.scoring.verdicts.intervals import compare
+from headtohead.scoring.verdicts.resampling import resample_counts
 
 MIRROR = Path(os.environ.get("HEADTOHEAD_MIRROR", "no mirror"))
 ROWS, FOLDS = 2000, 5

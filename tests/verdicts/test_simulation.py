@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, RunCounts
-from headtohead.verdicts.intervals import compare_across
-from headtohead.verdicts.looks import look_number, plan_looks
-from headtohead.verdicts.resampling import resample_counts
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, RunCounts
+from headtohead.scoring.verdicts.intervals import compare_across
+from headtohead.scoring.verdicts.looks import look_number, plan_looks
+from headtohead.scoring.verdicts.resampling import resample_counts
 
 ROWS, RESAMPLES, SKILL = 400, 300, 0.65
 METHODS = 6

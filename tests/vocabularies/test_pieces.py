@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from headtohead.data import sample_reviews
 from headtohead.errors import UserError
-from headtohead.methods.vocabularies.pieces import SUMMARY, Pieces
-from headtohead.methods.vocabularies.stage import train_pieces
-from headtohead.settings.methods import Vocabulary
+from headtohead.experiment.settings.methods import Vocabulary
+from headtohead.papers.stop_phrases.vocabularies.pieces import SUMMARY, Pieces
+from headtohead.papers.stop_phrases.vocabularies.stage import train_pieces
 
 TEXTS = [sample_reviews.review(random.Random(seed))["text"] for seed in range(200)]
 WORDS = st.one_of(

@@ -13,14 +13,14 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from headtohead.bench.workloads import LABELS, Workload
-from headtohead.encoders import transformer
-from headtohead.methods.multilabel.model import MultilabelModel
-from headtohead.methods.multilabel.neural import job_for
-from headtohead.settings.recipes import Neural
-from headtohead.settings.training import Device, Precision, Training
-from headtohead.training.loop import History, Loop
-from headtohead.training.machine import Machine, pick_device, pick_precision
-from headtohead.training.predict import predict
+from headtohead.experiment.settings.recipes import Neural
+from headtohead.experiment.settings.training import Device, Precision, Training
+from headtohead.nn.encoders import transformer
+from headtohead.nn.training.loop import History, Loop
+from headtohead.nn.training.machine import Machine, pick_device, pick_precision
+from headtohead.nn.training.predict import predict
+from headtohead.papers.case_factors.model import MultilabelModel
+from headtohead.papers.case_factors.neural import job_for
 
 THRE = Neural(model="neural", encoder="any", decoder="thre", training="any")
 LSTM = Neural(model="neural", encoder="any", decoder="lstm", fusion="3Lattv", training="any")

@@ -17,21 +17,21 @@ import numpy as np
 import psutil
 from filelock import FileLock
 
+from headtohead.baselines.linear.model import ENCODER
 from headtohead.bench import peers
 from headtohead.comparing.choices import choose, language_of
 from headtohead.comparing.options import Files, Options
 from headtohead.comparing.preparing import Proposal
 from headtohead.console import say
+from headtohead.data.intake import ReadOptions, read_file
 from headtohead.data.records import Record, labels_of
 from headtohead.errors import HeadToHeadError, UserError, require
 from headtohead.experiment.best import read_best
+from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.files import read_json, write_json
-from headtohead.intake import ReadOptions, read_file
-from headtohead.methods.linear.model import ENCODER
-from headtohead.models.model import load
-from headtohead.scaffold.template import TEMPLATE
-from headtohead.settings.base import read_yaml
-from headtohead.tasks import get_task
+from headtohead.inference.model import load
+from headtohead.scoring.tasks import get_task
+from headtohead.strict import read_yaml
 
 OURS = {"first": 0, "default": None}
 """`--minutes`, for the ladder's first model alone and for the whole of it."""
@@ -168,7 +168,7 @@ def _int8(scratch: Path, texts: list[str]) -> tuple[Figures, list[Record]]:
     """The whole exported model, from texts to answers, beside Transformers on its encoders alone in fp32."""
     import torch
 
-    from headtohead.export.standalone import Predictor
+    from headtohead.inference.export.standalone import Predictor
 
     models = (scratch.with_name(one) / "workspace/models/best" for one in reversed(OURS))
     if not (model := next((one for one in models if (one / ENCODER).is_dir()), None)):
@@ -192,7 +192,7 @@ def _transformers(folder: Path, texts: list[str]) -> Figures:
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    from headtohead.training.batches import for_prediction
+    from headtohead.nn.training.batches import for_prediction
 
     tokenizer, encoder = (kind.from_pretrained(folder) for kind in (AutoTokenizer, AutoModel))
 

@@ -14,8 +14,8 @@ from headtohead.bench.contenders import Setup, now
 from headtohead.bench.workloads import Workload
 from headtohead.console import progress
 from headtohead.errors import UserError
-from headtohead.settings.training import Device, Precision
-from headtohead.training.machine import DTYPES, Machine
+from headtohead.experiment.settings.training import Device, Precision
+from headtohead.nn.training.machine import DTYPES, Machine
 
 CONTENDERS = ("ours", "trainer_default", "trainer_tuned")
 PHASES = ("predict", "train")

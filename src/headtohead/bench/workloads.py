@@ -12,11 +12,11 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 from headtohead.console import warn
 from headtohead.data import cail, download
 from headtohead.data.sources import SOURCES
-from headtohead.encoders.fetch import fetch
-from headtohead.encoders.tokens import Tokenized
-from headtohead.encoders.transformer import load_tokenizer
 from headtohead.errors import Unavailable, UserError
-from headtohead.settings.methods import EncoderSource
+from headtohead.experiment.settings.methods import EncoderSource
+from headtohead.nn.encoders.fetch import fetch
+from headtohead.nn.encoders.tokens import Tokenized
+from headtohead.nn.encoders.transformer import load_tokenizer
 
 ENCODER = "google-bert/bert-base-chinese"
 VOCABULARY = 21_128

@@ -17,8 +17,8 @@ from headtohead.console import warn
 from headtohead.errors import HeadToHeadError, UserError
 
 if TYPE_CHECKING:
-    from headtohead.methods.clauses.passage import Passage
-    from headtohead.methods.clauses.scoring import Tally
+    from headtohead.papers.clause_complexes.clauses.passage import Passage
+    from headtohead.papers.clause_complexes.clauses.scoring import Tally
 
 LABELS_HELD_OUT = {
     "treebank": "Accuracy on the treebank's test file",
@@ -48,12 +48,12 @@ def clauses(
     ] = False,
 ) -> None:
     """Show what each clause of a Chinese text leaves out, and put it back."""
-    from headtohead.methods.clauses.files import name_of, read_labelled, read_lines
-    from headtohead.methods.clauses.notation import write_notation
-    from headtohead.methods.clauses.records import to_record
-    from headtohead.methods.clauses.scoring import score
-    from headtohead.methods.clauses.splitting import unlabelled
-    from headtohead.methods.clauses.words import CHINESE
+    from headtohead.papers.clause_complexes.clauses.files import name_of, read_labelled, read_lines
+    from headtohead.papers.clause_complexes.clauses.notation import write_notation
+    from headtohead.papers.clause_complexes.clauses.records import to_record
+    from headtohead.papers.clause_complexes.clauses.scoring import score
+    from headtohead.papers.clause_complexes.clauses.splitting import unlabelled
+    from headtohead.papers.clause_complexes.clauses.words import CHINESE
 
     if scoring:
         gold = read_labelled(file)
@@ -96,13 +96,13 @@ def train_parser(
 
     The same command again resumes, and trains nothing that is up to date.
     """
-    from headtohead.methods.clauses.files import read_labelled
+    from headtohead.experiment.scaffold import create
+    from headtohead.experiment.scaffold.grids import Request
+    from headtohead.experiment.settings.experiment import Experiment
+    from headtohead.experiment.settings.wiring import all_steps
+    from headtohead.experiment.workspace import Workspace
     from headtohead.orchestration.terminal import reproduce
-    from headtohead.scaffold import create
-    from headtohead.scaffold.grids import Request
-    from headtohead.settings.experiment import Experiment
-    from headtohead.settings.wiring import all_steps
-    from headtohead.workspace import Workspace
+    from headtohead.papers.clause_complexes.clauses.files import read_labelled
 
     if corpus and not read_labelled(corpus):
         raise UserError(
@@ -132,8 +132,8 @@ def train_parser(
 
 def _set_corpus(folder: Path, corpus: Path, parsers: set[str | None]) -> None:
     """Name the corpus in these entries of the workspace's methods.yaml."""
+    from headtohead.experiment.scaffold.lines import dump, load
     from headtohead.files import write_text
-    from headtohead.scaffold.lines import dump, load
 
     methods = load((folder / "methods.yaml").read_text(encoding="utf-8-sig"))
     for name in parsers:
@@ -143,7 +143,7 @@ def _set_corpus(folder: Path, corpus: Path, parsers: set[str | None]) -> None:
 
 def _describe_parser(parser: Path) -> None:
     """Print a trained parser's scores by kind of sharing, and how to use it."""
-    from headtohead.methods.clauses.labels import read_parser_card
+    from headtohead.papers.clause_complexes.clauses.labels import read_parser_card
 
     if (parser / "not-run.txt").exists():
         reason = (parser / "not-run.txt").read_text(encoding="utf-8").strip()
@@ -161,14 +161,14 @@ def _describe_parser(parser: Path) -> None:
 def _labeller(model: Path | None) -> Callable[[Iterable["Passage"]], Iterator["Passage"]]:
     """Return a function that labels passages: the trained parser in `model`, or else the rules."""
     if model is None:
-        from headtohead.methods.clauses.labeller import label
+        from headtohead.papers.clause_complexes.clauses.labeller import label
 
         return lambda passages: (label(passage.text, passage.spans) for passage in passages)
-    from headtohead.methods.clauses.labels import read_parser_card
+    from headtohead.papers.clause_complexes.clauses.labels import read_parser_card
 
     if read_parser_card(model).sample:
         warn(f"{model} learned from made-up sample data, so it knows no real Chinese.")
-    from headtohead.methods.clauses.parser import load_parser
+    from headtohead.papers.clause_complexes.clauses.parser import load_parser
 
     parse = load_parser(model)
 

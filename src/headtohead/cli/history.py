@@ -10,8 +10,8 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A workspace; by def
 
 def models(folder: Folder = Path()) -> None:
     """List every model that was ever the best, or that the release gate held back."""
-    from headtohead.best.history import opened
     from headtohead.orchestration.access import require_workspace
+    from headtohead.pipeline.best.history import opened
 
     with opened(require_workspace(folder, "Name one with `headtohead models DIR`")) as history:
         versions, installed = history.versions, history.installed
@@ -34,9 +34,9 @@ def install(
     folder: Folder = Path(),
 ) -> None:
     """Make an earlier model, or one that the release gate held back, models/best."""
-    from headtohead.best.history import install_by_hand
     from headtohead.experiment.best import install_command
     from headtohead.orchestration.access import require_workspace
+    from headtohead.pipeline.best.history import install_by_hand
 
     workspace = require_workspace(folder, "Name one with `headtohead install NAME DIR`")
     best, before = install_by_hand(workspace, name)

@@ -25,10 +25,11 @@ def inspect(
     **given: Any,
 ) -> None:
     """Show how a file is read and split, and what would spoil a result."""
-    from headtohead import intake, startup
-    from headtohead.intake.summary import describe_texts
-    from headtohead.intake.writing import json_line
-    from headtohead.settings.reading import NONE
+    from headtohead import startup
+    from headtohead.data import intake
+    from headtohead.data.intake.options import NONE
+    from headtohead.data.intake.summary import describe_texts
+    from headtohead.data.intake.writing import json_line
 
     startup.quicken()
     options = intake.ReadOptions(**given)

@@ -14,13 +14,13 @@ from headtohead import startup
 from headtohead.cli import reading
 from headtohead.console import progress, say, warn
 from headtohead.errors import UserError
-from headtohead.models.items import Record
-from headtohead.models.model import Model, load_with_card
+from headtohead.inference.items import Record
+from headtohead.inference.model import Model, load_with_card
 
 if TYPE_CHECKING:
-    from headtohead.export.folder import HeldOut
-    from headtohead.intake import ReadOptions, Stream
-    from headtohead.models.card import Card
+    from headtohead.data.intake import ReadOptions, Stream
+    from headtohead.inference.card import Card
+    from headtohead.inference.export.folder import HeldOut
 
 CHECKED_ROWS, MEASURED_ROWS = 100, 5000
 
@@ -61,9 +61,9 @@ def predict(
     ] = False,
 ) -> None:
     """Print a model's prediction for each row of a file, as JSON Lines."""
-    from headtohead.intake.writing import check_writable, write_answers
-    from headtohead.models.card import SAMPLE, read_card
-    from headtohead.models.overwriting import check_nothing_is_lost
+    from headtohead.data.intake.writing import check_writable, write_answers
+    from headtohead.inference.card import SAMPLE, read_card
+    from headtohead.inference.overwriting import check_nothing_is_lost
 
     # The card and the file come first, as a mistake there shouldn't wait for the weights.
     card = read_card(model)
@@ -104,7 +104,7 @@ def _say_cut(model: Model, accuracy: float) -> None:
 
 def _cells(model: Model, records: Iterable[Record], min_accuracy: float) -> Iterator[Record]:
     """Yield what `--out` adds to each row: the answer and its confidence."""
-    from headtohead.tasks import get_task
+    from headtohead.scoring.tasks import get_task
 
     for given in _counted(model.predict(records, min_accuracy=min_accuracy)):
         yield {key: given[key] for key in (get_task(model.task).key, "confidence")}
@@ -112,7 +112,7 @@ def _cells(model: Model, records: Iterable[Record], min_accuracy: float) -> Iter
 
 def _texts_for(card: "Card", file: Path, options: "ReadOptions") -> "Stream":
     """Read a file's texts, from the columns that the model learnt from unless `--text` names others."""
-    from headtohead import intake
+    from headtohead.data import intake
 
     like = intake.ReadOptions.model_validate(card.columns)
     stream = intake.stream_texts(file, options, like)
@@ -125,14 +125,14 @@ def _texts_for(card: "Card", file: Path, options: "ReadOptions") -> "Stream":
 
 
 def _reads_learnt_columns(card: "Card", read: "ReadOptions") -> bool:
-    from headtohead.intake.names import fold
+    from headtohead.data.intake.names import fold
 
     return "text" in card.columns and fold(read.text or "") == fold(card.columns["text"])
 
 
 def _require_all_columns(card: "Card", file: Path, read: "ReadOptions") -> None:
     """Refuse to give a model one column where it learnt from several."""
-    from headtohead.models.columns import learnt_columns
+    from headtohead.inference.columns import learnt_columns
 
     joins_columns = any(len(names) > 1 for names in learnt_columns(card).values())
     if joins_columns and not _reads_learnt_columns(card, read):
@@ -144,8 +144,8 @@ def _require_all_columns(card: "Card", file: Path, read: "ReadOptions") -> None:
 
 def _warn_of_a_guess(file: Path, stream: "Stream", learnt: str | None) -> None:
     """Warn if the column that was guessed may not be the one that the model should read."""
+    from headtohead.data.intake.names import TEXT, fold
     from headtohead.data.text import shown, some
-    from headtohead.intake.names import TEXT, fold
 
     doubts = []
     # A workspace's own splits have these names, whatever the user's file had.
@@ -170,7 +170,7 @@ def _columns(stream: "Stream") -> str:
 
 
 def _print(predictions: Iterable[Record]) -> None:
-    from headtohead.intake.writing import json_line
+    from headtohead.data.intake.writing import json_line
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -201,10 +201,10 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as ONNX, check it against the original, and time both."""
-    from headtohead import intake
-    from headtohead.export.refusals import check_possible
-    from headtohead.intake.table import counted
-    from headtohead.models.card import SAMPLE, read_card
+    from headtohead.data import intake
+    from headtohead.data.intake.table import counted
+    from headtohead.inference.card import SAMPLE, read_card
+    from headtohead.inference.export.refusals import check_possible
 
     card, own = read_card(model), []
     check_possible(model, card, onnx, int8=int8)
@@ -216,7 +216,7 @@ def export(
     if card.sample:
         warn(SAMPLE)
     startup.quicken()
-    from headtohead.export import folder
+    from headtohead.inference.export import folder
 
     rows = _held_out(model, card, held_out) if int8 else None
     done = folder.export(model, card, onnx, own, int8=int8, held_out=rows)
@@ -247,12 +247,12 @@ def _held_out(model: Path, card: "Card", file: Path | None) -> "HeldOut | None":
     Without a file they are the run's test rows. A model that was trained again on all rows has learnt those,
     so the model of its first fold stands in.
     """
-    from headtohead import intake
-    from headtohead.best.gate import unlearnt
+    from headtohead.data import intake
     from headtohead.experiment.best import read_best
-    from headtohead.export.folder import HeldOut
-    from headtohead.models.card import CARD, read_card
-    from headtohead.workspace import Workspace
+    from headtohead.experiment.workspace import Workspace
+    from headtohead.inference.card import CARD, read_card
+    from headtohead.inference.export.folder import HeldOut
+    from headtohead.pipeline.best.gate import unlearnt
 
     if file:
         like = intake.ReadOptions.model_validate(card.columns)

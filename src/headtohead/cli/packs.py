@@ -31,9 +31,9 @@ def pack(
 
     Once every run is trained, it packs the winner's training on all rows.
     """
-    from headtohead.packing.archives import NOTEBOOK, PART, Target, write_pack
-    from headtohead.packing.preparing import jobs_to_pack
-    from headtohead.workspace import Workspace
+    from headtohead.experiment.workspace import Workspace
+    from headtohead.orchestration.packing.archives import NOTEBOOK, PART, Target, write_pack
+    from headtohead.orchestration.packing.preparing import jobs_to_pack
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UserError(f"{out} is not an empty folder. Name a new one.")
@@ -76,10 +76,10 @@ def merge(
     ],
 ) -> None:
     """Take a pack's results into this workspace. `dvc repro` then scores them, and trains none again."""
+    from headtohead.experiment.workspace import Workspace
     from headtohead.orchestration.access import see_own_classes
-    from headtohead.packing import archives
-    from headtohead.packing.winner import refits
-    from headtohead.workspace import Workspace
+    from headtohead.orchestration.packing import archives
+    from headtohead.orchestration.packing.winner import refits
 
     workspace, merged = Workspace(Path.cwd()), 0
     see_own_classes(workspace)

@@ -12,13 +12,13 @@ def precomputed(
     ] = None,
 ) -> None:
     """Load our runs on the papers' data into this workspace's reports and MLflow. Nothing is trained."""
+    from headtohead.experiment.settings.experiment import Experiment
+    from headtohead.experiment.workspace import Workspace
     from headtohead.files import write_text
     from headtohead.pipeline.report import write_report
     from headtohead.pipeline.track import track_precomputed
     from headtohead.precomputed import store
-    from headtohead.settings.experiment import Experiment
-    from headtohead.tracking.overview import overview
-    from headtohead.workspace import Workspace
+    from headtohead.report.tracking.overview import overview
 
     workspace = Workspace(Path.cwd())
     Experiment.read(workspace.root)  # This refuses a folder that is no workspace.

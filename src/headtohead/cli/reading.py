@@ -11,7 +11,7 @@ import typer
 from headtohead.errors import UserError
 
 if TYPE_CHECKING:
-    from headtohead.intake import ReadOptions
+    from headtohead.data.intake import ReadOptions
 
 _AS_GIVEN = (
     "task",
@@ -101,8 +101,8 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_options(given: dict[str, Any]) -> "ReadOptions":
     """Build the reading options from a command's parameters, which are given by their names."""
-    from headtohead.intake import ReadOptions
-    from headtohead.settings.base import validate
+    from headtohead.data.intake import ReadOptions
+    from headtohead.strict import validate
 
     if given["no_header"] and given["header"]:
         raise UserError("--header and --no-header contradict each other. Keep one.")

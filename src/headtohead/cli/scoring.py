@@ -41,7 +41,7 @@ def score(
     **options: Any,
 ) -> None:
     """Score predictions against the gold, from 0 to 100."""
-    from headtohead import scoring
+    from headtohead.comparing import predictions as scoring
 
     options |= {"prediction": prediction, "in_order": in_order, "answered_only": answered_only}
     scores = scoring.score(gold, predictions, labels=labels, **options)
@@ -74,7 +74,7 @@ def verdict(
     **options: Any,
 ) -> None:
     """Say whether a candidate beats a baseline, allowing for test items and seeds."""
-    from headtohead import scoring
+    from headtohead.comparing import predictions as scoring
 
     options |= {
         "prediction": prediction,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from headtohead.tracking.addresses import MLFLOW_PORT, PREFECT_PORT, Ports
+from headtohead.report.tracking.addresses import MLFLOW_PORT, PREFECT_PORT, Ports
 
 Port = Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="A port on 127.0.0.1.")]
 

@@ -45,9 +45,9 @@ def init(
     folds: Folds = None,
 ) -> None:
     """Make a workspace, in which `dvc repro` runs."""
-    from headtohead.intake.table import counted
-    from headtohead.scaffold import create
-    from headtohead.scaffold.grids import Request
+    from headtohead.data.intake.table import counted
+    from headtohead.experiment.scaffold import create
+    from headtohead.experiment.scaffold.grids import Request
 
     request = Request(study, names_in(datasets, "--datasets"), names_in(methods, "--methods"), seeds, folds)
     runs = create.init(folder, profile, request)
@@ -66,8 +66,8 @@ def add(
 
     With no option, it only brings the `steps` and `needs` of params.yaml up to date.
     """
-    from headtohead.scaffold import create
-    from headtohead.scaffold.grids import Request
+    from headtohead.experiment.scaffold import create
+    from headtohead.experiment.scaffold.grids import Request
 
     request = Request(study, names_in(datasets, "--datasets"), names_in(methods, "--methods"), seeds, folds)
     runs = create.add(Path.cwd(), request)
@@ -81,6 +81,6 @@ def add(
 def _say_next(folder: Path, runs: list[str], command: str) -> None:
     """Print how long these runs will take, where that is known, and the command that runs them."""
     from headtohead.comparing.public_sizes import forecast
-    from headtohead.workspace import Workspace
+    from headtohead.experiment.workspace import Workspace
 
     print(f"{forecast(Workspace(folder.resolve()), runs)} Next: {command}".strip())

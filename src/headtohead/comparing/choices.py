@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeVar
 from headtohead.comparing.options import Options
 from headtohead.comparing.speed import Speed
 from headtohead.data.prepared import Record
-from headtohead.tasks import get_task
+from headtohead.scoring.tasks import get_task
 
 Language = Literal["Chinese", "English", "other"]
 

@@ -12,12 +12,12 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from headtohead.comparing.choices import LADDERS, PAPERS, TOPICS_ENCODER, Choices
 from headtohead.errors import UserError, require
-from headtohead.scaffold.create import empty_params
-from headtohead.scaffold.grids import CHEAP_ROUNDS, Wanted, with_parents
-from headtohead.scaffold.lines import append, dump, extend, load
-from headtohead.scaffold.template import TEMPLATE, read_profile
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.recipes import Embedding, Network, Pretrained
+from headtohead.experiment.scaffold.create import empty_params
+from headtohead.experiment.scaffold.grids import CHEAP_ROUNDS, Wanted, with_parents
+from headtohead.experiment.scaffold.lines import append, dump, extend, load
+from headtohead.experiment.scaffold.template import TEMPLATE, read_profile
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.recipes import Embedding, Network, Pretrained
 
 
 @dataclass

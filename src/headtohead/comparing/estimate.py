@@ -9,22 +9,30 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple, Self
 
+from headtohead.baselines.linear import states
+from headtohead.baselines.linear.ridge import FEW_ROWS
 from headtohead.comparing import speed
 from headtohead.comparing.choices import spread, text_of
 from headtohead.comparing.questions import layers_of
 from headtohead.data.folds import DEV_PARTS
+from headtohead.data.intake.problems import estimate_tokens
+from headtohead.data.intake.table import counted
 from headtohead.data.prepared import Prepared, Record
 from headtohead.experiment.plan import fetched_encoders
-from headtohead.intake.problems import estimate_tokens
-from headtohead.intake.table import counted
-from headtohead.methods.linear import states
-from headtohead.methods.linear.ridge import FEW_ROWS
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.methods import SAMPLE_ENCODER
+from headtohead.experiment.settings.recipes import (
+    Embedding,
+    Finetuned,
+    LinearKind,
+    Network,
+    Reading,
+    Scratch,
+    Shared,
+)
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.slots import cores
 from headtohead.orchestration.terminal import MOST_WORKERS
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.methods import SAMPLE_ENCODER
-from headtohead.settings.recipes import Embedding, Finetuned, LinearKind, Network, Reading, Scratch, Shared
-from headtohead.workspace import Workspace
 
 TRAINING_EFFICIENCY = 0.6
 """The share of the matrix speed that training reaches: 0.4 on a fast CPU, and more on a slow one."""

@@ -15,13 +15,16 @@ from headtohead.comparing.estimate import Forecaster, Texts, expectation
 from headtohead.comparing.options import RECORD, Files, Options, asks_anew, budget_in, require_ours
 from headtohead.comparing.preparing import Proposal
 from headtohead.console import say
+from headtohead.data.intake.table import counted
 from headtohead.data.prepared import Prepared
 from headtohead.errors import HeadToHeadError, UserError
 from headtohead.experiment.best import read_best, require_released
 from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.plan import fetched_encoders
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.params import Run
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_text
-from headtohead.intake.table import counted
 from headtohead.orchestration.access import FLOW_LOCK, queued, see_own_classes
 from headtohead.orchestration.graph import CLOSING, Graph, Stage, upstream
 from headtohead.orchestration.scheduling import Scheduler
@@ -29,10 +32,7 @@ from headtohead.orchestration.terminal import scheduler_for, workers_for
 from headtohead.orchestration.workers import Workers
 from headtohead.report.advice import MEND_THE_DATA, current_best, warnings
 from headtohead.report.summary import summarise
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.params import Run
-from headtohead.tracking.overview import overview
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.overview import overview
 
 AGAIN = "The same command goes on from here."
 SOON = 90

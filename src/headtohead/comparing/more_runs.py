@@ -8,16 +8,16 @@ from headtohead.comparing.ladder import go_on
 from headtohead.console import say
 from headtohead.data.folds import ROUNDS
 from headtohead.errors import UserError
+from headtohead.experiment.scaffold import lines
+from headtohead.experiment.scaffold.grids import Wanted, with_parents
+from headtohead.experiment.scaffold.template import read_profile
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_text
 from headtohead.report.summary import MethodSummary, Pairing, Summary, duration, summarise
-from headtohead.scaffold import lines
-from headtohead.scaffold.grids import Wanted, with_parents
-from headtohead.scaffold.template import read_profile
-from headtohead.settings.base import read_yaml
-from headtohead.settings.experiment import Experiment
-from headtohead.verdicts import Question
-from headtohead.verdicts.looks import plan_looks
-from headtohead.workspace import Workspace
+from headtohead.scoring.verdicts import Question
+from headtohead.scoring.verdicts.looks import plan_looks
+from headtohead.strict import read_yaml
 
 MOST_SEEDS = 30
 """The limit on one split. By then the test rows' noise outweighs the seeds'."""

@@ -12,16 +12,16 @@ import pandas as pd
 
 from headtohead.comparing import ladder
 from headtohead.comparing.options import Files, Options, default_folder, require_ours
+from headtohead.data.intake import stream_texts
+from headtohead.data.intake.options import ReadOptions
+from headtohead.data.intake.writing import save_data
 from headtohead.errors import UserError
 from headtohead.experiment.best import read_best
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, write_text
-from headtohead.intake import stream_texts
-from headtohead.intake.writing import save_data
-from headtohead.models.model import Model, load
+from headtohead.inference.model import Model, load
 from headtohead.report.advice import warnings
 from headtohead.report.summary import Summary, summarise
-from headtohead.settings.reading import ReadOptions
-from headtohead.workspace import Workspace
 
 Data = Any
 """A path, a DataFrame, or a list of records."""

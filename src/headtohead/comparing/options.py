@@ -13,13 +13,13 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from headtohead.data.folds import MOST_FOLDS
+from headtohead.data.intake import ReadOptions
 from headtohead.errors import UserError, require
+from headtohead.experiment.settings.params import OwnFile
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, write_json
-from headtohead.intake import ReadOptions
-from headtohead.settings.base import Name, Strict, validate
-from headtohead.settings.params import OwnFile
-from headtohead.tasks import get_task
-from headtohead.workspace import Workspace
+from headtohead.scoring.tasks import get_task
+from headtohead.strict import Name, Strict, validate
 
 RECORD = "compare.json"
 MINUTES = 15

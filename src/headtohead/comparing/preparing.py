@@ -8,7 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from headtohead import intake
+from headtohead.baselines.outside.answers import matched
+from headtohead.baselines.outside.recipes import recipe_for
+from headtohead.baselines.outside.ties import Ties
 from headtohead.comparing import speed
 from headtohead.comparing.choices import (
     FOLDS,
@@ -23,22 +25,20 @@ from headtohead.comparing.estimate import Forecaster, Texts
 from headtohead.comparing.options import Files, Options, budget, note_question, note_start
 from headtohead.comparing.questions import ask, layers_of, networks, unused
 from headtohead.console import say, warn
+from headtohead.data import intake
+from headtohead.data.intake.options import NONE, ReadOptions
+from headtohead.data.intake.problems import Problem, refuse_unusable
+from headtohead.data.intake.table import counted
 from headtohead.errors import UserError
+from headtohead.experiment.scaffold.create import write_workspace
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.params import OwnFile
+from headtohead.experiment.settings.recipes import Finetuned, Network
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import sha256_of, write_text
-from headtohead.intake.problems import Problem, refuse_unusable
-from headtohead.intake.table import counted
-from headtohead.methods.outside.answers import matched
-from headtohead.methods.outside.recipes import recipe_for
-from headtohead.methods.outside.ties import Ties
 from headtohead.orchestration.terminal import Shortcuts
 from headtohead.pipeline.own_files import copies
 from headtohead.pipeline.prepare_own import write_prepared
-from headtohead.scaffold.create import write_workspace
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.params import OwnFile
-from headtohead.settings.reading import NONE, ReadOptions
-from headtohead.settings.recipes import Finetuned, Network
-from headtohead.workspace import Workspace
 
 COLUMNS = ("text", "label", "question", "id", "group")
 FEWEST_EPOCHS = 2

@@ -6,8 +6,8 @@ from dataclasses import replace
 from headtohead.comparing import speed
 from headtohead.comparing.estimate import Forecaster, Texts, in_words
 from headtohead.data.folds import DEV_PARTS
-from headtohead.settings.params import Dataset
-from headtohead.workspace import Workspace
+from headtohead.experiment.settings.params import Dataset
+from headtohead.experiment.workspace import Workspace
 
 SENTENCES, REVIEWS = [20, 38, 60, 105], [45, 95, 170, 380]
 """Tokens in a text: the mean of each quarter, the shortest texts first."""

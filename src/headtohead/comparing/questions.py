@@ -8,11 +8,11 @@ from headtohead.comparing.choices import LADDERS, LINEAR, SEEDS
 from headtohead.comparing.drafts import Draft, slug
 from headtohead.comparing.options import Options, flag
 from headtohead.errors import UserError, suggest
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.recipes import Classifier, Embedding, Network, Neural, Reading
+from headtohead.experiment.settings.training import Block
 from headtohead.report.questions import default_questions
-from headtohead.settings.base import validate
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.recipes import Classifier, Embedding, Network, Neural, Reading
-from headtohead.settings.training import Block
+from headtohead.strict import validate
 
 Pair = tuple[str, str]
 """A baseline and its candidate."""

@@ -44,7 +44,7 @@ def measure() -> Speed:
 def _measure_here() -> Speed:
     import torch
 
-    from headtohead.training.machine import DTYPES, Machine
+    from headtohead.nn.training.machine import DTYPES, Machine
 
     machine = Machine.start(deterministic=False)
     device = machine.device

@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from headtohead.errors import UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
-from headtohead.workspace import Workspace
 
 REPORT = "best.json"
 

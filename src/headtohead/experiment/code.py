@@ -17,8 +17,8 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
+from headtohead.experiment.class_sources import check_class, current_name, is_installed, parse, source_of
 from headtohead.files import digest, read_json, write_json
-from headtohead.plugins.sources import check_class, is_installed, parse, source_of
 
 OURS = "headtohead"
 PACKAGE = Path(__file__).parents[1]
@@ -34,9 +34,9 @@ class Part(NamedTuple):
 PARTS = {
     # Stages. A step's module has a `make`.
     "prepare": Part("pipeline.prepare", "30c17904ae6514fd"),
-    "phrases": Part("methods.phrases.stage", "22f6573d1fb499e8"),
-    "tokenizers": Part("methods.vocabularies.stage", "5d39f3788f800fb9"),
-    "clauses": Part("methods.clauses.stage", "4a333559dff87678"),
+    "phrases": Part("papers.stop_phrases.phrases.stage", "22f6573d1fb499e8"),
+    "tokenizers": Part("papers.stop_phrases.vocabularies.stage", "5d39f3788f800fb9"),
+    "clauses": Part("papers.clause_complexes.clauses.stage", "4a333559dff87678"),
     "thresholds": Part("pipeline.thresholds", "40199d4411d93180"),
     "evaluate": Part("pipeline.evaluate", "47294a1c28aad75b"),
     # Stages that call a trainer. While their revision is empty, they add nothing to a fingerprint.
@@ -44,24 +44,24 @@ PARTS = {
     "tune": Part("pipeline.tune", ""),
     "parser stage": Part("pipeline.steps", ""),
     # Kinds of model. Each module has a `train`.
-    "neural": Part("methods.multilabel.neural", "e2a9bd6dc351debf"),
-    "blend": Part("methods.linear.blend", "2"),
-    "classifier": Part("methods.classify.pretrained", "0d3b3061521f1ec7"),
-    "scratch": Part("methods.classify.scratch", "37d62eb558d02545"),
-    "reader": Part("methods.qa.training", "2799c059e84b1660"),
-    "parser": Part("methods.clauses.training", "781da90f1b1864fc"),
-    "linear": Part("methods.linear.training", "2"),
-    "frozen": Part("methods.linear.training", "2"),
-    "finetuned": Part("methods.linear.finetuned", "3"),
-    "linear on qa": Part("methods.qa.overlap", "288384f13496c126"),
-    "answers": Part("methods.outside.answers"),
-    "estimator": Part("methods.outside.estimator", "3"),
+    "neural": Part("papers.case_factors.neural", "e2a9bd6dc351debf"),
+    "blend": Part("baselines.linear.blend", "2"),
+    "classifier": Part("papers.stop_phrases.classifiers.pretrained", "0d3b3061521f1ec7"),
+    "scratch": Part("papers.stop_phrases.classifiers.scratch", "37d62eb558d02545"),
+    "reader": Part("papers.clause_complexes.readers.training", "2799c059e84b1660"),
+    "parser": Part("papers.clause_complexes.clauses.training", "781da90f1b1864fc"),
+    "linear": Part("baselines.linear.training", "2"),
+    "frozen": Part("baselines.linear.training", "2"),
+    "finetuned": Part("baselines.linear.finetuned", "3"),
+    "linear on qa": Part("papers.clause_complexes.readers.overlap", "288384f13496c126"),
+    "answers": Part("baselines.outside.answers"),
+    "estimator": Part("baselines.outside.estimator", "3"),
     # Encoders that settings name as a class.
-    "cnn": Part("encoders.cnn", "1e91adfeb2d962b5"),
-    "bilstm": Part("encoders.bilstm", "7303c290a8e76967"),
+    "cnn": Part("papers.case_factors.cnn", "1e91adfeb2d962b5"),
+    "bilstm": Part("papers.case_factors.bilstm", "7303c290a8e76967"),
 }
 
-SUMMARIES = {"best": "best.stage", "report": "pipeline.report"}
+SUMMARIES = {"best": "pipeline.best.stage", "report": "pipeline.report"}
 """Stages that no result depends on. They run again after any change to their code."""
 
 STAGES = ("prepare", "thresholds", "evaluate", *SUMMARIES)
@@ -71,11 +71,11 @@ PLUMBING = (
     "console",
     "errors",
     "files",
-    "workspace",
-    "settings.base",
-    "settings.experiment",
-    "settings.stored",
-    "settings.wiring",
+    "experiment.workspace",
+    "strict",
+    "experiment.settings.experiment",
+    "stored",
+    "experiment.settings.wiring",
     "version",
     "experiment.code",
     "experiment.plan",
@@ -153,7 +153,7 @@ def of_training(model: str, task: str, classes: list[str], *, tuned: bool = Fals
     """
     versions = [_version(kind_of(model, task))]
     ours = {module_of(part): part for part in PARTS}
-    for name in classes:
+    for name in map(current_name, classes):
         check_class(name)
         module = name.partition(":")[0]
         versions.append(_version(ours[module]) if module in ours else _digest(module))

@@ -14,13 +14,13 @@ from headtohead.experiment.plan import (
     make_step_plan,
     result_fingerprint,
 )
+from headtohead.experiment.settings.params import Run
+from headtohead.experiment.settings.wiring import steps_before
 from headtohead.experiment.trained import TrainedCard
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
-from headtohead.metrics.decision import Decision
-from headtohead.metrics.tagging import PhraseFigures
-from headtohead.settings.params import Run
-from headtohead.settings.wiring import steps_before
-from headtohead.workspace import Workspace
+from headtohead.scoring.decision import Decision
+from headtohead.scoring.tagging import PhraseFigures
 
 Status = Literal["done", "outdated", "not run", "failed", "stale", "missing"]
 

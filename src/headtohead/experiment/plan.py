@@ -16,10 +16,9 @@ from headtohead.data.sources import TREEBANKS
 from headtohead.data.text import first_bytes
 from headtohead.errors import UserError
 from headtohead.experiment import code
-from headtohead.files import digest, read_json, sha256_of
-from headtohead.settings.methods import EncoderSource, Phrases, Vocabulary
-from headtohead.settings.params import RunKey
-from headtohead.settings.recipes import (
+from headtohead.experiment.settings.methods import EncoderSource, Phrases, Vocabulary
+from headtohead.experiment.settings.params import RunKey
+from headtohead.experiment.settings.recipes import (
     Answers,
     ClauseLabels,
     Embedding,
@@ -32,10 +31,11 @@ from headtohead.settings.recipes import (
     fused_layers,
     names_a_class,
 )
-from headtohead.settings.stored import Stored
-from headtohead.settings.training import Training
-from headtohead.settings.wiring import Step, check_wiring, is_tuned, parser_seed
-from headtohead.workspace import Workspace
+from headtohead.experiment.settings.training import Training
+from headtohead.experiment.settings.wiring import Step, check_wiring, is_tuned, parser_seed
+from headtohead.experiment.workspace import Workspace
+from headtohead.files import digest, read_json, sha256_of
+from headtohead.stored import Stored
 
 
 class Fetched(BaseModel):

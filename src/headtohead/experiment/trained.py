@@ -21,10 +21,10 @@ from safetensors.numpy import load_file
 
 from headtohead.data.prepared import Marks, Prepared, Record, labels_of, to_marks
 from headtohead.experiment.plan import Plan, encoder_place
+from headtohead.experiment.settings.methods import SAMPLE_ENCODER
+from headtohead.experiment.settings.training import Hardware, Training
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
-from headtohead.settings.methods import SAMPLE_ENCODER
-from headtohead.settings.training import Hardware, Training
-from headtohead.workspace import Workspace
 
 Outputs = dict[str, NDArray[Any]]
 """`scores` [items, labels], and what else the model gives, such as `generated` [items, labels]."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from headtohead.errors import UserError
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
 
 NEEDED = ("params.yaml", "methods.yaml", "dvc.yaml")
 FLOW_LOCK = "flow.lock"

@@ -4,11 +4,11 @@ import re
 import string
 from collections.abc import Iterator
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
 from headtohead.orchestration.scheduling import Progress
-from headtohead.tracking.status import Status, Verdict, read_status
-from headtohead.verdicts.wording import bounds, signed
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.status import Status, Verdict, read_status
+from headtohead.scoring.verdicts.wording import bounds, signed
 
 COLUMNS = ("data set", "candidate", "baseline", "metric", "difference", "interval", "verdict")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from headtohead.scaffold.template import TEMPLATE
+from headtohead.experiment.scaffold.template import TEMPLATE
 
 SHELL_SIGNS = "$`|&;<>*?~(\n"
 WITHOUT_STARTUP_FILES = {"bash": ["--norc"], "zsh": ["--no-rcs"], "fish": ["--no-config"]}

@@ -17,9 +17,9 @@ from prefect.client.schemas.objects import ConcurrencyLimitConfig
 from prefect.exceptions import ObjectNotFound, TerminationSignal
 from prefect.runner import Runner
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.flow_runs import close_killed
 from headtohead.orchestration.servers import SERVING
-from headtohead.workspace import Workspace
 
 DESCRIPTION = "Does what `dvc repro` does in"
 CHECK_SECONDS = 15

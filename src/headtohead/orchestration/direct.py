@@ -17,11 +17,11 @@ from prefect.settings import get_current_settings, temporary_settings
 
 from headtohead.console import say
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration import servers
 from headtohead.orchestration.access import queued
 from headtohead.orchestration.processes import terminated_like_ctrl_c
-from headtohead.tracking.addresses import address, running
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.addresses import address, running
 
 
 def run(flow: Flow[..., Any], workspace: Workspace) -> None:

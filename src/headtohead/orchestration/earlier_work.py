@@ -1,9 +1,9 @@
 """Notes that earlier releases didn't keep, taken from their files before the pipeline replaces those."""
 
-from headtohead.best.history import note_installed_gold
+from headtohead.experiment.workspace import Workspace
+from headtohead.pipeline.best.history import note_installed_gold
 from headtohead.pipeline.tying import tie_scored_answers
 from headtohead.report.looks import note_earlier_report
-from headtohead.workspace import Workspace
 
 
 def note_earlier_work(workspace: Workspace) -> None:

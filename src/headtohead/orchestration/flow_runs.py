@@ -22,8 +22,8 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.access import FLOW_LOCK, queued
-from headtohead.workspace import Workspace
 
 MARKS = "flows"
 """The folder in `.headtohead` where each flow leaves a mark, which it keeps locked while it lives."""

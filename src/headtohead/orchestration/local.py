@@ -8,6 +8,7 @@ from pathlib import Path
 from headtohead.console import say
 from headtohead.errors import HeadToHeadError, UserError, explained
 from headtohead.experiment.plan import make_plan
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
 from headtohead.orchestration.access import see_own_classes
 from headtohead.orchestration.commands import run_command
@@ -17,7 +18,6 @@ from headtohead.orchestration.repository import Repository
 from headtohead.orchestration.scheduling import PlaceToRun
 from headtohead.orchestration.workers import Workers
 from headtohead.pipeline.unprepared import leave_out
-from headtohead.workspace import Workspace
 
 AFTER_TRAINING = ("thresholds", "evaluate")
 

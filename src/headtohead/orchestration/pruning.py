@@ -12,16 +12,16 @@ from typing import Any, NoReturn
 from filelock import FileLock, Timeout
 from ruamel.yaml import YAML, YAMLError
 
-from headtohead.best.history import History
+from headtohead.baselines.linear import states
 from headtohead.console import warn
 from headtohead.errors import UserError
+from headtohead.experiment.settings.wiring import FOLDERS
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import replacing
-from headtohead.methods.linear import states
 from headtohead.orchestration.access import FLOW_LOCK, require_workspace
 from headtohead.orchestration.repository import Repository
-from headtohead.settings.wiring import FOLDERS
-from headtohead.tracking.purging import purge
-from headtohead.workspace import Workspace
+from headtohead.pipeline.best.history import History
+from headtohead.report.tracking.purging import purge
 
 DISPOSABLE = ("prepare", *FOLDERS, "train", "thresholds", "evaluate")
 """The stages whose outputs may go. That of `download` may be the user's only copy of their data."""

@@ -10,6 +10,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
 from headtohead.errors import UserError, explained
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.access import require_workspace
 from headtohead.orchestration.artifact import markdown
 from headtohead.orchestration.flow_runs import exclusive
@@ -18,8 +19,7 @@ from headtohead.orchestration.selection import Filters, chosen_runs, chosen_stag
 from headtohead.orchestration.slots import share_out
 from headtohead.orchestration.tasks import InFlow, hide_our_tracebacks
 from headtohead.orchestration.workers import Workers
-from headtohead.tracking.status import status_path
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.status import status_path
 
 
 def reproduce(root: Path, filters: Filters, parallel: int, scheduler: str) -> None:

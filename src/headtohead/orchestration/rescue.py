@@ -11,11 +11,11 @@ from typing import Any
 import yaml
 
 from headtohead.console import warn
+from headtohead.experiment.settings.wiring import FOLDERS
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import WRITTEN, files_in, unused_name
 from headtohead.pipeline import review_file
 from headtohead.pipeline.own_files import rescue
-from headtohead.settings.wiring import FOLDERS
-from headtohead.workspace import Workspace
 
 STAGES = ("prepare", *FOLDERS, "train", "evaluate")
 UNCACHED = ("reports/tables", "reports/studies")

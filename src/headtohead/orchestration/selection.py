@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from headtohead.data.sources import SOURCES
 from headtohead.errors import UserError, require
+from headtohead.experiment.scaffold.template import read_profile
+from headtohead.experiment.settings.experiment import Experiment
 from headtohead.orchestration.graph import CLOSING, Graph, upstream
-from headtohead.scaffold.template import read_profile
-from headtohead.settings.experiment import Experiment
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ import httpx
 
 from headtohead.console import warn
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.processes import GRACE_SECONDS, guarded, module
-from headtohead.tracking.addresses import HOST, KEY_VARIABLE, address, secret
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.addresses import HOST, KEY_VARIABLE, address, secret
 
 START_SECONDS = 300
 """A first start builds a database, perhaps on a machine that is busy training."""

@@ -6,7 +6,7 @@ import subprocess
 
 from joblib import cpu_count  # type: ignore[import-untyped, unused-ignore]
 
-from headtohead.settings.training import Hardware
+from headtohead.experiment.settings.training import Hardware
 from headtohead.startup import THREAD_VARIABLES
 
 CORES_PER_RUN = 4

@@ -9,11 +9,11 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Cancelled, Completed
 
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.graph import Stage
 from headtohead.orchestration.local import Local
 from headtohead.orchestration.processes import StageStopped, Transient
 from headtohead.orchestration.workers import Workers
-from headtohead.workspace import Workspace
 
 RETRY_SECONDS = [1.0, 5.0]
 """The pauses before the second and third tries. They are short, since a cancelled flow sits them out."""

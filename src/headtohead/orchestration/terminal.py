@@ -16,6 +16,8 @@ from headtohead import startup
 from headtohead.console import say
 from headtohead.errors import reported
 from headtohead.experiment import code
+from headtohead.experiment.settings.recipes import Finetuned, Network
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.access import FLOW_LOCK, queued
 from headtohead.orchestration.graph import Stage, upstream
 from headtohead.orchestration.local import AFTER_TRAINING, Local
@@ -24,8 +26,6 @@ from headtohead.orchestration.scheduling import Scheduler
 from headtohead.orchestration.slots import cards_for, cores, has_apples_gpu
 from headtohead.orchestration.tiny import is_tiny
 from headtohead.orchestration.workers import Workers
-from headtohead.settings.recipes import Finetuned, Network
-from headtohead.workspace import Workspace
 
 MOST_WORKERS = 4
 """Each holds the data set in its memory."""

@@ -2,8 +2,8 @@
 
 import os
 
-from headtohead.settings.experiment import Experiment, source_of
-from headtohead.settings.methods import SAMPLE_ENCODER
+from headtohead.experiment.settings.experiment import Experiment, source_of
+from headtohead.experiment.settings.methods import SAMPLE_ENCODER
 from headtohead.startup import THREAD_VARIABLES
 
 

@@ -12,19 +12,19 @@ from pathlib import Path
 
 from headtohead.console import say, warn
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration import servers
 from headtohead.orchestration.access import require_workspace, see_own_classes
 from headtohead.orchestration.processes import terminated_like_ctrl_c
 from headtohead.pipeline.unprepared import unreadable
 from headtohead.report.summary import summarise
-from headtohead.tracking.addresses import Ports, address, claimed
-from headtohead.tracking.entries import entries
-from headtohead.tracking.links import lasting_path, printed_links
-from headtohead.tracking.status import Link
-from headtohead.tracking.store import identity, opened, own_server, printable
-from headtohead.tracking.studies import studies
-from headtohead.tracking.sync import sync
-from headtohead.workspace import Workspace
+from headtohead.report.tracking.addresses import Ports, address, claimed
+from headtohead.report.tracking.entries import entries
+from headtohead.report.tracking.links import lasting_path, printed_links
+from headtohead.report.tracking.status import Link
+from headtohead.report.tracking.store import identity, opened, own_server, printable
+from headtohead.report.tracking.studies import studies
+from headtohead.report.tracking.sync import sync
 
 
 def serve(folder: Path, ports: Ports) -> None:

@@ -20,8 +20,8 @@ from starlette.websockets import WebSocketClose
 
 from headtohead import startup
 from headtohead.errors import HeadToHeadError
-from headtohead.tracking.addresses import HOST, KEY_VARIABLE, secret
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
+from headtohead.report.tracking.addresses import HOST, KEY_VARIABLE, secret
 
 COOKIE_SECONDS = 90 * 24 * 3600
 UNCACHED = {"Cache-Control": "no-store"}
@@ -114,8 +114,8 @@ def mlflow_app(root: Path) -> ASGIApp:
     from mlflow.server import constants
 
     from headtohead.pipeline.staleness import why_report_is_stale
-    from headtohead.tracking.links import CLASSIC, all_links, lasting_path
-    from headtohead.tracking.store import VARIABLE, opened_at, tracking_uri
+    from headtohead.report.tracking.links import CLASSIC, all_links, lasting_path
+    from headtohead.report.tracking.store import VARIABLE, opened_at, tracking_uri
 
     # Read now, since MLflow's server will set the variable itself, to the workspace's own store.
     users_store = os.environ.get(VARIABLE)

@@ -6,8 +6,8 @@ from headtohead.data.folds import ROUNDS, Place, deal, split_of
 from headtohead.data.groups import COPIES, group_key, text_key
 from headtohead.data.records import SPLITS, Record, labels_of
 from headtohead.errors import UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, read_json, write_json
-from headtohead.workspace import Workspace
 
 
 def deal_folds(

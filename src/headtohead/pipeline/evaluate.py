@@ -10,14 +10,14 @@ from headtohead.errors import UserError
 from headtohead.experiment.outcomes import LabelScore, Result
 from headtohead.experiment.plan import result_fingerprint
 from headtohead.experiment.trained import Outputs, TrainedCard, predictions_in, read_card, read_outputs
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, read_json, updating_folder, write_json, write_jsonl, write_text
-from headtohead.metrics.decision import Decision
-from headtohead.metrics.multilabel import per_label
-from headtohead.metrics.qa import answers_of
-from headtohead.metrics.tagging import phrase_figures
-from headtohead.metrics.task import Floats
-from headtohead.tasks import get_task
-from headtohead.workspace import Workspace
+from headtohead.scoring.decision import Decision
+from headtohead.scoring.multilabel import per_label
+from headtohead.scoring.qa import answers_of
+from headtohead.scoring.tagging import phrase_figures
+from headtohead.scoring.task import Floats
+from headtohead.scoring.tasks import get_task
 
 
 def evaluate(workspace: Workspace, name: str) -> None:

@@ -3,15 +3,15 @@
 from headtohead.console import warn
 from headtohead.data import download, sample, sample_questions, sample_reviews
 from headtohead.data.sources import SOURCES, TREEBANKS
-from headtohead.encoders import fetch
 from headtohead.errors import Unavailable
 from headtohead.experiment.plan import fetched_encoders
+from headtohead.experiment.settings.experiment import source_of
+from headtohead.experiment.settings.params import OwnFile
+from headtohead.experiment.settings.recipes import Embedding
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
+from headtohead.nn.encoders import fetch
 from headtohead.pipeline import own_files
-from headtohead.settings.experiment import source_of
-from headtohead.settings.params import OwnFile
-from headtohead.settings.recipes import Embedding
-from headtohead.workspace import Workspace
 
 GENERATORS = {"multilabel": sample.write, "classify": sample_reviews.write, "qa": sample_questions.write}
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from headtohead.console import warn
 from headtohead.data.text import first_bytes
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.settings.params import OwnFile
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, replacing, sha256_of, unused_name, write_json
-from headtohead.settings.params import OwnFile
-from headtohead.workspace import Workspace
 
 QUIET_SECONDS = 1.0
 """A file that changed more recently than this may be half written."""

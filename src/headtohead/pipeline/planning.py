@@ -5,17 +5,17 @@ import shutil
 from collections import defaultdict
 
 from headtohead.console import say, warn
+from headtohead.data.intake.table import counted
 from headtohead.errors import UserError
 from headtohead.experiment import code
 from headtohead.experiment.outcomes import is_outdated
 from headtohead.experiment.plan import Plan, fetched_encoders, make_plan, make_step_plan
+from headtohead.experiment.scaffold.template import note_first_datasets
+from headtohead.experiment.settings.recipes import Reading
+from headtohead.experiment.settings.wiring import all_steps, check_wiring
 from headtohead.experiment.trained import read_card
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
-from headtohead.intake.table import counted
-from headtohead.scaffold.template import note_first_datasets
-from headtohead.settings.recipes import Reading
-from headtohead.settings.wiring import all_steps, check_wiring
-from headtohead.workspace import Workspace
 
 BYTES_PER_WEIGHT = 4
 BYTES_PER_RUN = 5e6

@@ -10,11 +10,11 @@ from headtohead.data.prepared import DatasetCard, write_folds, write_splits
 from headtohead.data.records import SPLITS, Record
 from headtohead.data.sources import SOURCES
 from headtohead.errors import UserError
+from headtohead.experiment.settings.params import Dataset, OwnFile
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, read_jsonl, replacing_folder, write_json
 from headtohead.pipeline.dealing import deal_folds
 from headtohead.pipeline.prepare_own import prepare_own
-from headtohead.settings.params import Dataset, OwnFile
-from headtohead.workspace import Workspace
 
 READERS = {
     "cail": cail.read,

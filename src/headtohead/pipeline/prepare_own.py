@@ -5,19 +5,19 @@ from pathlib import Path
 
 from headtohead.console import say, warn
 from headtohead.data.groups import LETTER_RUNS, WHOLE_WORDS, group_key
+from headtohead.data.intake.problems import Problem, find_problems, label_counts, refuse_unusable
+from headtohead.data.intake.splitting import Dataset, read_dataset
 from headtohead.data.prepared import DatasetCard, write_folds, write_splits
 from headtohead.data.records import SPLITS
 from headtohead.errors import UserError
+from headtohead.experiment.scaffold.earlier import earlier_datasets
+from headtohead.experiment.scaffold.template import first_datasets
+from headtohead.experiment.settings.experiment import source_of
+from headtohead.experiment.settings.params import OwnFile
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import replacing_folder, write_json
-from headtohead.intake.problems import Problem, find_problems, label_counts, refuse_unusable
-from headtohead.intake.splitting import Dataset, read_dataset
 from headtohead.pipeline.dealing import deal_folds
 from headtohead.pipeline.own_files import copies
-from headtohead.scaffold.earlier import earlier_datasets
-from headtohead.scaffold.template import first_datasets
-from headtohead.settings.experiment import source_of
-from headtohead.settings.params import OwnFile
-from headtohead.workspace import Workspace
 
 
 def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from headtohead.console import say
+from headtohead.experiment.settings.experiment import has_ready_split
+from headtohead.experiment.settings.wiring import needs_of
 from headtohead.experiment.trained import Chosen, Refit, read_card, spec_for
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, link_tree
 from headtohead.pipeline.trainers import run_trainer
-from headtohead.settings.experiment import has_ready_split
-from headtohead.settings.wiring import needs_of
-from headtohead.workspace import Workspace
 
 
 def on_all_rows(workspace: Workspace, run: str, chosen: Sequence[Chosen]) -> Refit:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from headtohead.experiment.best import REPORT, Best
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import updating_folder, write_json, write_text
 from headtohead.pipeline.review_file import write_review
 from headtohead.pipeline.staleness import note_report_inputs
@@ -13,7 +14,6 @@ from headtohead.report.parts import Table
 from headtohead.report.review import Suspect
 from headtohead.report.score_files import score_files
 from headtohead.report.summary import Summary, summarise
-from headtohead.workspace import Workspace
 
 
 def report(workspace: Workspace) -> None:

@@ -5,8 +5,8 @@ from itertools import chain, count
 from pathlib import Path
 
 from headtohead.console import say
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, write_json, write_text
-from headtohead.workspace import Workspace
 
 NAME = "review.csv"
 

@@ -9,12 +9,12 @@ import filecmp
 from headtohead.errors import UserError
 from headtohead.experiment.best import REPORT
 from headtohead.experiment.plan import read_plan
+from headtohead.experiment.settings.params import OwnFile
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, read_json, sha256_of, write_json
 from headtohead.pipeline.own_files import copies, sources
 from headtohead.pipeline.tying import answer_runs
-from headtohead.settings.base import read_yaml
-from headtohead.settings.params import OwnFile
-from headtohead.workspace import Workspace
+from headtohead.strict import read_yaml
 
 NOTE = "report.json"
 

@@ -7,12 +7,12 @@ from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
 from headtohead.experiment import code
 from headtohead.experiment.plan import Plan, encoder_place, read_step_plan, require_as_planned
+from headtohead.experiment.settings.wiring import FOLDERS, Step, all_steps, steps_before
 from headtohead.experiment.trained import spec_for
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, replacing_folder, write_text
 from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer
 from headtohead.pipeline.tune import tune
-from headtohead.settings.wiring import FOLDERS, Step, all_steps, steps_before
-from headtohead.workspace import Workspace
 
 UNNEEDED = "No run needs this step. `headtohead add` removes its line."
 

@@ -5,11 +5,11 @@ import shutil
 from headtohead.errors import UserError
 from headtohead.experiment.plan import decision_fingerprint
 from headtohead.experiment.trained import held_out_splits, read_card, scores_and_gold
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
-from headtohead.methods.deciding import decide
-from headtohead.metrics.decision import HIGHEST, Decision
-from headtohead.tasks import get_task
-from headtohead.workspace import Workspace
+from headtohead.scoring.deciding import decide
+from headtohead.scoring.decision import HIGHEST, Decision
+from headtohead.scoring.tasks import get_task
 
 
 def write_decision(workspace: Workspace, name: str) -> None:

@@ -9,21 +9,21 @@ from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.experiment.best import readable_best, require_released
 from headtohead.experiment.outcomes import Outcome
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, files_in, read_json, write_json
 from headtohead.pipeline.unprepared import require_answers, require_prepared, unreadable
 from headtohead.report.advice import current_best, warnings
 from headtohead.report.summary import Summary, summarise
-from headtohead.tracking.addresses import MLFLOW_PORT, running
-from headtohead.tracking.best_model import log_best
-from headtohead.tracking.entries import ExperimentEntries, entries
-from headtohead.tracking.links import precomputed_mark, printed_links
-from headtohead.tracking.overview import overview, status
-from headtohead.tracking.status import Link
-from headtohead.tracking.store import VARIABLE, opened, own_server
-from headtohead.tracking.studies import StudyPage, studies
-from headtohead.tracking.sync import Changes, sync
+from headtohead.report.tracking.addresses import MLFLOW_PORT, running
+from headtohead.report.tracking.best_model import log_best
+from headtohead.report.tracking.entries import ExperimentEntries, entries
+from headtohead.report.tracking.links import precomputed_mark, printed_links
+from headtohead.report.tracking.overview import overview, status
+from headtohead.report.tracking.status import Link
+from headtohead.report.tracking.store import VARIABLE, opened, own_server
+from headtohead.report.tracking.studies import StudyPage, studies
+from headtohead.report.tracking.sync import Changes, sync
 from headtohead.version import __version__
-from headtohead.workspace import Workspace
 
 
 def track(workspace: Workspace) -> None:

@@ -7,14 +7,14 @@ from safetensors.numpy import save_file
 
 from headtohead.console import say
 from headtohead.experiment.plan import edits_behind, fetched_encoders, read_plan, require_as_planned
+from headtohead.experiment.settings.wiring import needs_of, steps_before
 from headtohead.experiment.trained import Origin, Trained, TrainedCard, is_trained_as, read_card, spec_for
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, replacing_folder, write_json
+from headtohead.nn.training.launch import launched
 from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer
 from headtohead.pipeline.tune import read_tuning
-from headtohead.settings.wiring import needs_of, steps_before
-from headtohead.training.launch import launched
 from headtohead.version import __version__
-from headtohead.workspace import Workspace
 
 
 def train(workspace: Workspace, name: str) -> None:

@@ -10,9 +10,9 @@ from headtohead.console import say
 from headtohead.experiment import code
 from headtohead.experiment.plan import Plan
 from headtohead.experiment.trained import Trained, TrainingSpec
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
-from headtohead.training.launch import launch, launched
-from headtohead.workspace import Workspace
+from headtohead.nn.training.launch import launch, launched
 
 SIGNALLED = 128
 """Exit codes from here on mean that a run was asked to stop, which is no failure."""

@@ -7,11 +7,11 @@ from pathlib import Path
 from headtohead.console import say, warn
 from headtohead.errors import HeadToHeadError, TrainingDiverged
 from headtohead.experiment.plan import Plan
+from headtohead.experiment.settings.wiring import Step
 from headtohead.experiment.trained import Trial, Tuning, spec_for
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, write_json
 from headtohead.pipeline.trainers import run_trainer
-from headtohead.settings.wiring import Step
-from headtohead.workspace import Workspace
 
 
 def read_tuning(folder: Path) -> Tuning:

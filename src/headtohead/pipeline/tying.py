@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
+from headtohead.baselines.outside.answers import matched_in
 from headtohead.errors import UserError
+from headtohead.experiment.settings.recipes import Answers
 from headtohead.experiment.trained import read_card
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import sha256_of
-from headtohead.methods.outside.answers import matched_in
-from headtohead.settings.recipes import Answers
-from headtohead.workspace import Workspace
 
 
 def tie_answers(workspace: Workspace) -> None:

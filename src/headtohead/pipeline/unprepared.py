@@ -7,10 +7,10 @@ from headtohead.console import warn
 from headtohead.data.prepared import DatasetCard
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import Outcome
+from headtohead.experiment.settings.experiment import source_of
+from headtohead.experiment.settings.recipes import Answers
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import replacing_folder, write_json, write_text
-from headtohead.settings.experiment import source_of
-from headtohead.settings.recipes import Answers
-from headtohead.workspace import Workspace
 
 ERROR = "error.txt"
 

@@ -8,9 +8,15 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from headtohead.console import say, warn
+from headtohead.experiment.scaffold.template import (
+    FIRST_DATASETS,
+    ORIGINALS,
+    TEMPLATE,
+    first_datasets,
+    pipeline_files,
+)
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, link_tree, read_json, replacing_folder, write_json, write_text
-from headtohead.scaffold.template import FIRST_DATASETS, ORIGINALS, TEMPLATE, first_datasets, pipeline_files
-from headtohead.workspace import Workspace
 
 FIRST_ORIGINALS = Path(__file__).with_name("first_originals.json")
 """For workspaces of the first release, which kept no originals of their own."""

@@ -6,10 +6,10 @@ from pathlib import Path
 import typer
 
 from headtohead.errors import reported
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_text
 from headtohead.precomputed import store
 from headtohead.precomputed.pages import refreshed
-from headtohead.workspace import Workspace
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

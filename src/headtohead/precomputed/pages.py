@@ -11,7 +11,7 @@ from statistics import fmean
 from headtohead.report.cells import heading
 from headtohead.report.shared_folds import on_shared_folds
 from headtohead.report.summary import MethodSummary, Pairing, Summary
-from headtohead.verdicts.wording import bounds, signed
+from headtohead.scoring.verdicts.wording import bounds, signed
 
 MARKED = re.compile(r"<!-- (.*?) -->.*?<!-- end -->", re.DOTALL)
 

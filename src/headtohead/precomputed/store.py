@@ -17,18 +17,18 @@ from headtohead.data.prepared import DatasetCard
 from headtohead.errors import UserError, require
 from headtohead.experiment.outcomes import Outcome, Result, outcomes
 from headtohead.experiment.plan import fetched_encoders, make_plan
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import replacing, write_text
 from headtohead.report import looks
 from headtohead.report.counting import counts_of
 from headtohead.report.curves import loss_curve
 from headtohead.report.looks import Shown
 from headtohead.report.summary import Summary, summary_of
-from headtohead.settings.base import read_yaml
-from headtohead.settings.experiment import Experiment
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, RunCounts
-from headtohead.verdicts.counts import Ints
-from headtohead.workspace import Workspace
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, RunCounts
+from headtohead.scoring.verdicts.counts import Ints
+from headtohead.strict import read_yaml
 
 STUDIES = Path(__file__).parent / "studies"
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from headtohead.experiment.best import Best, read_best
+from headtohead.experiment.workspace import Workspace
 from headtohead.report.blind import no_better_than_blind
 from headtohead.report.summary import MethodSummary, Pairing, Summary
-from headtohead.verdicts import Comparison
-from headtohead.workspace import Workspace
+from headtohead.scoring.verdicts import Comparison
 
 MUCH_CHEAPER = 5
 """An equivalent method is recommended in the best one's place if it is so many times as fast."""

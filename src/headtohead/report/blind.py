@@ -9,8 +9,8 @@ import numpy as np
 
 from headtohead.data.prepared import DatasetCard
 from headtohead.data.text import shown, some
-from headtohead.verdicts import DatasetCounts, RunCounts, compare, wording
-from headtohead.verdicts.resampling import resample_counts
+from headtohead.scoring.verdicts import DatasetCounts, RunCounts, compare, wording
+from headtohead.scoring.verdicts.resampling import resample_counts
 
 Answer = tuple[str, ...]
 """A row's labels."""

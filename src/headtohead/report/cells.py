@@ -4,11 +4,11 @@ from collections.abc import Callable
 from statistics import fmean, stdev
 
 from headtohead.experiment.outcomes import Result
+from headtohead.experiment.settings.recipes import Embedding
 from headtohead.report.parts import Cell, Column
 from headtohead.report.summary import MethodSummary, duration, short_number
-from headtohead.settings.recipes import Embedding
-from headtohead.verdicts import Comparison, Unseen
-from headtohead.verdicts.wording import signed
+from headtohead.scoring.verdicts import Comparison, Unseen
+from headtohead.scoring.verdicts.wording import signed
 
 TIME = "Time"
 ITEMS_ONLY = "interval over items only"

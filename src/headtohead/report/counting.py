@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from headtohead.data.folds import split_of
 from headtohead.data.prepared import Prepared, Record
 from headtohead.experiment.outcomes import Outcome
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, RunCounts, groups_of
-from headtohead.verdicts.counts import Ints
-from headtohead.workspace import Workspace
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, RunCounts, groups_of
+from headtohead.scoring.verdicts.counts import Ints
 
 PREDICTIONS = "predictions.jsonl"
 

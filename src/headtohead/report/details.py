@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.best import Best
-from headtohead.models.confidence import read_curve
+from headtohead.experiment.settings.training import question_room
+from headtohead.experiment.workspace import Workspace
+from headtohead.inference.confidence import read_curve
 from headtohead.report import cells, figures
 from headtohead.report.advice import Advice
 from headtohead.report.counting import HeldOutRows
@@ -18,9 +20,7 @@ from headtohead.report.review import Suspect, suspects
 from headtohead.report.slices import slice_tables
 from headtohead.report.summary import MethodSummary, Pairing, Summary
 from headtohead.report.tables import scores_table
-from headtohead.settings.training import question_room
-from headtohead.tasks import get_task
-from headtohead.workspace import Workspace
+from headtohead.scoring.tasks import get_task
 
 
 @dataclass(frozen=True)

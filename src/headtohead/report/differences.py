@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from headtohead.experiment.settings.training import Training
 from headtohead.report.summary import MethodSummary
-from headtohead.settings.training import Training
 
 
 def noted_encoder(method: MethodSummary, wanted: str | None) -> str:

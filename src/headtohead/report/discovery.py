@@ -6,10 +6,10 @@
 import pkgutil
 from importlib import import_module
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.report import studies
 from headtohead.report.parts import Section
 from headtohead.report.summary import Summary
-from headtohead.workspace import Workspace
 
 
 def study_sections(workspace: Workspace, summary: Summary) -> list[Section]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from headtohead.data.prepared import Prepared, labels_of
 from headtohead.data.records import Record
-from headtohead.metrics.qa import normalise
 from headtohead.report.counting import HeldOutRows
 from headtohead.report.labels import label_titles
 from headtohead.report.summary import MethodSummary
+from headtohead.scoring.qa import normalise
 
 SHOWN = 4
 LONGEST_TEXT = 400

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from headtohead.intake.writing import inert
+from headtohead.data.intake.writing import inert
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MADE_UP
 

@@ -6,7 +6,7 @@ from headtohead.data.prepared import DatasetCard
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MethodSummary
-from headtohead.verdicts import DatasetCounts
+from headtohead.scoring.verdicts import DatasetCounts
 
 CONFUSIONS = 10
 

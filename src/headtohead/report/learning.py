@@ -13,20 +13,20 @@ from scipy.special import betaincinv
 
 from headtohead.data.groups import drawn_number, group_key
 from headtohead.data.prepared import Record, labels_of, to_marks
+from headtohead.experiment.settings.recipes import Frozen, Linear
 from headtohead.experiment.trained import TrainingSpec, spec_for
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest
-from headtohead.methods.deciding import decide
-from headtohead.models.confidence import Curve
+from headtohead.inference.confidence import Curve
 from headtohead.report import cells, figures
 from headtohead.report.counting import HeldOutRows
 from headtohead.report.parts import Figure
 from headtohead.report.stored import StoredParts
 from headtohead.report.summary import MethodSummary, Summary
-from headtohead.settings.methods import Decide
-from headtohead.settings.recipes import Frozen, Linear
-from headtohead.tasks import get_task
-from headtohead.verdicts import DatasetCounts, Question, RunCounts, judge
-from headtohead.workspace import Workspace
+from headtohead.scoring.deciding import decide
+from headtohead.scoring.rules import Decide
+from headtohead.scoring.tasks import get_task
+from headtohead.scoring.verdicts import DatasetCounts, Question, RunCounts, judge
 
 PARTS = 4
 SIZES = (1, 2, PARTS)
@@ -126,8 +126,8 @@ def measure(data: DatasetCounts, method: str, specs: dict[int, TrainingSpec], ru
 
 def train_and_count(spec: TrainingSpec, records: list[Record], rule: Decide) -> csr_array:
     """Return the counts on the test rows, of a linear model that has learnt these records."""
-    from headtohead.methods.linear import training as linear
-    from headtohead.methods.linear.embeddings import frozen_embedders
+    from headtohead.baselines.linear import training as linear
+    from headtohead.baselines.linear.embeddings import frozen_embedders
 
     embedders, labels, texts = frozen_embedders(spec), spec.data.labels, list(spec.texts("test"))
     learnt = linear.learn(spec, records, linear.embedded_layers(spec, records, embedders))

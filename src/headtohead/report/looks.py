@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from headtohead.experiment.outcomes import Outcome
+from headtohead.experiment.settings.params import RunKey
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, write_json
-from headtohead.settings.params import RunKey
-from headtohead.verdicts import DatasetCounts
-from headtohead.workspace import Workspace
+from headtohead.scoring.verdicts import DatasetCounts
 
 Shown = dict[str, dict[str, list[int]]]
 """One report's seeds, by data set and method."""

@@ -9,6 +9,7 @@ from unicodedata import east_asian_width
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from headtohead.experiment.best import Best
+from headtohead.experiment.workspace import Workspace
 from headtohead.report import cells
 from headtohead.report.advice import Advice, advise, current_best
 from headtohead.report.details import Details, details
@@ -19,9 +20,8 @@ from headtohead.report.shared_folds import rankings
 from headtohead.report.summary import MADE_UP, PRECOMPUTED, Summary
 from headtohead.report.tables import uncovered_tables, unfinished_table, verdicts_table
 from headtohead.report.terms import Glossary, about
-from headtohead.verdicts import wording
+from headtohead.scoring.verdicts import wording
 from headtohead.version import __version__
-from headtohead.workspace import Workspace
 
 STEPS = (44, 56, 66, 80, 95, 110, 125, 140, 1000)
 """Widths in characters. A table's rows are stacked where there is less room than the next above its own."""

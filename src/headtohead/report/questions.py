@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from headtohead.settings.experiment import Experiment, source_of
-from headtohead.settings.params import OwnFile
-from headtohead.verdicts import Question
+from headtohead.experiment.settings.experiment import Experiment, source_of
+from headtohead.experiment.settings.params import OwnFile
+from headtohead.scoring.verdicts import Question
 
 LINEAR = "linear"
 CLAIMS = (("bert-thre", "bert-lstm"), ("single-task", "multi-task"), ("reader", "reader-ntc-add"))

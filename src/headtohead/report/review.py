@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from headtohead.data.prepared import Marks, labels_of, to_marks
 from headtohead.experiment.trained import read_outputs
-from headtohead.metrics.task import Floats
 from headtohead.report.counting import HeldOutRows
 from headtohead.report.summary import MethodSummary
+from headtohead.scoring.task import Floats
 
 
 class Suspect(NamedTuple):

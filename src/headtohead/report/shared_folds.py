@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from headtohead.report.summary import MethodSummary, Summary
-from headtohead.verdicts import judge
+from headtohead.scoring.verdicts import judge
 
 
 def rankings(summary: Summary, dataset: str) -> list[list[MethodSummary]]:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headtohead.data.records import Record
-from headtohead.metrics.task import Floats
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MethodSummary, Summary
-from headtohead.verdicts import DatasetCounts, Question, explore
+from headtohead.scoring.task import Floats
+from headtohead.scoring.verdicts import DatasetCounts, Question, explore
 
 MOST_VALUES = 12
 """So many of a column's values get a slice each. The rarer ones share one."""

@@ -18,18 +18,19 @@ from headtohead.data.folds import ROUNDS
 from headtohead.data.prepared import DatasetCard, Prepared
 from headtohead.experiment.outcomes import LabelScore, Outcome, Result, outcomes
 from headtohead.experiment.plan import fetched_encoders
+from headtohead.experiment.settings.experiment import Experiment, source_of
+from headtohead.experiment.settings.methods import SAMPLE_ENCODER
+from headtohead.experiment.settings.recipes import Pretrained
 from headtohead.experiment.trained import TrainingRecord
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, sha256_of
-from headtohead.metrics.multilabel import per_label
-from headtohead.metrics.task import by_label
 from headtohead.report import looks
 from headtohead.report.counting import PREDICTIONS, counts_of
 from headtohead.report.questions import exploratory_questions, main_questions
 from headtohead.report.stored import StoredParts, our_source
-from headtohead.settings.experiment import Experiment, source_of
-from headtohead.settings.methods import SAMPLE_ENCODER
-from headtohead.settings.recipes import Pretrained
-from headtohead.verdicts import (
+from headtohead.scoring.multilabel import per_label
+from headtohead.scoring.task import by_label
+from headtohead.scoring.verdicts import (
     Comparison,
     DatasetCounts,
     Estimate,
@@ -41,7 +42,6 @@ from headtohead.verdicts import (
     judge,
     wording,
 )
-from headtohead.workspace import Workspace
 
 MADE_UP = "Made-up sample data: these scores say nothing about the methods."
 PRECOMPUTED = "Precomputed: these are headtohead's own runs, not yours and not the papers'."

@@ -4,7 +4,7 @@ from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.questions import LINEAR
 from headtohead.report.summary import MethodSummary, Summary
-from headtohead.tasks import get_task
+from headtohead.scoring.tasks import get_task
 
 
 def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:

@@ -2,9 +2,10 @@
 
 import re
 
-from headtohead.settings.experiment import Experiment
-from headtohead.settings.methods import SAMPLE_ENCODER, Fixed, Generated, Tuned
-from headtohead.tasks import get_task
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.methods import SAMPLE_ENCODER
+from headtohead.scoring.rules import Fixed, Generated, Tuned
+from headtohead.scoring.tasks import get_task
 
 TERMS = {
     "F1": "a score from 0 to 100, which is high only if little is missed and little is wrongly given",

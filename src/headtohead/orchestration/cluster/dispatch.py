@@ -13,6 +13,7 @@ from prefect.settings import get_current_settings
 from prefect_dask import DaskTaskRunner
 
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest
 from headtohead.orchestration.cluster import home
 from headtohead.orchestration.cluster.errand import Errand
@@ -23,7 +24,6 @@ from headtohead.orchestration.processes import POLL_SECONDS, StageStopped, Trans
 from headtohead.orchestration.tasks import InFlow
 from headtohead.orchestration.workers import Workers
 from headtohead.version import __version__
-from headtohead.workspace import Workspace
 
 MOST_AT_ONCE = 256
 """The default limit. It is more than there are workers, so that an adaptive cluster sees the demand."""

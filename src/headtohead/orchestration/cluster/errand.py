@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.cluster.storage import Files, Remote, Storage
 from headtohead.orchestration.commands import run_command
-from headtohead.workspace import Workspace
 
 
 class Errand(BaseModel):

@@ -9,11 +9,11 @@ from typing import Any
 
 from headtohead.errors import UserError
 from headtohead.experiment.plan import fetched_encoders
+from headtohead.experiment.settings.recipes import names_a_class
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.cluster.errand import Errand
 from headtohead.orchestration.cluster.storage import Files, Remote, Storage
 from headtohead.orchestration.graph import PLANS, Graph, Stage
-from headtohead.settings.recipes import names_a_class
-from headtohead.workspace import Workspace
 
 UNDECLARED = (
     *("params.yaml", "methods.yaml", "*.py", "*/*.py"),

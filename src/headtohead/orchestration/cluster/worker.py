@@ -12,13 +12,13 @@ from prefect import State, get_run_logger
 from prefect.states import Cancelled
 
 from headtohead import startup
+from headtohead.experiment.settings.training import Hardware
 from headtohead.orchestration.cluster.errand import Errand, carry_out
 from headtohead.orchestration.cluster.storage import Files
 from headtohead.orchestration.processes import StageStopped
 from headtohead.orchestration.slots import share_out
 from headtohead.orchestration.tasks import hide_our_tracebacks
 from headtohead.orchestration.workers import Workers
-from headtohead.settings.training import Hardware
 
 _making_processes = threading.Lock()
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.report.paper_tables import Paper, PaperRow, beside_published, finished_cards, made_up
 from headtohead.report.parts import Section, Table
 from headtohead.report.questions import LINEAR
@@ -10,7 +11,6 @@ from headtohead.report.studies.case_factors import data
 from headtohead.report.studies.case_factors.differences import FULL, SMALL, differences, encoder_note
 from headtohead.report.studies.case_factors.published import DOMAINS, PADDLENLP, RECIPES, TABLES
 from headtohead.report.summary import Summary
-from headtohead.workspace import Workspace
 
 
 def section(workspace: Workspace, summary: Summary) -> Section | None:

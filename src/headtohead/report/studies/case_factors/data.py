@@ -6,14 +6,14 @@ from itertools import combinations
 import numpy as np
 
 from headtohead.data.prepared import DatasetCard, Marks, Prepared
-from headtohead.metrics.task import Floats
+from headtohead.experiment.workspace import Workspace
 from headtohead.report import cells, figures
 from headtohead.report.labels import label_titles, mean_f1
 from headtohead.report.paper_tables import sizes_table
 from headtohead.report.parts import Cell, Column, Figure, Table
 from headtohead.report.studies.case_factors.published import DOCUMENTS, SIZES
 from headtohead.report.summary import Summary
-from headtohead.workspace import Workspace
+from headtohead.scoring.task import Floats
 
 STRONGEST = 3
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from headtohead.data.prepared import DatasetCard
+from headtohead.experiment.settings.recipes import Neural
 from headtohead.report.differences import merged, noted_encoder, of_settings
 from headtohead.report.studies.case_factors.published import RECIPES, SIZES, Recipe
 from headtohead.report.summary import MethodSummary
-from headtohead.settings.recipes import Neural
 
 FULL, SMALL = "cail2019", "cail2019-small"
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from headtohead.data.prepared import DatasetCard, Prepared
+from headtohead.experiment.settings.recipes import Reading
+from headtohead.experiment.workspace import Workspace
 from headtohead.report.differences import merged, noted_encoder, of_settings
 from headtohead.report.paper_tables import Paper, PaperTable, beside_published, finished_cards, made_up
 from headtohead.report.parts import Section, Table
@@ -12,8 +14,6 @@ from headtohead.report.questions import LINEAR
 from headtohead.report.studies.clause_complexes import parsers, published
 from headtohead.report.studies.clause_complexes.questions import Questions
 from headtohead.report.summary import MethodSummary, Summary
-from headtohead.settings.recipes import Reading
-from headtohead.workspace import Workspace
 
 INTRO = (
     "A Chinese clause often leaves out what it is about, so a question's clue and answer end up far apart. "

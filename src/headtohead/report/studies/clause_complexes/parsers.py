@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, stdev
 
-from headtohead.methods.clauses.labels import passages_in, read_labels_card, read_parser_card
-from headtohead.methods.clauses.notation import write_notation
-from headtohead.methods.clauses.passage import Source
-from headtohead.methods.clauses.scoring import Tally
+from headtohead.experiment.settings.params import RunKey
+from headtohead.experiment.settings.wiring import steps_before
+from headtohead.experiment.workspace import Workspace
+from headtohead.papers.clause_complexes.clauses.labels import passages_in, read_labels_card, read_parser_card
+from headtohead.papers.clause_complexes.clauses.notation import write_notation
+from headtohead.papers.clause_complexes.clauses.passage import Source
+from headtohead.papers.clause_complexes.clauses.scoring import Tally
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Excerpt, Table
 from headtohead.report.studies.clause_complexes import published
 from headtohead.report.summary import MethodSummary
-from headtohead.settings.params import RunKey
-from headtohead.settings.wiring import steps_before
-from headtohead.workspace import Workspace
 
 ROWS = ("none", "stack", "new branch", "postposed", "confluence", "sharing", "all")
 TITLES = {

@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headtohead.data.prepared import Prepared
+from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl
-from headtohead.methods.clauses.labels import passages_in
-from headtohead.methods.clauses.passage import Source
-from headtohead.methods.clauses.splitting import unlabelled
-from headtohead.methods.qa import analysis
-from headtohead.metrics import qa as metrics
+from headtohead.papers.clause_complexes.clauses.labels import passages_in
+from headtohead.papers.clause_complexes.clauses.passage import Source
+from headtohead.papers.clause_complexes.clauses.splitting import unlabelled
+from headtohead.papers.clause_complexes.readers import analysis
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.studies.clause_complexes import published
 from headtohead.report.studies.clause_complexes.parsers import step_folder
 from headtohead.report.summary import MethodSummary
-from headtohead.workspace import Workspace
+from headtohead.scoring import qa as metrics
 
 F1, EM = range(2)
 NAMES = [Column("Method", numeric=False), Column("Source", numeric=False)]

@@ -5,8 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from headtohead.data.prepared import DatasetCard
-from headtohead.methods.phrases.files import PhraseCard
-from headtohead.methods.vocabularies.files import read_card
+from headtohead.experiment.settings.params import RunKey
+from headtohead.experiment.settings.recipes import Classifier, Scratch
+from headtohead.experiment.settings.wiring import steps_before
+from headtohead.experiment.workspace import Workspace
+from headtohead.papers.stop_phrases.phrases.files import PhraseCard
+from headtohead.papers.stop_phrases.vocabularies.files import read_card
 from headtohead.report.differences import merged, noted_encoder, of_settings
 from headtohead.report.paper_tables import (
     Paper,
@@ -21,10 +25,6 @@ from headtohead.report.questions import LINEAR
 from headtohead.report.studies.stop_phrases import phrases, published
 from headtohead.report.studies.stop_phrases.published import CLASSIFYING, TAGGING, VOCABULARIES
 from headtohead.report.summary import MethodSummary, Summary
-from headtohead.settings.params import RunKey
-from headtohead.settings.recipes import Classifier, Scratch
-from headtohead.settings.wiring import steps_before
-from headtohead.workspace import Workspace
 
 DOMAINS = {"amazon": "Amazon", "imdb": "IMDb", "limit": "LiMiT", "yelp": "Yelp", "yelp-5k": "Yelp"}
 """By source."""

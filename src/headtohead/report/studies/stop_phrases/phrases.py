@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from headtohead.methods.phrases.files import PhraseCard, read_phrase_card
+from headtohead.experiment.settings.params import RunKey
+from headtohead.experiment.settings.wiring import steps_before
+from headtohead.experiment.workspace import Workspace
+from headtohead.papers.stop_phrases.phrases.files import PhraseCard, read_phrase_card
 from headtohead.report import cells, figures
 from headtohead.report.parts import Cell, Column, Figure, Table
 from headtohead.report.summary import MethodSummary
-from headtohead.settings.params import RunKey
-from headtohead.settings.wiring import steps_before
-from headtohead.workspace import Workspace
 
 
 def phrase_cards(

@@ -1,0 +1,1 @@
+"""Linear, frozen and fine-tuned models, blends, and the models that a user already has."""

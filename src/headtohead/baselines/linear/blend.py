@@ -1,0 +1,68 @@
+"""Mix a network's scores with a linear model's, by a logistic regression on dev.
+
+The network learns the frequent labels better. A rare label has too few examples for it, and often a telltale
+phrase, which suits the linear model. Both learn the same training rows, and neither learns dev.
+"""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headtohead.baselines.linear import training as linear
+from headtohead.baselines.linear.calibration import weigh
+from headtohead.baselines.linear.embeddings import frozen_embedders
+from headtohead.baselines.linear.model import evidence_of, mix
+from headtohead.data.prepared import Marks
+from headtohead.experiment.trained import Trained, TrainingSpec, read_card, read_outputs
+from headtohead.files import link_tree, write_json
+from headtohead.scoring.tasks import get_task
+
+
+def fit_weights(
+    neural: NDArray[Any], linear: NDArray[Any], gold: Marks, exclusive: bool = False
+) -> list[float]:
+    """Return the two sides' weights and a bias. They hold for all labels, as a rare one has few dev rows."""
+    if gold.all() or not gold.any():
+        return [0.5, 0.5, 0.0]
+    sides = np.moveaxis(evidence_of(neural, linear, exclusive), -1, 0)
+    found = weigh(list(sides), gold, exclusive=exclusive, least=0.02)
+    return [*found.weights, found.bias]
+
+
+def train(spec: TrainingSpec) -> Trained:
+    """`spec.needs` is the network's training, with its weights in `model`."""
+    parent, exclusive = spec.needs, get_task(spec.plan.task).one_label
+    own, network = _train_linear_side(spec), read_card(parent)
+    assert network.record
+    sides = {
+        split: (read_outputs(parent, split)["scores"], one["scores"]) for split, one in own.outputs.items()
+    }
+    if spec.refit:
+        weights = np.mean([one["weights"] for one in spec.refit.chosen], axis=0).tolist()
+    else:
+        weights = fit_weights(*sides["dev"], spec.marks("dev"), exclusive)
+
+    def save(folder: Path) -> None:
+        link_tree(parent / "model", folder)
+        own.save_model(folder)
+        write_json(folder / "blend.json", {"weights": weights, "recipe": network.plan.recipe.model_dump()})
+
+    record = network.record.model_copy(update={"losses": [], "dev_scores": [], "texts_per_second": None})
+    record.seconds += own.record.seconds
+    record.parameters += own.record.parameters
+    record.chosen = record.chosen | own.record.chosen | {"weights": [round(one, 2) for one in weights]}
+    if network.record.texts_per_second and own.record.texts_per_second:
+        record.texts_per_second = 1 / (1 / network.record.texts_per_second + 1 / own.record.texts_per_second)
+    outputs = {split: {"scores": mix(*pair, weights, exclusive)} for split, pair in sides.items()}
+    return Trained(record, outputs, save)
+
+
+def _train_linear_side(spec: TrainingSpec) -> Trained:
+    started, embedders, records = time.monotonic(), frozen_embedders(spec), spec.records("train")
+    learnt = linear.learn(spec, records, linear.embedded_layers(spec, records, embedders))
+    record = linear.record_of(learnt.model, embedders, started)
+    record.chosen = learnt.chosen
+    return linear.finished(spec, learnt.model, embedders, record, held_out={})

@@ -1,0 +1,34 @@
+"""From the value of `--against NAME=VALUE` to a method's `train` block."""
+
+import os
+import sys
+from pathlib import Path
+
+from headtohead.errors import UserError
+from headtohead.experiment.class_sources import check_class, is_installed, source_of
+from headtohead.experiment.settings.recipes import names_a_class
+
+
+def recipe_for(value: str, root: Path) -> dict[str, str]:
+    """`FILE`, `FILE:COLUMN` or `module:object`. Paths become relative to the workspace at `root`."""
+
+    def from_root(path: Path) -> str:
+        return os.path.relpath(path.resolve(), root.resolve())
+
+    file, _, column = os.path.expanduser(value).rpartition(":")  # noqa: PTH111
+    if (path := Path(value).expanduser()).is_file():
+        return {"model": "answers", "path": from_root(path)}
+    if Path(file).is_file() and not file.endswith(".py"):
+        return {"model": "answers", "path": from_root(Path(file)), "column": column}
+    if not names_a_class(value) or file == "__main__" or file.endswith(".py"):
+        raise UserError(
+            f"--against: there is no file {value}. Give FILE, FILE:COLUMN, or module:object "
+            "for an estimator in module.py."
+        )
+    sys.path.append(str(Path.cwd()))
+    check_class(value)
+    source = source_of(file.partition(".")[0]) or Path(file.partition(".")[0]).resolve()
+    folder = source.parents[1] if source.stem == "__init__" else source.parent
+    return {"model": "estimator", "estimator": value} | (
+        {} if is_installed(source) else {"folder": from_root(folder)}
+    )

@@ -1,0 +1,421 @@
+"""Choose the columns: as the options say, else by their names, else by their content."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from headtohead.data.intake import names, spellings
+from headtohead.data.intake.options import NONE, ReadOptions
+from headtohead.data.intake.table import RawTable, Row, Unusable, cell_at
+from headtohead.data.text import shown, some
+from headtohead.errors import UserError
+
+_LISTED_COLUMNS = 12
+_TEXT_LEAD = 2
+"""How many times more prose a column needs than any other, to be the text on that evidence alone."""
+_RIVAL_SHARE = 0.1
+"""The share of the text's prose from which another column is pointed out. A subject line has about this."""
+_LABEL_VARIETY = 0.5
+"""With this variety or less, a column's values repeat as labels do."""
+_STRAY_SHARE = 0.2
+"""The share of a 0/1 column's cells that may be mistakes, which reading the column will then name."""
+_SAMPLE_CELLS = 100_000
+_SAMPLE_ROWS = 2000
+_GOLDEN_RATIO = 0.618034
+_LETTER = re.compile(r"[^\W\d_]")
+_DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T].*)?")
+_BETWEEN_LABELS = re.compile(rf"""[{spellings.SEPARATORS}\[\]'"]""")
+_PAIR_ENDING = re.compile(r"_?\d$|_[ab]$|^(premise|hypothesis)$")
+"""What sets apart the names of two texts that are labelled together, such as `text_a` and `text_b`."""
+_SPLIT_NAMES = frozenset(("train", "training", "dev", "val", "valid", "validation", "test", "testing"))
+_LABEL_NAMES = names.LABEL | names.LIKELY_LABEL
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The position of the column, or columns, that each role has."""
+
+    is_qa: bool
+    text: list[int]
+    """May be empty in a file that is only scored."""
+    id: int | None
+    group: int | None
+    question: int | None
+    label: int | list[int] | None
+    """One column of labels or answers, or a list of 0/1 columns."""
+    start: int | None
+    """Where each answer starts in its context."""
+
+    def as_options(self, table: RawTable) -> dict[str, Any]:
+        """Return the options that choose these columns again."""
+        folded = [names.fold(name) for name in table.columns]
+        times = Counter(folded)
+
+        def spelled(column: int | None) -> str:
+            if column is None:
+                return NONE
+            is_ambiguous = times[folded[column]] > 1 or folded[column] == NONE
+            return str(column + 1) if is_ambiguous else table.columns[column]
+
+        return {
+            "text": ",".join(map(spelled, self.text)) or None,
+            "label": list(map(spelled, self.label)) if isinstance(self.label, list) else spelled(self.label),
+            "question": None if self.question is None else spelled(self.question),
+            "id": spelled(self.id),
+            "group": spelled(self.group),
+        }
+
+    @property
+    def label_columns(self) -> list[int]:
+        if self.label is None:
+            return []
+        return self.label if isinstance(self.label, list) else [self.label]
+
+    @property
+    def used(self) -> set[int | None]:
+        return {*self.text, self.id, self.group, self.question, self.start, *self.label_columns}
+
+
+class Chooser:
+    """Gives each role its column, and refuses where the choice is unclear. Use one for one `choose`."""
+
+    def __init__(self, table: RawTable, rows: Sequence[Row], options: ReadOptions) -> None:
+        self._table = table
+        self._rows = rows
+        self._options = options
+        self._folded = [names.fold(name) for name in table.columns]
+        self._roles: dict[int, str] = {}
+
+    def choose(self, answer_names: Sequence[Collection[str]] = ()) -> Columns:
+        """Choose the columns.
+
+        `answer_names` is given for a file that is only scored, and so needs no texts. It holds the sets of
+        names that the column of answers may have, the likeliest first.
+        """
+        options = self._options
+        is_scored = bool(answer_names)
+        text = self._given_list("text")
+        label = self._given_labels()
+        question = self._given("question")
+        id_ = self._given("id")
+        group = self._given("group")
+        if options.id is None:
+            id_ = self._take(self._guess_id(), "id")
+        if options.group is None:
+            group = self._take(self._first_named(names.GROUP), "group")
+        if is_scored and label is None:
+            label = self._scored_answers(answer_names)
+        needs_label = label is None and options.label is None
+
+        if options.task is None:
+            is_qa = question is not None or self._looks_like_qa(label, is_scored)
+        else:
+            is_qa = options.task == "qa"
+        if question is not None and not is_qa:
+            raise UserError(f"--question is for the task qa, not {options.task}. Leave out one of the two.")
+        start = None
+        if is_qa:
+            if needs_label:
+                label = self._take_only(names.ANSWER, "label")
+            start = self._take(self._first_named(names.START), "start")
+            if question is None and (not is_scored or self._named(names.QUESTION)):
+                question = self._take_only(names.QUESTION, "question")
+
+        try:
+            text = text or [self._guess_text(is_qa)]
+        except UserError:
+            if not is_scored:
+                raise
+        if needs_label and not is_qa:
+            label = self._guess_label()
+        if (
+            self._table.has_imported_columns
+            and options.label is None
+            and isinstance(label, int)
+            and not is_qa
+        ):
+            self._require_only_label(label)
+        return Columns(is_qa, text, id_, group, question, label, start)
+
+    def rivals(self, text: int) -> list[int]:
+        """Return the columns that have no role and hold prose, as the column `text` does."""
+        other_roles = _LABEL_NAMES | names.GROUP | names.ANSWER | names.ID
+        free = [column for column in self._free() if self._folded[column] not in other_roles]
+        return [at for at in free if self._profiles[at].prose > self._profiles[text].prose * _RIVAL_SHARE]
+
+    def find(self, name: str, role: str) -> int:
+        """Return the column that the user means by a name or a number."""
+        folded = names.fold(name)
+        found = [column for column, other in enumerate(self._folded) if other == folded]
+        if len(found) > 1:
+            found = [column for column in found if self._table.columns[column] == name] or found
+        if len(found) > 1:
+            raise self._unclear(found, role)
+        if found:
+            return found[0]
+        if folded.isdecimal() and len(folded) < 9 and 1 <= int(folded) <= len(self._folded):
+            return int(folded) - 1
+        near = difflib.get_close_matches(folded, self._folded, n=1)
+        hint = f" Did you mean {self._listed([self._folded.index(near[0])])}?" if near else ""
+        raise self._error(f"there is no column {shown(name)} for --{role}.{hint} {self._all_listed()}")
+
+    @cached_property
+    def _profiles(self) -> list["Profile"]:
+        return _profile_columns(self._rows, len(self._folded))
+
+    def _free(self) -> list[int]:
+        return [column for column in range(len(self._folded)) if column not in self._roles]
+
+    def _named(self, among: Collection[str]) -> list[int]:
+        """Return the free columns that have one of these names. The group may take a second role."""
+        named = [column for column, name in enumerate(self._folded) if name in among]
+        return [column for column in named if self._roles.get(column) in (None, "group")]
+
+    def _first_named(self, among: Collection[str]) -> int | None:
+        return next(iter(self._named(among)), None)
+
+    def _take(self, column: int | None, role: str) -> int | None:
+        """Give the column the role, and return it."""
+        if column is not None:
+            earlier = self._roles.setdefault(column, role)
+            if earlier != role and "group" not in (earlier, role):
+                raise self._error(f"--{earlier} and --{role} are both {self._listed([column])}. Change one.")
+        return column
+
+    def _take_only(self, among: Collection[str], role: str) -> int:
+        """Give the role to the one column that has one of these names."""
+        found = self._named(among)
+        if len(found) != 1:
+            raise self._unclear(found, role)
+        self._take(found[0], role)
+        return found[0]
+
+    def _given(self, role: str) -> int | None:
+        name = getattr(self._options, role)
+        if name in (None, NONE):
+            return None
+        return self._take(self.find(name, role), role)
+
+    def _given_list(self, role: str) -> list[int]:
+        given = getattr(self._options, role) or []
+        if isinstance(given, str):
+            is_one_name = names.fold(given) in self._folded
+            given = [given] if is_one_name else given.split(",")
+        columns = list(dict.fromkeys(self.find(name, role) for name in given))
+        for column in columns:
+            self._take(column, role)
+        return columns
+
+    def _given_labels(self) -> int | list[int] | None:
+        if self._options.label in (None, NONE):
+            return None
+        columns = self._given_list("label")
+        if len(columns) == 1 and isinstance(self._options.label, str):
+            return columns[0]
+        return columns
+
+    def _scored_answers(self, answer_names: Sequence[Collection[str]]) -> int | None:
+        """Return the one column with the likeliest name, or else the only free one."""
+        found = self._free()
+        for among in answer_names:
+            if named := self._named(among):
+                found = named
+                break
+        return self._take(found[0], "label") if len(found) == 1 else None
+
+    def _looks_like_qa(self, label: int | list[int] | None, is_scored: bool) -> bool:
+        label_is_answers = isinstance(label, int) and self._folded[label] in names.ANSWER
+        if self._options.label is None:
+            if is_scored:
+                return label_is_answers
+            has_context = self._options.text or self._named(names.CONTEXT | names.TEXT)
+            return bool(has_context and self._named(names.QUESTION) and self._named(names.ANSWER))
+        if label_is_answers or self._options.label == NONE:
+            return bool(self._named(names.CONTEXT) and self._named(names.QUESTION))
+        return False
+
+    def _guess_id(self) -> int | None:
+        """Return a column named like an id, or else a first column such as `ticket_id` that never repeats."""
+        if found := self._named(names.ID):
+            plainly_named = [column for column in found if self._folded[column] == "id"]
+            return (plainly_named or found)[0]
+        if 0 in self._free() and self._folded[0].endswith("_id") and self._folded[0] not in names.GROUP:
+            first_cells = [cell_at(cells, 0) for _, cells in self._rows]
+            ids = {cell.strip() for cell in first_cells if isinstance(cell, str)} - {""}
+            if len(ids) == len(self._rows):
+                return 0
+        return None
+
+    def _guess_text(self, is_qa: bool) -> int:
+        if is_qa and self._named(names.CONTEXT):
+            return self._take_only(names.CONTEXT, "text")
+        if self._named(names.TEXT):
+            return self._take_only(names.TEXT, "text")
+        free = [column for column in self._free() if self._folded[column] not in _LABEL_NAMES]
+        prose = {column: self._profiles[column].prose for column in free}
+        most_prose = max(prose.values(), default=0)
+        wordiest = [column for column in free if prose[column] * _TEXT_LEAD > most_prose]
+        likely = self._named(names.LIKELY_TEXT)
+        found = [column for column in wordiest if column in likely] or wordiest or likely
+        # One of a pair, such as `text_a`, is not the text while the other is there too.
+        stems = {column: _PAIR_ENDING.sub("", self._folded[column]) for column in free if prose[column]}
+        if len(found) == 1 and stems.get(found[0]):
+            found = [column for column, stem in stems.items() if stem == stems[found[0]]]
+        if len(found) != 1:
+            raise self._unclear(found, "text", " --text A,B reads several as one." if found else "")
+        self._take(found[0], "text")
+        return found[0]
+
+    def _guess_label(self) -> int | list[int]:
+        if self._named(names.LABEL):
+            return self._take_only(names.LABEL, "label")
+        marks = [column for column in self._free() if self._profiles[column].is_marks]
+        likely = [column for column in self._named(names.LIKELY_LABEL) if self._profiles[column].is_filled]
+        if len(likely) == 1 and len(marks) < 2:
+            return likely[0]
+        found = sorted({*likely, *marks}) if likely else self._label_like(marks)
+        if len(found) == 1:
+            return found[0]
+        # A 0/1 column such as `sentiment` is more likely the whole label than one label among flags.
+        if found and found == marks and (not likely or self._task_takes_all(marks)):
+            return marks
+        if len(marks) > 1:
+            hint = " For 0/1 columns, list them: --label A,B."
+        elif found:
+            hint = ""
+        elif len(self._folded) == 1:
+            hint = (
+                " If each class has a file of its own, make one table of them, with a `text` column and a "
+                f"`label` column. --label {NONE} reads texts alone."
+            )
+        else:
+            hint = f" --label {NONE} reads texts alone."
+        raise self._unclear(found, "label", hint)
+
+    def _label_like(self, marks: list[int]) -> list[int]:
+        """Return the free columns whose content is most like labels."""
+        profiles = self._profiles
+        found = [column for column in self._free() if profiles[column].could_be_labels]
+        if len(found) == 1:
+            never_repeats = profiles[found[0]].variety == 1 and len(self._rows) >= 20
+            return [] if never_repeats else found
+        varied = [column for column in found if column in marks or self._varies(column)]
+        repeating = [at for at in varied if at in marks or profiles[at].variety <= _LABEL_VARIETY]
+        return repeating or [column for column in varied if profiles[column].variety < 1]
+
+    def _varies(self, column: int) -> bool:
+        return len({str(cell_at(cells, column)) for _, cells in self._rows}) > 1
+
+    def _task_takes_all(self, marks: list[int]) -> bool:
+        """Return whether a task was given under which all these 0/1 columns can be labels."""
+        if self._options.task == "classify":
+            return all(
+                len([column for column in marks if spellings.mark(cell_at(cells, column))]) <= 1
+                for _, cells in self._rows
+            )
+        return self._options.task == "multilabel"
+
+    def _require_only_label(self, label: int) -> None:
+        """Refuse if another column could be the label too, since a name doesn't show who filled it in."""
+        found = {label}
+        for column in self._free():
+            profile = self._profiles[column]
+            is_named = self._folded[column] in _LABEL_NAMES and profile.is_filled
+            repeats = profile.could_be_labels and profile.distinct > 1 and profile.variety <= _LABEL_VARIETY
+            if is_named or repeats:
+                found.add(column)
+        if len(found) > 1:
+            why = " The export holds what was imported as well as what the annotators chose."
+            raise self._unclear(sorted(found), "label", why)
+
+    def _listed(self, columns: Sequence[int]) -> str:
+        described = [self._described(column) for column in columns[:_LISTED_COLUMNS]]
+        return some([*described, *columns[_LISTED_COLUMNS:]], _LISTED_COLUMNS)
+
+    def _described(self, column: int) -> str:
+        name, number = self._table.columns[column], column + 1
+        if name == str(number):
+            _, first_cells = self._rows[0]
+            return f"{name} (such as {shown(str(cell_at(first_cells, column)))})"
+        if self._folded.count(self._folded[column]) > 1:
+            return f"{shown(name)} (number {number})"
+        return shown(name)
+
+    def _all_listed(self) -> str:
+        return f"The columns are {self._listed(range(len(self._folded)))}."
+
+    def _unclear(self, found: Sequence[int], role: str, hint: str = "") -> UserError:
+        if found:
+            fault = f"the {role} could be in any of {self._listed(found)}."
+        else:
+            fault = f"no column looks like the {role}. {self._all_listed()}"
+        return self._error(f"{fault} Choose with --{role}.{hint}")
+
+    def _error(self, message: str) -> UserError:
+        first_number, _ = self._rows[0]
+        return self._table.error(self._table.layout.get("header") or first_number, message)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a sample of a column's cells says about its role."""
+
+    is_filled: bool
+    prose: float
+    """Bytes per row, counting each phrase once. Labels score low, as they repeat."""
+    distinct: int
+    """How many different values there are, counting each label of a list."""
+    variety: float
+    """Distinct values over all values. It is 1 if nothing repeats."""
+    is_marks: bool
+    """Whether the cells are 0 and 1, yes and no, or the like."""
+    could_be_labels: bool
+
+
+def _profile_columns(rows: Sequence[Row], width: int) -> list[Profile]:
+    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(width, 1)), 20)
+    if len(rows) > size:
+        # The sample is spread over the file, which may be sorted. Steps of the golden ratio fall in
+        # with no pattern of rows.
+        picks = {int(step * _GOLDEN_RATIO % 1 * len(rows)) for step in range(size)}
+        rows = [rows[at] for at in sorted(picks)]
+    return [_profile([cell_at(cells, column) for _, cells in rows]) for column in range(width)]
+
+
+def _profile(cells: Sequence[object]) -> Profile:
+    strings = [cell.strip() for cell in cells if isinstance(cell, str) and not isinstance(cell, Unusable)]
+    texts = [text for text in strings if text]
+    lists = [cell for cell in cells if isinstance(cell, list)]
+    distinct_texts = set(texts)
+    values = [part for text in texts for part in _parts(text[:1000])]
+    values += [item for items in lists for item in items if isinstance(item, str)]
+    names_splits = len(distinct_texts) > 1 and all(text.lower() in _SPLIT_NAMES for text in distinct_texts)
+    holds_dates = bool(texts) and all(map(_DATE.fullmatch, distinct_texts))
+    phrases = set() if holds_dates else {part for text in distinct_texts for part in _parts(text)}
+    prose_bytes = sum(len(phrase.encode(errors="replace")) for phrase in phrases if _LETTER.search(phrase))
+    distinct = len(set(values))
+    return Profile(
+        is_filled=bool(texts or lists),
+        prose=prose_bytes / len(cells),
+        distinct=distinct,
+        variety=distinct / len(values) if values else 1,
+        is_marks=not lists and _are_marks(texts),
+        could_be_labels=bool(values) and not names_splits and not holds_dates,
+    )
+
+
+def _parts(text: str) -> list[str]:
+    """Return the labels that a cell would list if it held labels."""
+    stripped = map(str.strip, _BETWEEN_LABELS.split(text))
+    return [part for part in stripped if part]
+
+
+def _are_marks(texts: Sequence[str]) -> bool:
+    """Return whether the cells are marks, but for a few mistakes. A number that recurs is a third class."""
+    strays = Counter(text for text in texts if spellings.mark(text) is None)
+    has_third_class = any(text.isdecimal() and count > 1 for text, count in strays.items())
+    return bool(texts) and strays.total() <= _STRAY_SHARE * len(texts) and not has_third_class

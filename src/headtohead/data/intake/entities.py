@@ -1,0 +1,66 @@
+"""Recognise annotations of entities, which mark parts of a text and so can't be learnt as its labels."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from headtohead.data.intake import names
+from headtohead.data.intake.table import HEAD_ROWS, Cell, RawTable, Row, cell_at
+from headtohead.data.text import shown
+from headtohead.errors import UserError
+
+WAY_FORWARD = (
+    "headtohead labels whole texts, and can't learn to tag words. To learn which kinds of entity a text "
+    "mentions, give each text one row that lists them."
+)
+
+_TAG = re.compile(r"[BIO]|[BIESLU][-_]\S+")
+_ITEM = re.compile(r"""[^\s,;|'"\[\]]+""")
+_PRINTED_SPAN = re.compile(
+    r"""\[[\[(]['"]?\d+['"]?, *['"]?\d+['"]?, *['"]"""  # [[0, 4, "PER"]]
+    r"""|\[\{(?=[^}]*['"]start(_offset)?['"])(?=[^}]*['"]labels?['"])"""  # [{"start": 0, "label": "PER"}]
+)
+_NUMBERED_TAGS = ("ner_tags", "pos_tags", "chunk_tags")
+"""Columns that hold tags even where these are stored as numbers."""
+_LEAST_SHARE = 0.9
+"""Of a column's cells. The rest may be headers and separators."""
+
+
+def are_tags(cells: Iterable[Cell]) -> bool:
+    """Return whether the cells are tags such as `B-PER` and `O`, or lists of them."""
+    tags_of_cells = [_tags_in(cell) for cell in cells if cell]
+    tagged = [tags for tags in tags_of_cells if tags]
+    if len(tagged) < _LEAST_SHARE * len(tags_of_cells):
+        return False
+    tags = {tag for own in tagged for tag in own}
+    # Classes such as `B-movie` and `E-book` look like tags, but come with no `O` and in no pairs.
+    has_kinds = any(len(tag) > 1 for tag in tags)
+    has_pair = any(tag.startswith("B") and f"I{tag[1:]}" in tags for tag in tags)
+    return ("O" in tags and has_kinds) or has_pair
+
+
+def _tags_in(cell: Cell) -> list[str]:
+    """Return the cell's items if all are tags, or else its last one if that is, as in a line of CoNLL."""
+    items = _ITEM.findall(cell) if isinstance(cell, str) else list(map(str, cell))
+    if all(map(_TAG.fullmatch, items)):
+        return items
+    return items[-1:] if _TAG.fullmatch(items[-1]) else []
+
+
+def holds_spans(rows: Sequence[Row], column: int) -> bool:
+    """Return whether the column lists spans, each with its offsets and its label."""
+    return any(_PRINTED_SPAN.match(str(cell_at(cells, column))) for _, cells in rows[:HEAD_ROWS])
+
+
+def holds_tags(table: RawTable, rows: Sequence[Row], column: int) -> bool:
+    if names.fold(table.columns[column]) in _NUMBERED_TAGS:
+        return True
+    return are_tags(cell_at(cells, column) for _, cells in rows[:HEAD_ROWS])
+
+
+def refusal(table: RawTable, column: int, *, may_be_classes: bool = False) -> UserError:
+    name = table.columns[column]
+    otherwise = " If these are classes after all, pass --task classify." if may_be_classes else ""
+    return UserError(
+        f"{table.path}: column {name if name.isdecimal() else shown(name)} holds entity tags. {WAY_FORWARD} "
+        f"If another column labels whole texts, choose it with --label.{otherwise}"
+    )

@@ -1,0 +1,183 @@
+"""Read gold answers and other tools' predictions, and match them row to row."""
+
+import unicodedata
+from collections import defaultdict, deque
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from headtohead.data.intake import names
+from headtohead.data.intake.formats import Source
+from headtohead.data.intake.options import NONE, ReadOptions
+from headtohead.data.intake.reading import Reading, read_file
+from headtohead.data.records import Record, labels_of
+from headtohead.data.text import read_text, shown, some
+from headtohead.errors import UserError, suggest
+
+IN_ORDER = "Add an `id` column, or pass --in-order if its rows are in the gold's order."
+_SCORES = "scores."
+
+
+def read_labels(path: Path) -> list[str]:
+    """The labels that a file lists, one a line, in its order."""
+    lines: dict[str, int] = {}
+    for line, label in enumerate(map(names.tidy, read_text(path).split("\n")), start=1):
+        if label in lines:
+            raise UserError(f"{path}, line {line}: {label!r} is also on line {lines[label]}. List it once.")
+        if label:
+            lines[label] = line
+    if not lines:
+        raise UserError(f"{path} is empty. List the labels, one a line.")
+    return list(lines)
+
+
+def read_predictions(
+    source: Source, gold: ReadOptions, labels: Collection[str], column: str | None = None
+) -> Reading:
+    """As the gold was read, and with its spelling of each label. `column`, if given, holds the answers."""
+    try:
+        reading = read_file(source, ReadOptions(label=column, group=NONE), gold, "predictions")
+    except UserError as error:
+        message = str(error).replace("--label ", "--prediction ").replace("--label.", "--prediction.")
+        if " --" in message.replace(" --prediction", ""):
+            message += " Options are for the gold file, so save this one as UTF-8 CSV with a header."
+        raise UserError(message) from None
+    if reading.kind == "SQuAD":
+        raise UserError(f"{reading.path} is a SQuAD file, not predictions. Name the gold file first.")
+    _respell(reading, labels)
+    return reading
+
+
+def scored_labels(predictions: Reading) -> set[str]:
+    """The keys of the first record's `scores`, where `headtohead predict` names all of a model's labels."""
+    return {name.removeprefix(_SCORES) for name in predictions.unused if name.startswith(_SCORES)}
+
+
+def refuse_unlisted(reading: Reading, listed: Collection[str]) -> None:
+    allowed = set(listed)
+    for number, record in zip(reading.numbers, reading.records, strict=True):
+        for label in set(labels_of(record)) - allowed:
+            raise UserError(
+                f"{reading.path}, {reading.unit} {number}: the label {shown(label)} isn't among --labels. "
+                f"Add it there, or correct it. {suggest(label, allowed)}"
+            )
+
+
+def matching_fields(gold: Sequence[Record], predictions: Reading, gold_has_ids: bool) -> list[str]:
+    """Ids if both have them, or else texts, or else ids that are the gold rows' numbers."""
+    has_ids, given = predictions.options.id != NONE, predictions.records[0]
+    texts: list[str] = [key for key in ("text", "context", "question") if key in gold[0] and key in given]
+    if {"text", "question"} & set(texts) and not (has_ids and gold_has_ids):
+        return texts
+    return ["id"] if has_ids else []
+
+
+def rests_on_ids(gold: Sequence[Record], predictions: Reading, gold_has_ids: bool) -> bool:
+    """Tell whether the predictions are matched by id, with none of the gold's texts to check that by."""
+    if matching_fields(gold, predictions, gold_has_ids) != ["id"]:
+        return False
+    field, texts = _texts_of(gold)
+    return texts.isdisjoint(_plain(one.get(field, "")) for one in predictions.records)
+
+
+def _texts_of(gold: Sequence[Record]) -> tuple[str, set[str]]:
+    """Return the field that tells the rows apart, and its values."""
+    field = "question" if "question" in gold[0] else "text"
+    return field, {_plain(row.get(field, "")) for row in gold} - {""}
+
+
+def align(
+    gold: Sequence[Record],
+    predictions: Reading,
+    gold_has_ids: bool,
+    in_order: bool = False,
+    cure: str = IN_ORDER,
+) -> tuple[list[Record | None], list[Record]]:
+    """Each gold row's prediction, under the gold's id, or None. And the predictions for no gold row."""
+    given, fields = predictions.records, matching_fields(gold, predictions, gold_has_ids)
+    if in_order and len(given) != len(gold):
+        raise UserError(
+            f"{predictions.path} has {len(given):,} rows, and the gold has {len(gold):,}, "
+            "so they can't be in the same order. Give each prediction its row's id or text."
+        )
+    if not (in_order or fields):
+        raise UserError(f"{predictions.path} has no ids, and no texts to match its rows by. {cure}")
+
+    def key(place: int, record: Record) -> object:
+        return place if in_order else tuple(_plain(record[field]) for field in fields)
+
+    # Copies of a text take its predictions in turn, and share the last.
+    queues = defaultdict[object, deque[Record]](deque)
+    for place, record in enumerate(given):
+        queues[key(place, record)].append(record)
+    keys = [key(place, record) for place, record in enumerate(gold)]
+    found: list[Record | None] = []
+    for own, record in zip(keys, gold, strict=True):
+        queue = queues.get(own)
+        found.append(
+            (queue.popleft() if len(queue) > 1 else queue[0]) | {"id": record["id"]} if queue else None
+        )
+    _refuse_moved(gold, found, predictions)
+    wanted = set(keys)
+    return found, [queue[0] for own, queue in queues.items() if own not in wanted]
+
+
+def _refuse_moved(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
+    """Rows that were sorted and then numbered afresh have the gold's ids, and each another row's text.
+
+    Texts that were shortened or cleaned may equal another row's by chance, so there a few are let pass.
+    """
+    field, texts = _texts_of(gold)
+    pairs = [(row, _plain(one.get(field, ""))) for row, one in zip(gold, found, strict=True) if one]
+    moved = [shown(row["id"]) for row, text in pairs if text in texts and text != _plain(row.get(field, ""))]
+    altered = sum(text not in texts for _, text in pairs)
+    if len(moved) > min(altered, len(pairs) / 10):
+        raise UserError(
+            f"{predictions.path}: its rows for {some(moved)} have the {field}s of other gold rows. "
+            f"Match them by {field} instead: remove its ids, and don't pass --in-order."
+        )
+
+
+def _plain(text: str) -> str:
+    """Less the apostrophe that keeps a spreadsheet from running it."""
+    return " ".join(unicodedata.normalize("NFC", text).removeprefix("'").split())
+
+
+def _respell(reading: Reading, labels: Collection[str]) -> None:
+    """`POS` is the gold's `pos`, and `1.0` its `1`, unless the gold has both."""
+    spellings = defaultdict[object, list[str]](list)
+    for label in labels:
+        spellings[names.fold_label(label)].append(label)
+    given = {label for record in reading.records for label in labels_of(record)}
+    scored = scored_labels(reading)
+    foreign = given - set(labels) - (scored if scored.issuperset(labels) else set())
+    matched = {
+        one: found[0] for one in sorted(foreign) if len(found := spellings[names.fold_label(one)]) == 1
+    }
+    if len(labels) > 1 and given and foreign == given and not matched:
+        raise UserError(
+            f"{reading.path}: none of its labels ({some(list(map(shown, sorted(given))))}) is one of the "
+            f"gold's ({some(list(map(shown, labels)))}). Spell them alike, or choose with --prediction."
+        )
+    for record in reading.records if matched else ():
+        if record.get("labels"):
+            record["labels"] = sorted({matched.get(label, label) for label in record["labels"]})
+        elif record.get("label") in matched:
+            record["label"] = matched[record["label"]]
+    if matched:
+        pairs = some([f"{shown(one)} as {shown(other)}" for one, other in matched.items()])
+        reading.notes.append(f"Read with the gold's spelling: {pairs}.")
+
+
+def refuse_copy(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
+    """A perfect column, beside another of the same labels, is likelier the gold than a model's work."""
+    pairs = [(labels_of(one), labels_of(other)) for one, other in zip(gold, found, strict=True) if other]
+    if len(pairs) < 20 or any(wanted != given for wanted, given in pairs):
+        return
+    labels = {names.fold_label(label) for wanted, _ in pairs for label in wanted}
+    for name, cells in predictions.unused.items():
+        values = [one for cell in cells for one in (cell if isinstance(cell, list) else cell.split(","))]
+        if sum(names.fold_label(str(one)) in labels for one in values) * 2 > len(values) and name != "group":
+            raise UserError(
+                f"{predictions.path}: {shown(str(predictions.options.label))} is the gold on every row, and "
+                f"{shown(name)} holds labels too. Choose the predictions' column with --prediction."
+            )

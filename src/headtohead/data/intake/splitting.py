@@ -1,0 +1,115 @@
+"""Read a user's file, with any ready-made dev and test files, as one data set that is split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from pathlib import Path
+
+from headtohead.data.groups import WHOLE_WORDS, WordRule, group_key, join_near_copies, text_key
+from headtohead.data.intake.options import ReadOptions
+from headtohead.data.intake.reading import Reading, collector_paused, read_file
+from headtohead.data.records import Record, labels_of
+from headtohead.data.splits import draw_rows, split_by_hash
+
+
+@dataclass(frozen=True)
+class DatasetFile:
+    """One file of a data set."""
+
+    reading: Reading
+    splits: list[str]
+    """The split of each record."""
+    keys: list[bytes]
+    """The `text_key` of each record."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    parts: list[DatasetFile]
+    """The main file, then the ready-made dev and test files if there are any."""
+
+    @property
+    def options(self) -> ReadOptions:
+        """How the main file was read."""
+        return self.parts[0].reading.options
+
+    def records(self, split: str) -> list[Record]:
+        return [
+            record
+            for part in self.parts
+            for record, its_split in zip(part.reading.records, part.splits, strict=True)
+            if its_split == split
+        ]
+
+    def usable(self, split: str) -> list[Record]:
+        """Return a split's records without the unanswered questions, which can't be learnt or scored."""
+        return [record for record in self.records(split) if "answers" not in record or record["answers"]]
+
+
+@collector_paused()
+def read_dataset(
+    path: Path,
+    options: ReadOptions,
+    *,
+    dev: Path | None = None,
+    test: Path | None = None,
+    seed: int = 0,
+    max_rows: int | None = None,
+    group_near_copies: bool = True,
+    word_rule: WordRule = WHOLE_WORDS,
+    slices: Sequence[str] = (),
+) -> Dataset:
+    """Read a file and split it. A ready-made `dev` or `test` file is that split, and the rest is drawn.
+
+    `max_rows` is for all the files together, and each keeps its share. `slices` are columns of the file
+    that holds the test rows.
+    """
+    main = read_file(path, options, slices=() if test else slices)
+    ready_made: dict[str, Reading] = {}
+    if dev is not None:
+        ready_made["dev"] = read_file(dev, options, like=main.options)
+    if test is not None:
+        ready_made["test"] = read_file(test, options, like=main.options, slices=slices)
+    for split, reading in ready_made.items():
+        if reading.kind == "CAIL":
+            _set_groups_apart(reading, split)
+
+    readings = [main, *ready_made.values()]
+    if group_near_copies:
+        for reading in readings:
+            if joined := join_near_copies(reading.records, word_rule):
+                reading.notes.append(f"{joined:,} rows are near copies, and each set stays in one split.")
+    total = sum(len(reading.records) for reading in readings)
+    if max_rows is not None and max_rows < total:
+        readings = [_thinned(reading, max_rows * len(reading.records) // total) for reading in readings]
+
+    main, *others = readings
+    units = [group_key(record) for record in main.records]
+    labels = [labels_of(record) for record in main.records]
+    parts = [_part(main, split_by_hash(units, labels, seed, given=ready_made))]
+    for split, reading in zip(ready_made, others, strict=True):
+        parts.append(_part(reading, [split] * len(reading.records)))
+    return Dataset(parts)
+
+
+def _part(reading: Reading, splits: list[str]) -> DatasetFile:
+    return DatasetFile(reading, splits, [text_key(record) for record in reading.records])
+
+
+def _set_groups_apart(reading: Reading, split: str) -> None:
+    """Prefix a CAIL file's groups. They are its line numbers, which mean nothing in another file."""
+    for record in reading.records:
+        if "group" in record:
+            record["group"] = f"{split}-{record['group']}"
+
+
+def _thinned(reading: Reading, most_rows: int) -> Reading:
+    """Keep the whole groups that fit in `most_rows`, drawn by their hash. At least one is kept."""
+    is_kept = draw_rows([group_key(record) for record in reading.records], most_rows)
+    records = list(compress(reading.records, is_kept))
+    return replace(
+        reading,
+        records=records,
+        numbers=list(compress(reading.numbers, is_kept)),
+        notes=[*reading.notes, f"Drew {len(records):,} of the {len(is_kept):,} rows at random."],
+    )

@@ -1,0 +1,56 @@
+"""Importing a class runs its code, so a model folder may name one only with its caller's consent.
+
+A workspace's own classes have that consent, if the caller is in the workspace or has run its pipeline. That
+a folder lies beside a methods.yaml isn't enough: any archive can be laid out so.
+"""
+
+import platform
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from headtohead.errors import UserError
+from headtohead.experiment.class_sources import MOVED
+from headtohead.files import digest
+
+_allowed: ContextVar[Callable[[str], bool]] = ContextVar("allowed", default=lambda name: True)
+"""Unless a model is being loaded, a name comes from the user's own settings."""
+
+
+def require_consent(name: str) -> None:
+    if not (name in MOVED.values() or _allowed.get()(name)):
+        raise UserError(
+            f"The model names the class {name!r}, and importing that would run its code. If you trust the "
+            "model, give --trust-code, or `trust_code=True` in Python."
+        )
+
+
+def note_run_here(root: Path) -> None:
+    _mark(root).parent.mkdir(exist_ok=True)
+    _mark(root).touch()
+
+
+def _mark(root: Path) -> Path:
+    """A move keeps its name, and a copy doesn't."""
+    return root / ".headtohead" / f"run-here-{digest([platform.node(), root.stat().st_ino])}"
+
+
+@contextmanager
+def loading(folder: Path, *, trusted: bool) -> Iterator[None]:
+    """Around the loading of a model. While it lies in its workspace, its class may lie there too."""
+    root = next((one for one in folder.resolve().parents if (one / "methods.yaml").is_file()), None)
+    if root and not (trusted or _mark(root).exists() or Path.cwd().is_relative_to(root)):
+        root = None
+    defined = (root / "methods.yaml").read_bytes().decode(errors="replace") if root else ""
+    token = _allowed.set(lambda name: trusted or name in re.findall(r"[\w.]+:\w+", defined))
+    if root:
+        sys.path.append(str(root))
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+        if root:
+            sys.path.remove(str(root))

@@ -1,0 +1,263 @@
+"""params.yaml and methods.yaml together, with the checks that span both."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from headtohead.data.folds import ROUNDS
+from headtohead.data.sources import SOURCES, DataSource
+from headtohead.errors import UserError, require
+from headtohead.experiment.settings.methods import (
+    OPTIONS,
+    EncoderSource,
+    Method,
+    Methods,
+    Phrases,
+    Vocabulary,
+)
+from headtohead.experiment.settings.params import Dataset, OwnFile, Params, Run, RunKey
+from headtohead.experiment.settings.recipes import (
+    SECTIONS,
+    Blend,
+    Classifier,
+    Kind,
+    Network,
+    Neural,
+    Outside,
+    Parsing,
+    Reading,
+    Recipe,
+    Scratch,
+    Shared,
+)
+from headtohead.experiment.settings.training import Block
+from headtohead.scoring.rules import Generated, Tuned
+from headtohead.strict import read_yaml, validate
+
+
+def source_of(dataset: Dataset | OwnFile) -> DataSource:
+    if isinstance(dataset, OwnFile):
+        return DataSource("Your own data", dataset.task, dataset.source, documents="")
+    return SOURCES[dataset.source]
+
+
+def has_ready_split(dataset: Dataset | OwnFile) -> bool:
+    """A split that comes with the data stays as it is, so such data takes no folds."""
+    return len(dataset.files) > 1 if isinstance(dataset, OwnFile) else source_of(dataset).has_test
+
+
+@dataclass(frozen=True)
+class Experiment:
+    params: Params
+    methods: dict[str, Method]
+    encoders: dict[str, EncoderSource]
+    phrases: dict[str, Phrases]
+    tokenizers: dict[str, Vocabulary]
+    parsers: dict[str, Parsing]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.of(read_yaml(folder / "params.yaml"), read_yaml(folder / "methods.yaml"))
+
+    @classmethod
+    def of(cls, params: object, methods: object) -> Self:
+        checked = validate(Params, params, "params.yaml")
+        listed = validate(Methods, methods, "methods.yaml")
+        experiment = cls(
+            checked, listed.methods, listed.encoders, listed.phrases, listed.tokenizers, listed.parsers
+        )
+        for name, encoder in listed.encoders.items():
+            if encoder.source in OPTIONS:
+                validate(OPTIONS[encoder.source], encoder.options, f"methods.yaml: encoders.{name}.options")
+        for check in (experiment._check_parts, experiment._check_decision):
+            for name in experiment.methods:
+                check(name, f"methods.yaml: methods.{name}")
+        experiment._check_params()
+        return experiment
+
+    def title(self, method: str) -> str:
+        return self.methods[method].title or method
+
+    def task(self, dataset: str) -> str:
+        return source_of(self.params.datasets[dataset]).task
+
+    def is_own(self, dataset: str) -> bool:
+        return isinstance(self.params.datasets[dataset], OwnFile)
+
+    def folds(self, dataset: str) -> int | None:
+        return self.params.datasets[dataset].folds
+
+    @property
+    def best_dataset(self) -> str | None:
+        """The one that `models/best` is for."""
+        in_use = {run.dataset for run in self.params.runs.values()}
+        own = (name for name in self.params.datasets if self.is_own(name) and name in in_use)
+        return self.params.best or next(own, None)
+
+    def recipe(self, method: str) -> Recipe:
+        """How the method trains, or how the one whose training it shares does."""
+        train = self.methods[method].train
+        return self.recipe(train.method) if isinstance(train, Shared) else train
+
+    def parent(self, method: str) -> str | None:
+        """The method whose training this one shares or builds on."""
+        train = self.methods[method].train
+        return train.method if isinstance(train, Shared | Blend) else None
+
+    def is_deterministic(self, method: str) -> bool:
+        return self.recipe(method).deterministic
+
+    def is_outside(self, method: str) -> bool:
+        return isinstance(self.recipe(method), Outside)
+
+    def encoder_name(self, recipe: Kind) -> str | None:
+        """The recipe's encoder, or what params.yaml puts in its place."""
+        name = recipe.named("encoder")
+        return self._stand_in(name) if name else None
+
+    def encoder_names(self, recipe: Kind) -> list[str]:
+        """Return the same for all of the recipe's encoders. Two that have one stand-in count as one."""
+        return list(dict.fromkeys(map(self._stand_in, recipe.encoders)))
+
+    def _stand_in(self, name: str) -> str:
+        sizes = self.params.encoders
+        for_all = None if self.encoders[name].network else sizes.use
+        return sizes.instead.get(name) or for_all or name
+
+    def training(self, method: str, recipe: Network) -> Block:
+        """The block of params.yaml that the recipe names, with the recipe's own changes."""
+        where = (
+            f"methods.yaml: parsers.{method}"
+            if isinstance(recipe, Parsing)
+            else f"methods.yaml: methods.{method}.train"
+        )
+        require(recipe.training, self.params.training, f"{where}.training, a block of params.yaml")
+        block = self.params.training[recipe.training].model_dump()
+        return validate(Block, block | recipe.overrides, f"{where}.overrides")
+
+    @cached_property
+    def run_names(self) -> dict[RunKey, str]:
+        """Where two lines have one key, the first."""
+        return {run.key: name for name, run in reversed(self.params.runs.items())}
+
+    def parent_run(self, name: str) -> str | None:
+        run = self.params.runs[name]
+        if not (method := self.parent(run.method)):
+            return None
+        if parent := self.run_names.get(run.key._replace(method=method)):
+            return parent
+        raise UserError(
+            f"params.yaml: runs.{name} needs the training of {method} on {run.dataset} "
+            f"with seed {run.seed}, and there is no such run. Add it."
+        )
+
+    def trained_by(self, name: str) -> str:
+        """The run that does the training for this one: itself, unless its method shares another's."""
+        shares = isinstance(self.methods[self.params.runs[name].method].train, Shared)
+        return (shares and self.parent_run(name)) or name
+
+    def _check_parts(self, name: str, where: str) -> None:
+        method, train = self.methods[name], self.methods[name].train
+        if method.baseline is not None:
+            require(method.baseline, self.methods.keys() - {name}, f"{where}.baseline")
+        for key, section in SECTIONS.items():
+            if entry := train.named(key):
+                require(entry, getattr(self, section), f"{where}.train.{key}")
+        for encoder in train.encoders:
+            require(encoder, self.encoders, f"{where}.train.more_encoders")
+            if train.needs_transformer and self.encoders[encoder].network:
+                raise UserError(
+                    f"{where}.train: {train.needs_transformer} needs a Transformer, not {encoder}."
+                )
+        if isinstance(train, Shared):
+            trained = [key for key, other in self.methods.items() if not isinstance(other.train, Shared)]
+            require(train.method, trained, f"{where}.train.method, one that trains")
+        if isinstance(train, Blend):
+            networks = Neural if train.task == "multilabel" else Classifier | Scratch
+            fitting = [key for key, other in self.methods.items() if isinstance(other.train, networks)]
+            require(train.method, fitting, f"{where}.train.method, a network for `task: {train.task}`")
+
+    def _check_decision(self, name: str, where: str) -> None:
+        method, recipe = self.methods[name], self.recipe(name)
+        decides = "decide" in method.model_fields_set
+        can_be_tuned = "classify" in recipe.tasks and isinstance(method.decide, Tuned)
+        if decides and "multilabel" not in recipe.tasks and not can_be_tuned:
+            raise UserError(
+                f"{where}.decide: without several labels a text, the highest score wins. Remove it."
+            )
+        if isinstance(recipe, Neural) and recipe.decoder == "lstm" and not decides:
+            raise UserError(f"{where}: the lstm decoder needs a rule. Add `decide: {{rule: generated}}`.")
+        if method.baseline:
+            self._check_comparable(method.baseline, name, f"{where}.baseline")
+        if not isinstance(method.decide, Generated):
+            return
+        if not isinstance(recipe, Neural) or recipe.decoder == "thre":
+            raise UserError(
+                f"{where}.decide: only the lstm decoder generates, or one of your own. Use search or fixed."
+            )
+        if method.decide.beam not in (1, *(recipe.beams if recipe.decoder == "lstm" else ())):
+            raise UserError(
+                f"{where}.decide: the training saves no beam of {method.decide.beam}. "
+                "Add that width to `beams` in the `train` block of the lstm method."
+            )
+
+    def _check_comparable(self, baseline: str, candidate: str, where: str) -> None:
+        if not set(self.recipe(baseline).tasks) & set(self.recipe(candidate).tasks):
+            raise UserError(f"{where}: {baseline} and {candidate} learn different tasks. Pick another pair.")
+
+    def _check_params(self) -> None:
+        params = self.params
+        if params.encoders.use is not None:
+            require(params.encoders.use, self.encoders, "params.yaml: encoders.use")
+        for name in (*params.encoders.instead, *params.encoders.instead.values()):
+            require(name, self.encoders, "params.yaml: encoders.instead")
+        for name, dataset in params.datasets.items():
+            require(dataset.source, {*SOURCES, "file"}, f"params.yaml: datasets.{name}.source")
+            if dataset.folds and has_ready_split(dataset):
+                raise UserError(
+                    f"params.yaml: datasets.{name} has a split of its own, which stays. Remove `folds`."
+                )
+        if params.best is not None:
+            require(params.best, params.datasets, "params.yaml: best, a data set")
+        for section, pairs in (("questions", params.questions), ("comparisons", params.comparisons)):
+            for index, pair in enumerate(pairs):
+                where = f"params.yaml: {section}.{index}"
+                require(pair.baseline, self.methods, f"{where}.baseline")
+                require(pair.candidate, self.methods.keys() - {pair.baseline}, f"{where}.candidate")
+                self._check_comparable(pair.baseline, pair.candidate, where)
+        for index, question in enumerate(params.questions):
+            for name in question.datasets or ():
+                require(name, params.datasets, f"params.yaml: questions.{index}.datasets")
+        for name, run in params.runs.items():
+            self._check_run(name, run)
+
+    def _check_run(self, name: str, run: Run) -> None:
+        where = f"params.yaml: runs.{name}"
+        if name.lower() in ("best", "history"):
+            raise UserError(f"{where}: models/{name} is kept for the best model. Give the run another name.")
+        require(run.dataset, self.params.datasets, f"{where}.dataset")
+        require(run.method, self.methods, f"{where}.method")
+        if (folds := self.folds(run.dataset)) and not 1 <= run.seed <= ROUNDS * folds:
+            raise UserError(f"{where}.seed: with {folds} folds, seeds run from 1 to {ROUNDS * folds}.")
+        recipe, task = self.recipe(run.method), self.task(run.dataset)
+        if task not in recipe.tasks:
+            raise UserError(f"{where}: {run.dataset} is {task} data, which {run.method} can't learn.")
+        if isinstance(recipe, Network):
+            self.training(run.method, recipe)
+        if isinstance(recipe, Reading):
+            self._check_reader(run.method, recipe)
+        if (first := self.run_names[run.key]) != name:
+            raise UserError(f"{where} repeats runs.{first}. Remove it, or give it another seed.")
+        self.parent_run(name)
+
+    def _check_reader(self, method: str, recipe: Reading) -> None:
+        if (block := self.training(method, recipe)).passage_room() < 2:
+            raise UserError(
+                f"{method} has a max_length of {block.max_length}, too short for a passage. Raise it."
+            )
+        parser = recipe.parser if recipe.starts_from_parser else None
+        if parser and len(self.training(parser, self.parsers[parser]).rates) > 1:
+            raise UserError(
+                f"methods.yaml: parsers.{parser} has no dev score to tune on. Give it one learning rate."
+            )

@@ -1,0 +1,1 @@
+"""Load a stored model, predict with it, serve it and export it."""

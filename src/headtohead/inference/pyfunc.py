@@ -1,0 +1,126 @@
+"""A model folder as an MLflow pyfunc model. MLflow loads it through this module, so nothing is pickled."""
+
+import warnings
+from contextlib import chdir
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model as Description
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, DataType, Schema
+from mlflow.types.schema import Array, Map
+
+from headtohead.console import warn
+from headtohead.errors import UserError
+from headtohead.files import FORMAT, follow_umask, link_tree
+from headtohead.inference.card import SAMPLE, Card, read_card
+from headtohead.inference.columns import learnt_columns, quoted
+from headtohead.inference.model import Model, load
+from headtohead.scoring.tasks import get_task
+
+PACKAGE = Path(__file__).parents[1]
+
+LIBRARIES = (
+    "mlflow",
+    "numpy",
+    "pandas",
+    "pydantic",
+    "regex",
+    "rich",
+    "ruamel.yaml",
+    "safetensors",
+    "scipy",
+)
+NEURAL_LIBRARIES = ("accelerate", "jieba", "sentencepiece", "torch", "transformers")
+
+LABEL_TYPES = {"string": DataType.string, "integer": DataType.long, "boolean": DataType.boolean}
+
+
+class Served:
+    def __init__(self, model: Model, card: Card) -> None:
+        self.model, self.card = model, card
+
+    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
+        # MLflow reads a CSV cell such as "N/A" or "" as missing, and what it held is lost. So a missing
+        # text is an empty one, and a row with a missing id is numbered.
+        filled = rows.astype(object).where(rows.notna(), "")
+        records = [row | {"id": row.get("id") or None} for row in filled.to_dict("records")]
+        try:
+            if rows.columns.empty:
+                raise UserError(f"The request has no column {quoted(learnt_columns(self.card))}.")
+            predictions = list(self.model.predict(records))  # type: ignore[arg-type]
+        except UserError as error:
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+        for prediction in predictions:
+            if "scores" in prediction:  # The keys of MLflow's maps are strings.
+                prediction["scores"] = dict(zip(self.card.labels, prediction["scores"].values(), strict=True))
+        return pd.DataFrame(predictions, columns=["id", *get_task(self.model.task).outputs])
+
+
+def _load_pyfunc(path: str) -> Served:
+    """Load a logged model. MLflow calls this function by its name."""
+    model = load(path, trust_code=True)  # Whoever loads an MLflow model is running its code already.
+    if model.sample:
+        warn(SAMPLE)
+    return Served(model, read_card(Path(path)))
+
+
+def save(folder: Path, target: Path, description: Description) -> None:
+    """Write the model in `folder` as an MLflow model, in the new folder `target`.
+
+    It carries headtohead's code, since a requirement of that name would make pip look in a public index.
+    """
+    card, target = read_card(folder), target.resolve()
+    # In an empty folder: MLflow would pack a uv project that it finds, and copy the weights that we link.
+    with TemporaryDirectory() as empty, chdir(empty), warnings.catch_warnings():
+        # With an example, MLflow would load the model to try it, and so import PyTorch in a sync.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        Path("model").mkdir()
+        mlflow.pyfunc.save_model(
+            str(target),
+            loader_module=__name__,
+            data_path="model",
+            code_paths=[str(PACKAGE)],
+            mlflow_model=description,
+            signature=_signature(card),
+            pip_requirements=_requirements(card),
+            metadata={"format": FORMAT, "task": card.task, "sample": card.sample},
+        )
+    follow_umask(target)
+    link_tree(folder, target / "data" / "model")
+
+
+def _signature(card: Card) -> ModelSignature:
+    """Describe a request and its answer. MLflow drops each column of a request that isn't named here."""
+    is_required: dict[str, bool] = {}
+    for field, names in learnt_columns(card).items():
+        if len(names) > 1 or names == [field]:
+            is_required |= dict.fromkeys(names, True)
+        else:  # Either name will do.
+            is_required |= dict.fromkeys([*names, field], False)
+    is_required.setdefault("id", False)
+    label = LABEL_TYPES[card.label_type]
+    types: dict[str, DataType | Array | Map] = {
+        "id": DataType.string,
+        "label": label,
+        "labels": Array(label),
+        "scores": Map(DataType.double),
+        "answer": DataType.string,
+        "start": DataType.long,
+        "end": DataType.long,
+        "score": DataType.double,
+    }
+    return ModelSignature(
+        Schema([ColSpec(DataType.string, name, required=required) for name, required in is_required.items()]),
+        Schema([ColSpec(types[name], name) for name in ("id", *get_task(card.task).outputs)]),
+    )
+
+
+def _requirements(card: Card) -> list[str]:
+    """Pin the libraries at the installed versions, without a suffix such as `+cpu`, which PyPI lacks."""
+    names = LIBRARIES if card.recipe["model"] == "linear" else LIBRARIES + NEURAL_LIBRARIES
+    return [f"{name}=={version(name).partition('+')[0]}" for name in sorted(names)]

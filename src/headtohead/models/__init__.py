@@ -1,1 +1,0 @@
-"""Finished models: load a folder of any kind, and predict with it."""

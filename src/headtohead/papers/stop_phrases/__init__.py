@@ -1,0 +1,1 @@
+"""Document classification with stop phrases."""

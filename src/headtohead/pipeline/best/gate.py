@@ -1,0 +1,174 @@
+"""The release gate: may today's pick take the place of the model in models/best?
+
+It reads test rows, so it may hold a model back, but it never chooses among models.
+
+No model is judged on a row that it learnt. A model that was trained again on all rows has learnt every one,
+so what stands in for it is what it was picked by: for a row of its own file, the answer that its method gave
+when that row was held out, and for a new row, the answer of its first fold's model. Today's pick is judged in
+the same way, so that neither side has had more rows to learn from, unless its file had more.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from headtohead.console import warn
+from headtohead.data.groups import drawn_number, group_key, text_key
+from headtohead.data.prepared import Record
+from headtohead.errors import HeadToHeadError
+from headtohead.experiment.best import Best, Previous
+from headtohead.files import FORMAT, read_jsonl, write_jsonl
+from headtohead.inference.card import Card, read_card
+from headtohead.inference.model import load_for_prepared
+from headtohead.pipeline.best.file_changes import file_changes, learnt_file
+from headtohead.pipeline.best.picking import Entrant
+from headtohead.scoring.verdicts import MethodPredictions, compare, estimate, resample, wording
+
+SEEN = "seen.safetensors"
+HELD_OUT = "held-out"
+"""What only the gate needs of a model. It stays in models/history."""
+GOLD = f"{HELD_OUT}/gold.jsonl"
+ANSWERS = f"{HELD_OUT}/answers.jsonl"
+STAND_IN = f"{HELD_OUT}/model"
+
+LARGEST_FALL = 5.0
+"""In points, of the held-out score from one file to the next. More is allowed where chance can explain it."""
+
+
+def note_learnt(records: Iterable[Record], folder: Path) -> None:
+    """Keep, for a later gate, the digests of the rows that the model in `folder` has learnt."""
+    seen = {key for record in records for key in _keys(record)}
+    save_file({"rows": np.array(sorted(seen), np.uint64)}, folder / SEEN, {"format": str(FORMAT)})
+
+
+def unlearnt(records: Iterable[Record], folder: Path) -> list[Record]:
+    """Less those that the model in `folder` is noted to have learnt."""
+    seen = set(load_file(folder / SEEN)["rows"].tolist()) if (folder / SEEN).exists() else set()
+    return [record for record in records if seen.isdisjoint(_keys(record))]
+
+
+def note_answers(winner: Entrant, folder: Path) -> None:
+    """Keep the held-out answers. A reader's are kept as places in the passage, and not as its words."""
+    rows = []
+    for gold, given in _held_out(winner):
+        fields = [winner.task.key] if winner.task.has_labels else ["start", "end"]
+        rows.append({"key": text_key(gold).hex(), **{field: given[field] for field in fields}})
+    write_jsonl(folder / ANSWERS, rows)
+
+
+def _as_prediction(noted: Record, gold: Record) -> Record:
+    if "start" in noted and "answer" not in noted:
+        return {"id": gold["id"], "answer": gold["context"][noted["start"] : noted["end"]]}
+    return noted | {"id": gold["id"]}
+
+
+def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
+    """Fill in how `new` compares with the model `old` in `folder`, and why it is held back, if it is."""
+    new.previous, new.not_compared, new.held = None, None, None
+    if old.dataset != new.dataset:
+        new.not_compared = f"it was for {old.dataset}"
+        return
+    new.gate_used_test_rows = True
+    card = None
+    try:
+        card = read_card(folder)
+        if card.task != winner.task.name:
+            new.not_compared = "it was for another task"
+            new.held = f"the file now asks for {winner.task.name}, and {old.name} is a {card.task} model"
+            return
+        model = folder / STAND_IN if (folder / STAND_IN).exists() else folder
+        seen = set(load_file(model / SEEN)["rows"].tolist())
+        # Release 0.1 didn't note the rows. It has one digest a row, or two, for four fifths of them.
+        old = old.model_copy(update={"rows": old.rows or len(seen)})
+        new.previous = _compared(winner, old, folder, model, seen)
+        if not new.previous:
+            new.not_compared = "it had learnt from all of today's test rows"
+            new.held = f"{old.name} has learnt from all of today's test rows, so the two can't be compared"
+    except (HeadToHeadError, OSError, SafetensorError) as error:
+        warn(f"The previous best model can't be loaded. {error}")
+        new.not_compared = "it can't be loaded"
+    # A verdict on today's labels says little where they have gone wrong, so the file's changes come first.
+    signs = file_changes(learnt_file(folder / GOLD, old, card), winner.folds[0].data)
+    signs += _score_changes(new, winner, old, card)
+    if signs:
+        new.held = f"the file has changed too much since {old.name} learnt it: {'; '.join(signs)}"
+    elif (found := new.previous) and found.verdict == "worse":
+        new.held = f"it is worse than {old.name} on {found.rows:,} test rows: {wording.gain(found)}"
+
+
+def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None) -> list[str]:
+    """Return the signs of wrong labels that show even if the two files have no text in common."""
+    assert new.test_score is not None and old.test_score is not None
+    found, labels = new.previous, winner.folds[0].data.labels
+    if found and found.verdict == "worse":
+        return []  # That verdict is the plainer reason.
+    signs = []
+    # Where labels are garbled, both models score badly on them, and the verdict alone is `unclear`.
+    gold, given = map(list, zip(*_held_out(winner), strict=True))
+    score = estimate(
+        resample(winner.task, gold, {"new": MethodPredictions([given], deterministic=True)}, labels)["new"]
+    )
+    # The old score was about as uncertain as the new one.
+    if old.test_score - new.test_score > max(LARGEST_FALL, math.sqrt(2) * (score.high - score.mean)):
+        signs.append(f"{new.metric} has fallen from {old.test_score:.2f} to {new.test_score:.2f}")
+    # Where they are swapped, the new model learns them as well as ever, and is `better` by far.
+    knows_the_labels = card is not None and bool(labels) and set(labels) <= set(card.labels)
+    if found and found.verdict == "better" and knows_the_labels and found.previous_score < old.test_score / 2:
+        signs.append(
+            f"{old.name} scored {old.test_score:.2f} in its day and {found.previous_score:.2f} on today's "
+            "labels, as if they were swapped"
+        )
+    return signs
+
+
+def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[int]) -> Previous | None:
+    """The interval is over test rows alone: these are two given models, not two methods."""
+    assert old.run and old.method and old.fingerprint
+    task, tested = winner.task, list(_held_out(winner))
+    known = {row["key"]: row for row in read_jsonl(folder / ANSWERS)} if (folder / ANSWERS).exists() else {}
+    unknown = {key: gold for gold, _ in tested if (key := text_key(gold).hex()) not in known}
+    if fresh := {key: gold for key, gold in unknown.items() if seen.isdisjoint(_keys(gold))}:
+        known |= zip(fresh, load_for_prepared(model).predict(fresh.values()), strict=True)
+    rows = [
+        (gold, _as_prediction(known[key], gold), given)
+        for gold, given in tested
+        if (key := text_key(gold).hex()) in known
+    ]
+    if not rows:
+        return None
+    gold, before, after = map(list, zip(*rows, strict=True))
+    sides = {
+        "old": MethodPredictions([before], deterministic=True),
+        "new": MethodPredictions([after], deterministic=True),
+    }
+    # The old model may still give a label that the file has dropped.
+    scored = resample(task, gold, sides, sorted({*winner.folds[0].data.labels, *task.labels_in(before)}))
+    found = compare(scored["old"], scored["new"])
+    return Previous(
+        name=old.name,
+        run=old.run,
+        method=old.method,
+        fingerprint=old.fingerprint,
+        metric=found.metric,
+        previous_score=found.baseline_mean,
+        score=found.candidate_mean,
+        difference=found.difference,
+        low=found.low,
+        high=found.high,
+        verdict=found.verdict,
+        rows=len(rows),
+        rows_left_out=len(tested) - len(rows),
+    )
+
+
+def _held_out(winner: Entrant) -> Iterator[tuple[Record, Record]]:
+    for fold in winner.folds:
+        yield from zip(fold.test, fold.predictions, strict=True)
+
+
+def _keys(record: Record) -> Iterator[int]:
+    return map(drawn_number, (text_key(record), group_key(record)))

@@ -1,0 +1,168 @@
+"""The best stage: pick a model on dev, and install it if the gate lets it through."""
+
+import time
+
+from headtohead.experiment.best import REPORT, Best, PassedOver
+from headtohead.experiment.outcomes import Outcome, outcomes
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.workspace import Workspace
+from headtohead.files import digest, replacing_folder, write_json, write_text
+from headtohead.inference.confidence import CURVE
+from headtohead.pipeline.best import gate
+from headtohead.pipeline.best.history import History, chosen_summary, opened, timestamp
+from headtohead.pipeline.best.picking import Entrant, entrants, optimism, pick
+from headtohead.pipeline.best.shipping import ship, write_curve
+from headtohead.report.blind import no_better_than_blind
+from headtohead.report.counting import counts_of
+from headtohead.scoring.verdicts import wording
+
+NO_DATASET = "No model is picked, as params.yaml has no file of your own, and names no data set as `best`."
+OF_THE_MODEL = {
+    "name",
+    "made",
+    "key",
+    "refitted_on",
+    "previous",
+    "not_compared",
+    "gate_used_test_rows",
+    "held",
+}
+"""What stays in a model's card when it is picked again, perhaps from among other rivals."""
+
+
+def pick_best(workspace: Workspace) -> None:
+    dataset = workspace.experiment.best_dataset
+    # DVC wants every dependency to exist, even if the very first training failed.
+    (workspace.root / "results").mkdir(exist_ok=True)
+    runs = [one for one in outcomes(workspace) if one.run.dataset == dataset] if dataset else []
+    rivals = entrants(workspace, runs)
+    with opened(workspace) as history:
+        old = history.installed
+        if not rivals:
+            best = _keep(history, f"No run on {dataset} has a model." if dataset else NO_DATASET)
+        elif old and _is_unfinished(old, runs, rivals):
+            # Or a night on which only `linear` finished would put it in the place of a better model.
+            best = _keep(history, "The run that was best has no current result to set beside the others.")
+        else:
+            best = _release(history, runs, rivals)
+        write_json(workspace.reports / REPORT, best.model_dump())
+    if dataset:
+        print(best.summary)
+
+
+def _is_unfinished(old: Best, runs: list[Outcome], rivals: list[Entrant]) -> bool:
+    waiting = any(one.run.method == old.method and not one.result for one in runs)
+    return waiting and all(one.method != old.method for one in rivals)
+
+
+def _keep(history: History, reason: str) -> Best:
+    """With no fair pick to make, an earlier model stays."""
+    if old := history.installed:
+        return old.model_copy(update={"summary": f"{reason[:-1]}, so models/best is still {old.run}."})
+    write_text(history.best / "not-run.txt", f"{reason}\n")
+    return Best(summary=reason)
+
+
+def _release(history: History, runs: list[Outcome], rivals: list[Entrant]) -> Best:
+    workspace, old, winner = history.workspace, history.installed, pick(rivals)
+    new = _version(history, _card(runs, rivals, winner), winner)
+    assert new.name and new.fingerprint
+    replaces = old and old.name != new.name
+    declined = old and old.passed_over and old.passed_over.name == new.name
+    if old and replaces and not declined:
+        gate.judge(new, winner, old, history.folder(old.name))
+    new.summary = _summary(new, workspace.experiment, runs, winner.folds[0].result.sample)
+    if warning := _warning(workspace, runs, winner):
+        new.summary = f"{warning} {new.summary}"
+    history.note(new)
+    if not (old and replaces and (declined or new.held)):
+        history.install(new)
+        return new
+    reason = None if declined else new.held
+    old.passed_over = PassedOver(name=new.name, fingerprint=new.fingerprint, reason=reason)
+    old.summary = (
+        chosen_summary(old)
+        if declined
+        else f"models/best is still {old.name}. The new model {new.name} was not installed, as {reason}."
+    )
+    return old
+
+
+def _card(runs: list[Outcome], rivals: list[Entrant], winner: Entrant) -> Best:
+    first = winner.folds[0]
+    refit = first.workspace.experiment.params.refit
+    return Best(
+        summary="",
+        key=digest([first.name, refit, *(fold.result.fingerprint for fold in winner.folds)]),
+        run=first.name,
+        dataset=runs[0].run.dataset,
+        method=winner.method,
+        fingerprint=first.result.fingerprint,
+        metric=winner.task.metric(),
+        dev_score=winner.candidate.dev_score,
+        test_score=winner.test_score,
+        expected_score=winner.test_score - optimism(rivals, winner),
+        rows=sum(split.rows for split in first.data.card.splits.values()),
+        columns=first.data.columns,
+        candidates=[one.candidate for one in rivals],
+        without_result=[one.name for one in runs if not one.result],
+    )
+
+
+def _version(history: History, new: Best, winner: Entrant) -> Best:
+    """The winner's model in the history. It is made only once."""
+    same = [one for one in history.versions if one.key == new.key]
+    # A model of release 0.1 has no key, and stays as it is while it is in place.
+    if (
+        (old := history.installed)
+        and not (old.key or history.workspace.experiment.params.refit)
+        and (old.run, old.fingerprint) == (new.run, new.fingerprint)
+    ):
+        same.append(old)
+    if same:
+        if not ((folder := history.folder(same[-1].name)) / CURVE).exists():
+            write_curve(winner, folder)
+        return new.model_copy(update={field: getattr(same[-1], field) for field in OF_THE_MODEL})
+    new.name, new.made = history.next_name(), timestamp(time.time())
+    with replacing_folder(history.folder(new.name)) as folder:
+        new.refitted_on = ship(history.workspace, winner, folder)
+        write_json(folder / REPORT, new.model_dump())
+    return new
+
+
+def _warning(workspace: Workspace, runs: list[Outcome], winner: Entrant) -> str:
+    """Return a sentence if the winner doesn't beat answers that ignore the text."""
+    counts = counts_of(
+        workspace, runs[0].run.dataset, [one for one in runs if one.run.method == winner.method]
+    )
+    title = workspace.experiment.title(winner.method)
+    return no_better_than_blind(counts, winner.method, title, winner.folds[0].data.card)
+
+
+def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: bool) -> str:
+    assert best.method
+    # Outside predictions leave no model to pick, and may well be better.
+    kind = "of our models" if any(experiment.is_outside(one.run.method) for one in runs) else "model"
+    lacking = len(best.without_result)
+    aside = f", leaving aside {lacking} run{'s' * (lacking > 1)} with no result" if lacking else ""
+    text = (
+        f"{experiment.title(best.method)} is the best {kind} on {'the made-up ' * made_up}{best.dataset}"
+        f" by its dev score{aside}, with {best.metric} {best.expected_score:.2f} on held-out rows"
+    )
+    if f"{best.expected_score:.2f}" != f"{best.test_score:.2f}":
+        text += f" ({best.test_score:.2f} before allowing for its having been picked)"
+    if rival := best.dearer_rival:
+        text += f". {experiment.title(rival.method)} ties with it on dev, and costs more"
+        text += f". The model is {best.name}"
+    else:
+        text += f". It is {best.name}"
+    if best.refitted_on:
+        text += f", which has learnt from {'all ' * (best.refitted_on == best.rows)}{best.refitted_on:,} rows"
+    if best.not_compared:
+        return f"{text}; the previous model wasn't compared, as {best.not_compared}."
+    old = best.previous
+    if not old:
+        return f"{text}."
+    previous = f"the previous model, {old.name}" if old.name else "the previous model"
+    verdict = wording.claim(old.verdict, baseline=previous, candidate="it")
+    return f"{text}; on {old.rows:,} test rows {verdict}: {wording.gain(old)}."

@@ -1,1 +1,0 @@
-"""Classes that settings name as `package.module:Class`."""

@@ -1,0 +1,1 @@
+"""Tasks, metrics as counts, decision rules, and verdicts."""

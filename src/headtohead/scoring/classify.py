@@ -1,0 +1,51 @@
+"""Single-label metrics, from 0 to 100.
+
+A single label is a label set of one, so the counts are the multi-label task's: true positives, false
+positives and false negatives per label.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headtohead.data.prepared import Marks, to_marks
+from headtohead.scoring.multilabel import count, f1_per_label
+from headtohead.scoring.task import Floats, Task, by_label, count_labels
+
+METRICS = ("weighted_f1", "accuracy", "macro_f1")
+
+
+def from_counts(counts: Floats) -> dict[str, Floats]:
+    """Return every metric, each [...], from the counts [..., 3, labels] of at least one item."""
+    tp, _, fn = np.moveaxis(counts, -2, 0)
+    support = tp + fn
+    items = support.sum(axis=-1)
+    f1 = f1_per_label(counts)
+    return {
+        "weighted_f1": (f1 * support).sum(axis=-1) / items,
+        "accuracy": 100 * tp.sum(axis=-1) / items,
+        "macro_f1": f1.mean(axis=-1),
+    }
+
+
+def score(gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
+    """Return every metric, from one right label and one predicted label for each item."""
+    marks = (to_marks([(label,) for label in side], labels) for side in (gold, predicted))
+    return {metric: float(value) for metric, value in from_counts(count(*marks)).items()}
+
+
+def main_score(gold: Marks, scores: NDArray[np.floating]) -> float:
+    """Return the main metric if each item gets its highest-scoring label. Both are [items, labels]."""
+    predicted = np.arange(scores.shape[1]) == scores.argmax(axis=1, keepdims=True)
+    return float(from_counts(count(gold, predicted))[METRICS[0]])
+
+
+TASK = Task(
+    name="classify",
+    metrics=METRICS,
+    outputs=("label", "scores"),
+    count=count_labels,
+    from_counts=lambda sums: from_counts(by_label(sums)),
+    one_label=True,
+)

@@ -1,0 +1,69 @@
+"""Multi-label metrics, from 0 to 100.
+
+Every metric is a function of per-label counts. Counts add up over items, so a resampled test set is
+scored by summing them again.
+"""
+
+import numpy as np
+
+from headtohead.data.prepared import Marks
+from headtohead.scoring.task import Floats, Task, by_label, count_labels
+
+METRICS = ("average", "micro_f1", "macro_f1", "macro_precision", "macro_recall", "cail_score")
+
+
+def count(gold: Marks, predicted: Marks) -> Floats:
+    """Count each label's true positives, false positives and false negatives, as [3, labels]."""
+    kinds = (gold & predicted, ~gold & predicted, gold & ~predicted)
+    return np.stack([kind.sum(axis=0) for kind in kinds]).astype(np.float64)
+
+
+def _percent(part: Floats, whole: Floats, if_empty: float = 0.0) -> Floats:
+    return np.divide(100 * part, whole, out=np.full(np.shape(whole), if_empty), where=whole > 0)
+
+
+def f1_per_label(counts: Floats, if_empty: float = 0.0) -> Floats:
+    """Return each label's F1, as [..., labels], from counts [..., 3, labels].
+
+    `if_empty` is the F1 of a label that is never gold and never predicted.
+    """
+    tp, fp, fn = np.moveaxis(counts, -2, 0)
+    return _percent(2 * tp, 2 * tp + fp + fn, if_empty)
+
+
+def per_label(counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return precision, recall and F1, each [..., labels], from counts [..., 3, labels]."""
+    tp, fp, fn = np.moveaxis(counts, -2, 0)
+    return _percent(tp, tp + fp), _percent(tp, tp + fn), f1_per_label(counts)
+
+
+def from_counts(counts: Floats) -> dict[str, Floats]:
+    """Return every metric, each [...], from counts [..., 3, labels]."""
+    pooled = counts.sum(axis=-1, keepdims=True)
+    micro_f1 = f1_per_label(pooled)[..., 0]
+    macro_precision, macro_recall, macro_f1 = (values.mean(axis=-1) for values in per_label(counts))
+    # The CAIL2019 judge gives full marks for a label that is never gold and never predicted.
+    cail_micro_f1 = f1_per_label(pooled, if_empty=100.0)[..., 0]
+    cail_macro_f1 = f1_per_label(counts, if_empty=100.0).mean(axis=-1)
+    return {
+        "average": (micro_f1 + macro_f1) / 2,
+        "micro_f1": micro_f1,
+        "macro_f1": macro_f1,
+        "macro_precision": macro_precision,
+        "macro_recall": macro_recall,
+        "cail_score": (cail_micro_f1 + cail_macro_f1) / 2,
+    }
+
+
+def score(gold: Marks, predicted: Marks) -> dict[str, float]:
+    """Return every metric, from the right and the predicted labels of each item."""
+    return {metric: float(value) for metric, value in from_counts(count(gold, predicted)).items()}
+
+
+TASK = Task(
+    name="multilabel",
+    metrics=METRICS,
+    outputs=("labels", "scores"),
+    count=count_labels,
+    from_counts=lambda sums: from_counts(by_label(sums)),
+)
