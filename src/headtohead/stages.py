@@ -38,7 +38,7 @@ startup.quicken()
 @contextmanager
 def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Workspace]:
     from headtohead.experiment import code
-    from headtohead.orchestration.tiny import use_one_thread_if_tiny
+    from headtohead.pipeline.tiny import use_one_thread_if_tiny
 
     startup.no_telemetry()
     with reported():
@@ -57,9 +57,9 @@ def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Wor
 
 def check() -> None:
     from headtohead.experiment.consent import note_run_here
-    from headtohead.orchestration.earlier_work import note_earlier_work
-    from headtohead.orchestration.rescue import rescue_own_files
+    from headtohead.pipeline.earlier_work import note_earlier_work
     from headtohead.pipeline.planning import check
+    from headtohead.pipeline.rescue import rescue_own_files
 
     with _here() as workspace:
         rescue_own_files(workspace)

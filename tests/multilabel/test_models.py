@@ -3,7 +3,7 @@ import tiny
 import torch
 from sklearn.utils.class_weight import compute_class_weight
 
-from headtohead.baselines.linear.terms import terms
+from headtohead.baselines.linear.terms import ANALYZERS
 from headtohead.experiment.settings.recipes import Neural
 from headtohead.nn.training.weights import class_weights
 from headtohead.papers.case_factors.fusion import AttentionFusion
@@ -40,7 +40,7 @@ def test_attention_fusion_weighs_the_layers_of_each_token():
 
 
 def test_linear_terms_are_characters_in_chinese_and_words_elsewhere():
-    assert terms("借款５０Euro, ok") == [
+    assert ANALYZERS["words"]("借款５０Euro, ok") == [
         *["借", "款", "50euro", ",", "ok"],
         *["借 款", "款 50euro", "50euro ,", ", ok"],
     ]

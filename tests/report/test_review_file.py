@@ -7,7 +7,7 @@ import pytest
 from headtohead.experiment.scaffold.template import write_template
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_text
-from headtohead.orchestration.rescue import rescue_own_files
+from headtohead.pipeline.rescue import rescue_own_files
 from headtohead.pipeline.review_file import write_review
 
 

@@ -26,7 +26,7 @@ REVISED = {"cases-linear", "tickets-linear", "blend"}
 MAKE = """
 import shutil, sys
 from pathlib import Path
-from headtohead.experiment.scaffold.create import write_workspace
+from headtohead.scaffold.create import write_workspace
 write_workspace(Path.cwd(), {path.name: path.read_text("utf-8") for path in Path(sys.argv[1]).iterdir()})
 """
 # A process for each stage would take minutes, so only the trial has DVC start them.
@@ -41,7 +41,7 @@ with served.Served(free_port(), pathlib.Path.cwd(), free_port()) as ui:
 STATUSES = """
 import json, pathlib
 from headtohead.experiment.outcomes import outcomes
-from headtohead.experiment.workspace import Workspace
+from headtohead.workspace import Workspace
 found = outcomes(Workspace(pathlib.Path.cwd()))
 print(json.dumps({one.name: [one.status, bool(one.result)] for one in found}))
 """

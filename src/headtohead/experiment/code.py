@@ -51,7 +51,7 @@ PARTS = {
     "reader": Part("papers.clause_complexes.readers.training", "2799c059e84b1660"),
     "parser": Part("papers.clause_complexes.clauses.training", "781da90f1b1864fc"),
     "linear": Part("baselines.linear.training", "2"),
-    "frozen": Part("baselines.linear.training", "2"),
+    "frozen": Part("baselines.linear.frozen", "2"),
     "finetuned": Part("baselines.linear.finetuned", "3"),
     "linear on qa": Part("papers.clause_complexes.readers.overlap", "288384f13496c126"),
     "answers": Part("baselines.outside.answers"),

@@ -24,8 +24,8 @@ from headtohead.orchestration.local import AFTER_TRAINING, Local
 from headtohead.orchestration.processes import terminated_like_ctrl_c
 from headtohead.orchestration.scheduling import Scheduler
 from headtohead.orchestration.slots import cards_for, cores, has_apples_gpu
-from headtohead.orchestration.tiny import is_tiny
 from headtohead.orchestration.workers import Workers
+from headtohead.pipeline.tiny import is_tiny
 
 MOST_WORKERS = 4
 """Each holds the data set in its memory."""

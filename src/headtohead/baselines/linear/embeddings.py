@@ -8,7 +8,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -26,18 +26,6 @@ from headtohead.nn.encoders.sentence_recipe import read_recipe
 
 SHARD = 1024
 """Texts in a file. A run that is stopped loses no more than these."""
-
-
-class Embedder(Protocol):
-    parameters: int
-    hardware: str
-    """What embedded the texts. Like `parameters`, it is known once some have been asked for."""
-
-    def __call__(self, texts: Sequence[str]) -> tuple[list[Array], float]:
-        """Return [texts, width] for the middle layer and for the last, and the seconds that they cost."""
-
-    def save(self, folder: Path) -> None:
-        """Put the encoder in this folder, and how it reads a text in a JSON file of the same name."""
 
 
 class TextVectors(NamedTuple):

@@ -19,7 +19,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from headtohead.baselines.linear import training as linear
 from headtohead.baselines.linear.blend import fit_weights
-from headtohead.baselines.linear.embeddings import Embedder, StoredEmbeddings, frozen_embedders
+from headtohead.baselines.linear.embeddings import StoredEmbeddings, frozen_embedders
 from headtohead.baselines.linear.features import Array
 from headtohead.baselines.linear.model import LinearModel, mix
 from headtohead.baselines.linear.upper import Upper
@@ -123,7 +123,7 @@ def train(spec: TrainingSpec) -> Trained | None:
     other_layers = linear.embedded_layers(spec, records, frozen)
     del other_layers[TUNED]
     rest = linear.learn(spec, records, other_layers)
-    embedders: list[Embedder] = [TunedEmbeddings(frozen[0], upper), *frozen[1:]]
+    embedders: list[linear.Embedder] = [TunedEmbeddings(frozen[0], upper), *frozen[1:]]
     held_out = {}
     if spec.refit:
         weights = np.mean([one.get("weights", EVEN) for one in spec.refit.chosen], axis=0).tolist()

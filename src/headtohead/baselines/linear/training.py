@@ -7,10 +7,10 @@ predicted from evidence that had not learnt the row's group.
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
-from headtohead.baselines.linear.embeddings import Embedder, frozen_embedders
 from headtohead.baselines.linear.features import Array
 from headtohead.baselines.linear.learning import Embedded, Learner, Learnt, labelled, spoken
 from headtohead.baselines.linear.model import LinearModel, encoder_folder
@@ -22,8 +22,20 @@ from headtohead.scoring.tasks import get_task
 LAYERS = ("middle_layer", "last_layer")
 
 
-def train(spec: TrainingSpec) -> Trained:
-    started, embedders = time.monotonic(), frozen_embedders(spec)
+class Embedder(Protocol):
+    parameters: int
+    hardware: str
+    """What embedded the texts. Like `parameters`, it is known once some have been asked for."""
+
+    def __call__(self, texts: Sequence[str]) -> tuple[list[Array], float]:
+        """Return [texts, width] for the middle layer and for the last, and the seconds that they cost."""
+
+    def save(self, folder: Path) -> None:
+        """Put the encoder in this folder, and how it reads a text in a JSON file of the same name."""
+
+
+def train(spec: TrainingSpec, embedders: Sequence[Embedder] = ()) -> Trained:
+    started = time.monotonic()
     records = training_side(spec)
     learnt = learn(spec, records, embedded_layers(spec, records, embedders))
     record = record_of(learnt.model, embedders, started)
