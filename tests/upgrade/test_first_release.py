@@ -41,7 +41,7 @@ with served.Served(free_port(), pathlib.Path.cwd(), free_port()) as ui:
 STATUSES = """
 import json, pathlib
 from headtohead.experiment.outcomes import outcomes
-from headtohead.workspace import Workspace
+from headtohead.experiment.workspace import Workspace
 found = outcomes(Workspace(pathlib.Path.cwd()))
 print(json.dumps({one.name: [one.status, bool(one.result)] for one in found}))
 """
@@ -185,7 +185,11 @@ def test_what_dvc_reruns_after_a_migration_or_a_new_prepare_is_not_trained(old, 
 
 def test_a_declared_change_outdates_only_its_runs_and_an_edit_makes_them_stale(old, release, run, edit):
     package = release[0] / "src/headtohead"
-    edit(package / "experiment/code.py", '"methods.qa.overlap", "', '"methods.qa.overlap", "new ')
+    edit(
+        package / "experiment/code.py",
+        '"papers.clause_complexes.readers.overlap", "',
+        '"papers.clause_complexes.readers.overlap", "new ',
+    )
     env = release[1]()
     outdated = {"overlap", *REVISED}
     told = re.search(r"so they are outdated: ([^.]+)\.", run(old, sys.executable, "stages/plan.py", env=env))
