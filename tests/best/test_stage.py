@@ -211,6 +211,25 @@ def test_a_worse_model_is_held_back_until_it_is_installed_by_hand(tmp_path, edit
         command("install", "v3", folder)
 
 
+def test_a_worse_pick_from_the_same_rows_leaves_the_model_in_place_and_is_no_failure(
+    tmp_path, edit, monkeypatch
+):
+    folder = workspace_for(save(tmp_path / "tickets.csv", tickets(200, several=True)))
+    best_of(folder)
+    edit(folder / "methods.yaml", "\nmethods:\n", f"\n{OTHERS.replace('0.7', '0.999')}")
+    add(folder, Request(methods=["timid"]))
+    monkeypatch.setattr(stage, "pick", lambda rivals: next(one for one in rivals if one.method == "timid"))
+    best = best_of(folder, "report")
+    require_released(Workspace(folder))
+    assert (installed(folder), best["method"], best["kept_over"]) == ("v1", "linear", "v2")
+    assert "It was not installed, as it is worse than v1" in best["summary"]
+    assert "the pick on dev did worse" in (folder / "reports/index.html").read_text("utf-8")
+    assert re.match(r"v1 +installed .*\nv2 +held back ", command("models", folder))
+
+    command("install", "v2", folder)
+    assert best_of(folder)["name"] == installed(folder) == "v2"
+
+
 @pytest.mark.parametrize(
     ("rows", "shift", "signs"),
     [(90, 1, "has fallen"), (90, 0, "only 90 rows, where it had 300"), (300, 1, "fallen")],

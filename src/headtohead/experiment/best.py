@@ -80,6 +80,8 @@ class Best(BaseModel):
     held: str | None = None
     """Why the gate last held it back."""
     passed_over: PassedOver | None = None
+    kept_over: str | None = None
+    """The name of a model from the same rows that was picked on dev, but that the gate held back."""
     candidates: list[Candidate] = []
     without_result: list[str] = []
     """The data set's runs that could not take part."""
@@ -92,6 +94,8 @@ class Best(BaseModel):
     @property
     def dearer_rival(self) -> Candidate | None:
         """The candidate with the highest dev score, if this model only tied with it, and won on its cost."""
+        if self.kept_over:
+            return None
         highest = max(self.candidates, key=lambda one: one.dev_score, default=None)
         return highest if highest and highest.dev_score > (self.dev_score or 0) else None
 

@@ -60,7 +60,12 @@ def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
     picked = next((one for one in ranked if one.method == installed), None)
     if picked and best:
         lead, folder = picked, "best"
-        why = "the cheapest of those that tie on dev" if best.dearer_rival else "the best on dev"
+        if best.kept_over:
+            why = "kept, as the pick on dev did worse on the test rows"
+        elif best.dearer_rival:
+            why = "the cheapest of those that tie on dev"
+        else:
+            why = "the best on dev"
     else:
         lead, folder = ours[0], None
         why = "the highest test score" if len(ours) > 1 else "the only model"

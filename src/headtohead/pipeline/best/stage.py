@@ -2,6 +2,7 @@
 
 import time
 
+from headtohead.data.intake.table import counted
 from headtohead.experiment.best import REPORT, Best, PassedOver
 from headtohead.experiment.outcomes import Outcome, outcomes
 from headtohead.experiment.settings.experiment import Experiment
@@ -75,6 +76,10 @@ def _release(history: History, runs: list[Outcome], rivals: list[Entrant]) -> Be
     if warning := _warning(workspace, runs, winner):
         new.summary = f"{warning} {new.summary}"
     history.note(new)
+    if old and new.held and not declined:
+        for rival in rivals:
+            if _key(rival) == old.key:
+                return _stay(history, runs, rivals, rival, new)
     if not (old and replaces and (declined or new.held)):
         history.install(new)
         return new
@@ -88,12 +93,43 @@ def _release(history: History, runs: list[Outcome], rivals: list[Entrant]) -> Be
     return old
 
 
+def _stay(
+    history: History, runs: list[Outcome], rivals: list[Entrant], installed: Entrant, held_back: Best
+) -> Best:
+    """Keep the installed model, which is one of today's rivals, in place of a pick that the gate held back.
+
+    Both come from the same rows, as two rungs of one `compare` do. So the file is not in doubt, and nothing
+    has failed.
+    """
+    assert held_back.method
+    experiment = history.workspace.experiment
+    best = _version(history, _card(runs, rivals, installed), installed)
+    best.kept_over, best.gate_used_test_rows = held_back.name, True
+    score = f"{best.metric} {best.test_score:.2f} on held-out rows"
+    best.summary = (
+        f"{experiment.title(installed.method)} stays the best model, {best.name}, with {score}. "
+        f"{experiment.title(held_back.method)} was picked on dev, and is kept as {held_back.name}. "
+        f"It was not installed, as {held_back.held}."
+    )
+    if warning := _warning(history.workspace, runs, installed):
+        best.summary = f"{warning} {best.summary}"
+    history.note(best)
+    history.install(best)
+    return best
+
+
+def _key(entrant: Entrant) -> str:
+    """Return a digest of the results that this entrant's model is made from."""
+    first = entrant.folds[0]
+    refit = first.workspace.experiment.params.refit
+    return digest([first.name, refit, *(fold.result.fingerprint for fold in entrant.folds)])
+
+
 def _card(runs: list[Outcome], rivals: list[Entrant], winner: Entrant) -> Best:
     first = winner.folds[0]
-    refit = first.workspace.experiment.params.refit
     return Best(
         summary="",
-        key=digest([first.name, refit, *(fold.result.fingerprint for fold in winner.folds)]),
+        key=_key(winner),
         run=first.name,
         dataset=runs[0].run.dataset,
         method=winner.method,
@@ -144,9 +180,10 @@ def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: b
     # Outside predictions leave no model to pick, and may well be better.
     kind = "of our models" if any(experiment.is_outside(one.run.method) for one in runs) else "model"
     lacking = len(best.without_result)
-    aside = f", leaving aside {lacking} run{'s' * (lacking > 1)} with no result" if lacking else ""
+    aside = f", leaving aside {counted(lacking, 'run')} with no result" if lacking else ""
+    dataset = f"the made-up {best.dataset}" if made_up else best.dataset
     text = (
-        f"{experiment.title(best.method)} is the best {kind} on {'the made-up ' * made_up}{best.dataset}"
+        f"{experiment.title(best.method)} is the best {kind} on {dataset}"
         f" by its dev score{aside}, with {best.metric} {best.expected_score:.2f} on held-out rows"
     )
     if f"{best.expected_score:.2f}" != f"{best.test_score:.2f}":
@@ -157,7 +194,8 @@ def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: b
     else:
         text += f". It is {best.name}"
     if best.refitted_on:
-        text += f", which has learnt from {'all ' * (best.refitted_on == best.rows)}{best.refitted_on:,} rows"
+        rows = f"all {best.rows:,}" if best.refitted_on == best.rows else f"{best.refitted_on:,}"
+        text += f", which has learnt from {rows} rows"
     if best.not_compared:
         return f"{text}; the previous model wasn't compared, as {best.not_compared}."
     old = best.previous
