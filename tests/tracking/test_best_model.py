@@ -151,6 +151,15 @@ def test_it_holds_no_pickle_and_asks_no_index_for_headtohead(root):
     assert "torch" not in (place / "requirements.txt").read_text()
 
 
+def test_a_model_that_an_earlier_release_logged_loads_in_a_process_that_has_this_one(root, monkeypatch):
+    sync(root)
+    (place,) = root.glob("mlartifacts/models/best/models/*/artifacts")
+    shutil.rmtree(place / "code/headtohead")  # Python would not look there anyway.
+    model = loaded(root, monkeypatch)
+    assert model.metadata.flavors["python_function"]["loader_module"] == "headtohead.models.pyfunc"
+    assert posted(model, ROWS) == list(headtohead.load(root / "models/best").predict(ROWS))
+
+
 def test_a_second_sync_adds_nothing_and_a_new_best_supersedes(root):
     first = sync(root)
     assert sync(root) == first

@@ -1,4 +1,4 @@
-"""A model folder as an MLflow pyfunc model. MLflow loads it through this module, so nothing is pickled."""
+"""A model folder as an MLflow pyfunc model. A module of ours loads it, so nothing is pickled."""
 
 import warnings
 from contextlib import chdir
@@ -14,15 +14,15 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, DataType, Schema
 from mlflow.types.schema import Array, Map
 
-from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.files import FORMAT, follow_umask, link_tree
-from headtohead.inference.card import SAMPLE, Card, read_card
+from headtohead.inference.card import Card, read_card
 from headtohead.inference.columns import learnt_columns, quoted
-from headtohead.inference.model import Model, load
+from headtohead.inference.model import Model
 from headtohead.scoring.tasks import get_task
 
 PACKAGE = Path(__file__).parents[1]
+LOADER = "headtohead.models.pyfunc"
 
 LIBRARIES = (
     "mlflow",
@@ -61,14 +61,6 @@ class Served:
         return pd.DataFrame(predictions, columns=["id", *get_task(self.model.task).outputs])
 
 
-def _load_pyfunc(path: str) -> Served:
-    """Load a logged model. MLflow calls this function by its name."""
-    model = load(path, trust_code=True)  # Whoever loads an MLflow model is running its code already.
-    if model.sample:
-        warn(SAMPLE)
-    return Served(model, read_card(Path(path)))
-
-
 def save(folder: Path, target: Path, description: Description) -> None:
     """Write the model in `folder` as an MLflow model, in the new folder `target`.
 
@@ -82,7 +74,7 @@ def save(folder: Path, target: Path, description: Description) -> None:
         Path("model").mkdir()
         mlflow.pyfunc.save_model(
             str(target),
-            loader_module=__name__,
+            loader_module=LOADER,
             data_path="model",
             code_paths=[str(PACKAGE)],
             mlflow_model=description,
