@@ -61,6 +61,15 @@ def test_a_models_size_counts_its_encoder_in_every_fold(folded):
     assert len(sizes) == 1 and sizes.pop() > 100_000
 
 
+def test_a_workspace_holds_an_encoders_weights_once(folded):
+    weights = [
+        *folded[0].root.glob("models/*/frozen/model.safetensors"),
+        *folded[0].encoders.glob("*/model.*"),
+    ]
+    assert len(weights) == 5
+    assert len({path.stat().st_ino for path in weights}) == 1
+
+
 def test_int8_is_measured_on_a_runs_own_test_rows_unless_the_model_has_moved(folded, tmp_path):
     workspace, run = folded[0], "sample-reviews-frozen-s1"
     card = read_card(model := workspace.model(run))

@@ -17,10 +17,11 @@ from safetensors.numpy import save_file
 
 from headtohead.baselines.linear.features import Array
 from headtohead.console import progress
-from headtohead.experiment.plan import EncoderPlan
+from headtohead.experiment.plan import EncoderPlan, fetched_encoders
 from headtohead.experiment.settings.recipes import Embedding
 from headtohead.experiment.trained import TrainingSpec
-from headtohead.files import digest, replacing, write_json
+from headtohead.experiment.workspace import Workspace
+from headtohead.files import digest, link_file, replacing, write_json
 from headtohead.nn.encoders.fetch import WEIGHTS, files_of
 from headtohead.nn.encoders.sentence_recipe import read_recipe
 
@@ -40,7 +41,7 @@ class StoredEmbeddings:
     def __init__(self, spec: TrainingSpec, encoder: EncoderPlan, place: Path) -> None:
         recipe, training = spec.plan.recipe, spec.plan.training
         assert isinstance(recipe, Embedding)
-        self.spec, self.place = spec, place
+        self.spec, self.name, self.place = spec, encoder.name, place
         self.recipe = read_recipe(place).model_copy(update={"prompt": encoder.prompt})
         self.reading: dict[str, Any] = {
             "layers": encoder.layers,
@@ -108,11 +109,19 @@ class StoredEmbeddings:
                 update(start + len(some), f"{start + len(some):,} texts")
 
     def save(self, folder: Path) -> None:
-        """The encoder is copied, not linked: the original may be the user's own, and be saved over."""
+        """Put the encoder in this folder. All models share the weights that the workspace has fetched.
+
+        Weights in a folder of the user's are copied, since the user may save others over them.
+        """
+        fetched = fetched_encoders(Workspace(self.spec.root))[self.name]
+        is_the_users = Path(fetched.folder) == Path(fetched.source).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         weights = next(pattern for pattern in WEIGHTS if any(self.place.glob(pattern)))
         for path in files_of(self.place, [weights]):
-            shutil.copyfile(path, folder / path.name)
+            if path.match(weights) and not is_the_users:
+                link_file(path.resolve(), folder / path.name)
+            else:
+                shutil.copyfile(path, folder / path.name)
         self.save_reading(folder)
 
     def save_reading(self, folder: Path) -> None:
