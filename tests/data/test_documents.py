@@ -5,11 +5,11 @@ import tarfile
 import pytest
 from inprocess import reproduce
 
-from headtohead.data import documents
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
 from headtohead.experiment.scaffold.create import init
 from headtohead.experiment.scaffold.grids import Request
+from headtohead.papers.stop_phrases import loaders as documents
 
 
 def archive(path, members):

@@ -3,8 +3,9 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.data import cail, sample, splits
+from headtohead.data import sample, splits
 from headtohead.data.prepared import to_marks
+from headtohead.papers.case_factors import loaders as cail
 
 
 def test_the_sample_is_seeded_unbalanced_and_correlated(tmp_path):

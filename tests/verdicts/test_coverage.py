@@ -13,9 +13,9 @@ from scipy.special import expit
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
 
-from headtohead.data.cail import read_paddlenlp
-from headtohead.data.documents import read_imdb
 from headtohead.data.folds import deal, split_of
+from headtohead.papers.case_factors.loaders import read_paddlenlp
+from headtohead.papers.stop_phrases.loaders import read_imdb
 from headtohead.scoring.tasks import get_task
 from headtohead.scoring.verdicts import DatasetCounts, Question, RunCounts, judge
 

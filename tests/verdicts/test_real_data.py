@@ -17,10 +17,10 @@ from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
 from sklearn.svm import LinearSVC
 
-from headtohead.data.documents import read_imdb
 from headtohead.data.folds import deal, split_of
 from headtohead.data.groups import text_key
 from headtohead.data.splits import split_by_hash
+from headtohead.papers.stop_phrases.loaders import read_imdb
 from headtohead.scoring.tasks import get_task
 from headtohead.scoring.verdicts import DatasetCounts, Question, RunCounts, judge
 from headtohead.scoring.verdicts.intervals import compare

@@ -10,13 +10,14 @@ from transformers import BertConfig, BertModel
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from headtohead.console import warn
-from headtohead.data import cail, download
+from headtohead.data import download
 from headtohead.data.sources import SOURCES
 from headtohead.errors import Unavailable, UserError
 from headtohead.experiment.settings.methods import EncoderSource
 from headtohead.nn.encoders.fetch import fetch
 from headtohead.nn.encoders.tokens import Tokenized
 from headtohead.nn.encoders.transformer import load_tokenizer
+from headtohead.papers.case_factors import loaders as cail
 
 ENCODER = "google-bert/bert-base-chinese"
 VOCABULARY = 21_128

@@ -13,6 +13,7 @@ from headtohead.errors import Unavailable
 from headtohead.files import replacing, sha256_of
 
 MIRROR = "HEADTOHEAD_MIRROR"
+GITHUB = "https://raw.githubusercontent.com"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class RemoteFile:
     def check(self, copy: Path, origin: object) -> None:
         if not self.matches(copy):
             raise ValueError(f"{origin} doesn't have the checksum {self.checksum}")
+
+
+def pinned(folder: str, address: str, checksums: dict[str, str]) -> tuple[RemoteFile, ...]:
+    """Describe files that share a folder in a mirror, and an address. `checksums` has each one's SHA-256."""
+    return tuple(
+        RemoteFile(f"{folder}/{name}", f"{address}/{name}", f"sha256:{checksum}")
+        for name, checksum in checksums.items()
+    )
 
 
 def fetch(file: RemoteFile, folder: Path, *, attempts: int = 4, timeout: float = 30) -> Path:

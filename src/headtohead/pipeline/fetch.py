@@ -1,7 +1,9 @@
 """The stages that fetch data and encoders. What can't be had is noted with its reason, and stops nothing."""
 
+from pkgutil import resolve_name
+
 from headtohead.console import warn
-from headtohead.data import download, sample, sample_questions, sample_reviews
+from headtohead.data import download
 from headtohead.data.sources import SOURCES, TREEBANKS
 from headtohead.errors import Unavailable
 from headtohead.experiment.plan import fetched_encoders
@@ -13,8 +15,6 @@ from headtohead.files import write_json
 from headtohead.nn.encoders import fetch
 from headtohead.pipeline import own_files
 
-GENERATORS = {"multilabel": sample.write, "classify": sample_reviews.write, "qa": sample_questions.write}
-
 
 def fetch_data(workspace: Workspace, dataset: str) -> None:
     settings = workspace.experiment.params.datasets[dataset]
@@ -23,7 +23,7 @@ def fetch_data(workspace: Workspace, dataset: str) -> None:
     source = SOURCES[settings.source]
     folder = workspace.raw(dataset)
     if source.sample:
-        GENERATORS[source.task](folder / source.documents)
+        resolve_name(source.generator)(folder / source.documents)
     reasons = []
     for file in source.files:
         try:

@@ -1,10 +1,12 @@
 """The prepare stage: raw files to records, in one split or in folds."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 import pandas as pd
 
 from headtohead.console import say
-from headtohead.data import cail, cmrc, documents, splits
+from headtohead.data import splits
 from headtohead.data.corpus import Corpus
 from headtohead.data.prepared import DatasetCard, write_folds, write_splits
 from headtohead.data.records import SPLITS, Record
@@ -12,22 +14,10 @@ from headtohead.data.sources import SOURCES
 from headtohead.errors import UserError
 from headtohead.experiment.settings.params import Dataset, OwnFile
 from headtohead.experiment.workspace import Workspace
-from headtohead.files import read_json, read_jsonl, replacing_folder, write_json
+from headtohead.files import read_json, replacing_folder, write_json
+from headtohead.papers.stop_phrases.loaders import clean
 from headtohead.pipeline.dealing import deal_folds
 from headtohead.pipeline.prepare_own import prepare_own
-
-READERS = {
-    "cail": cail.read,
-    "paddlenlp": cail.read_paddlenlp,
-    "sample": documents.read_sample,
-    "imdb": documents.read_imdb,
-    "limit": documents.read_limit,
-    "yelp": documents.read_yelp,
-    "yelp-5k": documents.read_yelp_5k,
-    "amazon": documents.read_amazon,
-    "cmrc": cmrc.read,
-    "records": lambda path: Corpus(pd.DataFrame(read_jsonl(path))),
-}
 
 
 def prepare(workspace: Workspace, name: str) -> None:
@@ -47,7 +37,7 @@ def prepare(workspace: Workspace, name: str) -> None:
     with replacing_folder(workspace.prepared(name)) as folder:
         if not_run:
             return write_json(folder / "dataset.json", card.model_dump())
-        corpus = READERS[source.layout](raw / source.documents)
+        corpus: Corpus = resolve_name(source.loader)(raw / source.documents)
         rows = _kept(corpus.rows, settings)
         test = None if corpus.test is None else _kept(corpus.test, settings)
         found = sorted(set(pd.concat([rows, test]).get("label", ())))
@@ -69,7 +59,7 @@ def _kept(rows: pd.DataFrame, settings: Dataset) -> pd.DataFrame:
     """Return the documents that the settings keep, with their texts cleaned if they ask for that."""
     documents_of_rows = rows["group" if "group" in rows else "id"].tolist()
     rows = rows.loc[splits.draw_units(documents_of_rows, settings.max_documents)]
-    return rows.assign(text=rows["text"].map(documents.clean)) if settings.clean and "text" in rows else rows
+    return rows.assign(text=rows["text"].map(clean)) if settings.clean and "text" in rows else rows
 
 
 def _units(rows: pd.DataFrame, settings: Dataset) -> list[str]:

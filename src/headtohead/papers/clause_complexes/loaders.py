@@ -7,6 +7,7 @@ import pandas as pd
 from headtohead.data.corpus import Corpus
 from headtohead.data.json_values import read_values
 from headtohead.data.squad import Squad, read_squad
+from headtohead.files import read_jsonl
 
 
 def _read(path: Path) -> Squad:
@@ -15,6 +16,7 @@ def _read(path: Path) -> Squad:
 
 
 def read(path: Path) -> Corpus:
+    """Read the training file and the dev file beside it, and note how many offsets were mended."""
     files = {"training": _read(path), "dev": _read(path.with_name("cmrc2018_dev.json"))}
     notes = [
         f"In the {name} file, {squad.repaired + squad.unrepaired:,} offsets miss their answer. "
@@ -22,3 +24,8 @@ def read(path: Path) -> Corpus:
         for name, squad in files.items()
     ]
     return Corpus(pd.DataFrame(files["training"].records), pd.DataFrame(files["dev"].records), notes=notes)
+
+
+def read_sample(path: Path) -> Corpus:
+    """Read the made-up questions, which are records already."""
+    return Corpus(pd.DataFrame(read_jsonl(path)))

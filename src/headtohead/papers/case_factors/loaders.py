@@ -22,7 +22,9 @@ def read_sentences(path: Path, labels: list[str]) -> pd.DataFrame:
     rows = []
     with path.open(encoding="utf-8-sig") as lines:
         for document, line in enumerate(lines, start=1):
-            for place, sentence in enumerate(json.loads(line) if line.strip() else (), start=1):
+            if not line.strip():
+                continue
+            for place, sentence in enumerate(json.loads(line), start=1):
                 if unknown := set(sentence["labels"]) - set(labels):
                     raise UserError(f"{path}, line {document}: {min(unknown)} is not in tags.txt.")
                 marked = [label for label in labels if label in sentence["labels"]]
@@ -31,6 +33,7 @@ def read_sentences(path: Path, labels: list[str]) -> pd.DataFrame:
 
 
 def read(documents: Path) -> Corpus:
+    """Read a domain's documents, and the two label files beside them."""
     labels = read_labels(documents.parent)
     return Corpus(read_sentences(documents, list(labels)), labels=labels)
 

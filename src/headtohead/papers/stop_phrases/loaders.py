@@ -1,4 +1,4 @@
-"""The stop-phrase study's data sets. Archives are read as streams and never unpacked."""
+"""Read the paper's data sets. Archives are read as streams and never unpacked."""
 
 import csv
 import io
@@ -48,17 +48,25 @@ def _members(archive: Path, pattern: str) -> Iterator[tuple[re.Match[str], str]]
 
 
 def read_sample(path: Path) -> Corpus:
-    return Corpus(_table((str(n), row["text"], row["label"]) for n, row in enumerate(read_jsonl(path), 1)))
+    """Read the made-up reviews."""
+    reviews = enumerate(read_jsonl(path), start=1)
+    return Corpus(_table((str(number), review["text"], review["label"]) for number, review in reviews))
 
 
 def read_imdb(archive: Path) -> Corpus:
-    found = _members(archive, r"aclImdb/(train|test)/(pos|neg)/(\d+)_\d+\.txt")
-    rows = _table(sorted((f"{name[1]}-{name[2]}-{name[3]}", text, name[2]) for name, text in found))
+    """Read the labelled reviews, whose paths give their split and their label."""
+    reviews = []
+    for name, text in _members(archive, r"aclImdb/(train|test)/(pos|neg)/(\d+)_\d+\.txt"):
+        split, label, number = name.groups()
+        reviews.append((f"{split}-{label}-{number}", text, label))
+    rows = _table(sorted(reviews))
     test = rows["id"].str.startswith("test")
     return Corpus(rows[~test], rows[test])
 
 
 def read_limit(train: Path) -> Corpus:
+    """Read LiMiT's training file, and the test file beside it."""
+
     def rows(path: Path) -> pd.DataFrame:
         listed = json.loads(path.read_bytes()).items()
         return _table((f"{path.stem}-{key}", row["sentence"], row["motion"]) for key, row in listed)
@@ -67,6 +75,7 @@ def read_limit(train: Path) -> Corpus:
 
 
 def read_yelp(archive: Path) -> Corpus:
+    """Read Yelp Review Full, and sample each split down to the paper's size."""
     parts = {}
     for name, content in _members(archive, r".*/(train|test)\.csv"):
         lines = enumerate(csv.reader(io.StringIO(content, newline="")), start=1)
