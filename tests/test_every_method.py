@@ -12,7 +12,6 @@ from ruamel.yaml import YAML
 from transformers import XLNetConfig, XLNetModel
 
 import headtohead
-from headtohead.data import sample
 from headtohead.data.prepared import Prepared
 from headtohead.experiment.scaffold.create import add, init
 from headtohead.experiment.scaffold.grids import Request
@@ -25,6 +24,7 @@ from headtohead.files import read_jsonl
 from headtohead.inference.card import read_card
 from headtohead.nn.encoders.sample import build
 from headtohead.nn.training.stepper import Stepper
+from headtohead.papers.case_factors import sample
 from headtohead.pipeline import prepare
 from headtohead.pipeline.refit import refit
 

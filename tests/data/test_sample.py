@@ -3,9 +3,10 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.data import sample, splits
+from headtohead.data import splits
 from headtohead.data.prepared import to_marks
 from headtohead.papers.case_factors import loaders as cail
+from headtohead.papers.case_factors import sample
 
 
 def test_the_sample_is_seeded_unbalanced_and_correlated(tmp_path):

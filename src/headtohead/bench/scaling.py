@@ -12,13 +12,13 @@ import torch
 from headtohead.bench import worker
 from headtohead.bench.contenders import THRE, now
 from headtohead.bench.workloads import LABELS
-from headtohead.data import sample
 from headtohead.experiment.settings.training import Device, Precision, Training
 from headtohead.nn.encoders import transformer
 from headtohead.nn.encoders.sample import build
 from headtohead.nn.encoders.tokens import Tokenized
 from headtohead.nn.training.loop import Loop
 from headtohead.nn.training.machine import Machine
+from headtohead.papers.case_factors import sample
 from headtohead.papers.case_factors.model import MultilabelModel
 from headtohead.papers.case_factors.neural import job_for
 

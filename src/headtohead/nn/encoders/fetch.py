@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from headtohead.console import say
-from headtohead.data import sample, sample_questions, sample_reviews
+from headtohead.data.sources import sample_words
 from headtohead.errors import Unavailable, UserError
 from headtohead.experiment.plan import Fetched
 from headtohead.experiment.settings.methods import SAMPLE_ENCODER as SAMPLE
@@ -144,10 +144,7 @@ def _is_hub_name(source: str, root: Path) -> bool:
 def _build_sample(folder: Path) -> str:
     from headtohead.nn.encoders.sample import build
 
-    build(
-        folder,
-        list(dict.fromkeys([*sample.alphabet(), *sample_reviews.words(), *sample_questions.alphabet()])),
-    )
+    build(folder, sample_words())
     return _digest(folder)
 
 

@@ -28,8 +28,8 @@ SOURCES = {
         task="qa",
         loader="headtohead.papers.clause_complexes.loaders:read_sample",
         documents="questions.jsonl",
-        generator="headtohead.data.sample_questions:write",
-        words="headtohead.data.sample_questions:alphabet",
+        generator="headtohead.papers.clause_complexes.sample:write",
+        words="headtohead.papers.clause_complexes.sample:alphabet",
     ),
     "cmrc2018": DataSource(
         about="CMRC2018 (Cui et al. 2019), with its dev file as the test split",

@@ -43,8 +43,8 @@ SOURCES = {
         task="classify",
         loader="headtohead.papers.stop_phrases.loaders:read_sample",
         documents="reviews.jsonl",
-        generator="headtohead.data.sample_reviews:write",
-        words="headtohead.data.sample_reviews:words",
+        generator="headtohead.papers.stop_phrases.sample:write",
+        words="headtohead.papers.stop_phrases.sample:words",
     ),
     "imdb": _documents(
         "IMDb reviews (Maas et al. 2011)", "headtohead.papers.stop_phrases.loaders:read_imdb", IMDB
