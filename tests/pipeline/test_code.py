@@ -24,6 +24,10 @@ def test_imports_are_followed_through_packages_and_stop_at_plumbing():
     assert not any(module.startswith(("experiment.settings.wiring", "nn.training.loop")) for module in report)
 
 
+def test_only_preparing_depends_on_a_papers_loaders():
+    assert "papers.stop_phrases.loaders" in behind("pipeline.prepare") - behind("baselines.linear.frozen")
+
+
 @pytest.mark.parametrize("model", KINDS)
 def test_a_training_depends_on_the_code_of_its_settings(model):
     kind = KINDS[model]

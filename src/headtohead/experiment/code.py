@@ -10,7 +10,6 @@ forgotten, and leaves out comments and docstrings, so that rewording one retrain
 import ast
 import os
 import pkgutil
-import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -18,6 +17,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
+from headtohead.data.sources import SOURCES
 from headtohead.experiment.class_sources import check_class, current_name, is_installed, parse, source_of
 from headtohead.files import digest, read_json, write_json
 
@@ -88,9 +88,6 @@ A module that defines settings is no plumbing, because its classes also compute,
 
 DISCOVERED = {"headtohead.report.discovery": "headtohead.report.studies"}
 """A module that imports every module of a package by name, which no import statement shows."""
-
-LISTS_OF_SOURCES = re.compile(r"headtohead\.(data|papers\.\w+)\.sources")
-"""The modules that name the papers' loaders as `module:name`, which no import statement shows."""
 
 _ours: dict[str, str] = {}
 """The digests of our own parts and stages by their modules, as `look_again` last found them."""
@@ -247,8 +244,9 @@ def imports_of(module: str, path: Path) -> Iterator[str]:
     """Yield every name that the module imports and that may be a module itself."""
     if (package := DISCOVERED.get(module)) and (start := source_of(package)):
         yield from (f"{package}.{one.name}" for one in pkgutil.iter_modules([str(start.parent)]))
-    if LISTS_OF_SOURCES.fullmatch(module):
-        yield from re.findall(r'"(headtohead[\w.]+):\w+"', path.read_text(encoding="utf-8"))
+    if module == module_of("prepare"):
+        # It calls the papers' loaders by name, which no import statement shows.
+        yield from (source.loader.partition(":")[0] for source in SOURCES.values())
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
     depth = len(package.split(".")) if package else 0
     for node in _import_statements(path):
