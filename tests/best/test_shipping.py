@@ -74,10 +74,10 @@ def test_the_gate_judges_no_model_on_rows_that_it_learnt(tmp_path):
 
 
 def test_the_model_that_ships_favours_rare_labels_as_all_folds_advise(tmp_path, monkeypatch):
-    def favouring(scores, gold, scorer):
+    def favouring(task, scores, gold):
         return Decision(rule="highest", favour=[1, 1, len(gold)])
 
-    monkeypatch.setattr(deciding, "tune_tilt", favouring)
+    monkeypatch.setattr(deciding, "tune", favouring)
     reproduce(folder := in_folds(save(tmp_path / "tickets.csv", tickets(90))), "best")
     # Each of the 90 rows is held out once within the training side of two of the three folds.
     assert read_json(folder / "models/best/model.json")["decision"]["favour"] == [1, 1, 180]

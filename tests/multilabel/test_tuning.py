@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from headtohead.scoring import classify, multilabel
-from headtohead.scoring.deciding import decide
+from headtohead.scoring.deciding import decide, epoch_score
 from headtohead.scoring.rules import Search, Tuned
 from headtohead.scoring.tasks import get_task
 
@@ -40,4 +40,6 @@ def test_the_highest_score_wins_unless_favouring_rare_labels_clearly_helps():
         decision = decide(get_task("classify"), TUNED, scores, gold, ["common", "rare"])
         assert bool(decision.favour) == is_tilted
         counts = multilabel.count(gold, decision.apply({"scores": scores}))
-        assert classify.from_counts(counts)["weighted_f1"] >= classify.main_score(gold, scores)
+        assert classify.from_counts(counts)["weighted_f1"] >= epoch_score(
+            classify.TASK, {"scores": scores}, gold
+        )

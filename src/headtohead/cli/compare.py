@@ -20,6 +20,9 @@ def compare(
     out: Annotated[Path | None, option("DIR", "The workspace. By default, named after the file.")] = None,
     minutes: Annotated[float | None, option("N", "Fine-tune within N minutes. By default 15.", min=0)] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the estimate only.")] = False,
+    metric: Annotated[
+        str | None, option("NAME", "Choose and judge by this, such as macro_f1 or f1:LABEL.")
+    ] = None,
     methods: Annotated[
         str | None, option("A,B", "In place of the ladder. The linear row always runs.")
     ] = None,
@@ -62,6 +65,7 @@ def compare(
         "minutes": minutes,
         "folds": folds,
         "seeds": seeds,
+        "metric": metric,
         "margin": margin,
         "max_rows": max_rows,
         "layers": layers,

@@ -40,6 +40,7 @@ class Options(Strict):
     vary: dict[str, Annotated[list[Any], Field(min_length=2)]] | None = None
     against: dict[Name, str] | None = None
     slice: list[str] | None = None
+    metric: str | None = None
     margin: float | None = Field(default=None, ge=0, le=100)
     minutes: float | None = Field(default=None, ge=0)
     seeds: int | None = Field(default=None, ge=1, le=100)

@@ -82,7 +82,6 @@ def verdict(
     for side in fixed:
         require(side, (*SIDES, "both"), "deterministic")
     test = _TestSet(gold, task, labels, options)
-    metric = test.task.metric(metric)
     places = {}
     for side, given in zip(SIDES, (baseline, candidate), strict=True):
         seeds = given if _lists_seeds(given, len(test.gold.records)) else [given]
@@ -94,7 +93,8 @@ def verdict(
         side: _method(side, test.names[own], runs[own], test.task.key, side in fixed or "both" in fixed)
         for side, own in places.items()
     }
-    scored = resample(test.task, rows, methods, label_set)
+    task_by_metric = test.task.judged_by(metric, label_set)
+    scored, metric = resample(task_by_metric, rows, methods, label_set), task_by_metric.metric()
     comparison = compare(scored["baseline"], scored["candidate"], metric, comparisons, margin)
     lines = [wording.describe_unnamed(comparison)]
     for side, method in scored.items():

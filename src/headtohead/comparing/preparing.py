@@ -39,6 +39,7 @@ from headtohead.files import sha256_of, write_text
 from headtohead.orchestration.terminal import Shortcuts
 from headtohead.pipeline.own_files import copies
 from headtohead.pipeline.prepare_own import write_prepared
+from headtohead.scoring.tasks import get_task
 
 COLUMNS = ("text", "label", "question", "id", "group")
 FEWEST_EPOCHS = 2
@@ -78,9 +79,20 @@ class Proposal:
             written = draft.params["datasets"][draft.dataset]
             written["slices"] = list(dict.fromkeys([*written.get("slices", ()), *options.slice]))
         self.notes: list[str] = []
+        if options.metric is not None:
+            self._set_metric(draft, options.metric)
         for method, value in (options.against or {}).items():
             self._add_outside(draft, method, value)
         self.draft = self._within_budget(draft)
+
+    def _set_metric(self, draft: Draft, metric: str) -> None:
+        """Write the metric into the settings, once it is known to be one of this data's."""
+        task = get_task(self.task)
+        task.judged_by(metric, task.labels_in(*(part.reading.records for part in self.dataset.parts)))
+        earlier = draft.params.get("metric") or task.metric()
+        if not self.is_new and metric != earlier:
+            self.notes.append(f"The folder went by {earlier} so far. Its methods are trained again.")
+        draft.params.insert(list(draft.params).index("profile") + 1, "metric", metric)
 
     def _add_outside(self, draft: Draft, name: str, value: str) -> None:
         """Define the method `name` for a file of outside answers or an estimator, and check the answers."""
@@ -209,6 +221,8 @@ class Proposal:
         folds, methods = experiment.folds(draft.dataset), [run.method for run in draft.runs]
         for one in experiment.params.questions:
             yield "question", f"Does {experiment.title(one.candidate)} beat {experiment.title(one.baseline)}?"
+        if experiment.params.metric:
+            yield "metric", experiment.params.metric
         yield "design", f"{folds} folds, so every row is tested" if folds else "one split, with seeds"
         for method in draft.in_use:
             runs = counted(methods.count(method), "run")

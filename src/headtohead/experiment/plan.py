@@ -35,6 +35,8 @@ from headtohead.experiment.settings.training import Training
 from headtohead.experiment.settings.wiring import Step, check_wiring, is_tuned, parser_seed
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, read_json, sha256_of
+from headtohead.scoring.task import Task
+from headtohead.scoring.tasks import get_task
 from headtohead.stored import Stored
 
 
@@ -135,6 +137,8 @@ class Plan(Stored):
 
     That is so for a user's own data, which may be private. The papers' data is treated as in the papers.
     """
+    metric: str | None = None
+    """The metric that the user asks for, unless that is the task's main one anyway."""
     keep_weights: bool = False
     not_run: str | None = None
 
@@ -154,6 +158,10 @@ class Plan(Stored):
     @property
     def base(self) -> "Plan":
         return self.parent or self
+
+    def judged_task(self, labels: list[str]) -> Task:
+        """Return the run's task, with the metric that the run goes by as its main one."""
+        return get_task(self.task).judged_by(self.metric, labels)
 
     def same_but_for_code(self, other: "Plan") -> bool:
         """Say whether two plans differ only in what a release decides, and not in any setting or data."""
@@ -229,6 +237,9 @@ def _training_plan(workspace: Workspace, run: RunKey) -> Plan:
     experiment, (dataset, method, seed) = workspace.experiment, run
     recipe, card = experiment.recipe(method), _card(workspace, dataset)
     plan = Plan(task=card.task, seed=seed, recipe=recipe, data=card.digest, code="", not_run=card.not_run)
+    if not card.not_run:
+        task = get_task(card.task).judged_by(experiment.params.metric, list(card.labels))
+        plan.metric = task.metric() if task.usual else None
     if isinstance(recipe, Network):
         block = experiment.training(method, recipe)
         plan.training = block.at(block.rates[0])
@@ -298,7 +309,7 @@ def _parser_plan(workspace: Workspace, reader: Plan, name: str, seed: int) -> Pl
     recipe = workspace.experiment.parsers[name]
     block = workspace.experiment.training(name, recipe)
     own = {"recipe": recipe, "seed": seed, "training": block.at(block.rates[0]), "rates": []}
-    plan = reader.model_copy(update=own)
+    plan = reader.model_copy(update=own | {"metric": None})
     plan.code = _code_of(plan)
     if plan.encoder:
         _check_length(f"The parser {name}", plan, fetched_encoders(workspace)[plan.encoder.name])

@@ -25,6 +25,7 @@ from headtohead.experiment.settings.methods import SAMPLE_ENCODER
 from headtohead.experiment.settings.training import Hardware, Training
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
+from headtohead.scoring.task import Task
 
 Outputs = dict[str, NDArray[Any]]
 """`scores` [items, labels], and what else the model gives, such as `generated` [items, labels]."""
@@ -61,6 +62,11 @@ class TrainingSpec:
     refit: Refit | None = None
     predicted: tuple[str, ...] = ("dev", "test")
     """The splits whose outputs are wanted."""
+
+    @property
+    def task(self) -> Task:
+        """The task, with the metric that the run goes by as its main one."""
+        return self.plan.judged_task(self.data.labels)
 
     @property
     def encoder_place(self) -> Path | None:
@@ -124,7 +130,7 @@ class TrainingRecord(BaseModel):
     losses: list[float] = []
     """One per step. Epochs have equally many steps."""
     dev_scores: list[float] = []
-    """One per epoch: the main metric, before any threshold search."""
+    """One per epoch: the main metric, as `deciding.epoch_score` takes it."""
     texts_cut: dict[str, int] = {}
     texts_per_second: float | None = None
     """In predicting the test rows."""

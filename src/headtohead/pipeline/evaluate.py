@@ -34,7 +34,7 @@ def evaluate(workspace: Workspace, name: str) -> None:
         data = workspace.data(name)
         decision = Decision.model_validate(decided["decision"])
         dev, test = (read_outputs(trained, split) for split in ("dev", "test"))
-        task = get_task(card.plan.task)
+        task = card.plan.judged_task(data.labels)
         given = {
             split: _predictions(data, split, decision, one) for split, one in (("dev", dev), ("test", test))
         }

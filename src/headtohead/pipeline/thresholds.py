@@ -21,7 +21,7 @@ def write_decision(workspace: Workspace, name: str) -> None:
     elif card.record:
         data, trained = workspace.data(name), workspace.trained(name)
         scores, gold = scores_and_gold(trained, data, held_out_splits(trained))
-        decision = decide(get_task(card.plan.task), rule, scores, gold, data.labels).model_dump()
+        decision = decide(card.plan.judged_task(data.labels), rule, scores, gold, data.labels).model_dump()
     fingerprint = decision_fingerprint(workspace, name, card.fingerprint)
     # DVC reads methods.yaml again now, and would file this decision under the new settings for good.
     if (

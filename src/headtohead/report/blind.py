@@ -9,6 +9,7 @@ import numpy as np
 
 from headtohead.data.prepared import DatasetCard
 from headtohead.data.text import shown, some
+from headtohead.scoring.task import Task
 from headtohead.scoring.verdicts import DatasetCounts, RunCounts, compare, wording
 from headtohead.scoring.verdicts.resampling import resample_counts
 
@@ -30,7 +31,7 @@ def no_better_than_blind(data: DatasetCounts, method: str, title: str, card: Dat
     # With folds, blind answers must have the method's runs. On one split, they are the same in every run.
     seeds = tuple(runs) if data.folds else tuple(runs)[:1]
     blind: dict[str, dict[int, RunCounts]] = {}
-    for name, answers in _blind_answers(gold):
+    for name, answers in _blind_answers(gold, data.task):
         counts = data.task.count(_records(gold), _records(answers), labels)
         blind[name] = {
             seed: RunCounts(runs[seed].rows, counts[[place[row] for row in runs[seed].rows.tolist()]])
@@ -60,8 +61,11 @@ def _gold(data: DatasetCounts, method: str, labels: list[str]) -> dict[int, Answ
     return gold
 
 
-def _blind_answers(gold: dict[int, Answer]) -> Iterator[tuple[str, dict[int, Answer]]]:
+def _blind_answers(gold: dict[int, Answer], task: Task) -> Iterator[tuple[str, dict[int, Answer]]]:
     """Yield each way of answering without the text: what to call it, and its answer for each row."""
+    if task.focus:  # By one label's F1, no other blind answers do as well.
+        yield f"always giving {shown(task.focus.label)}", dict.fromkeys(gold, (task.focus.label,))
+        return
     answers = list(gold.values())
     ((commonest_answer, _),) = Counter(answers).most_common(1)
     commonest_label = Counter(label for answer in answers for label in answer).most_common(1)

@@ -7,6 +7,7 @@ from headtohead.experiment.outcomes import Result
 from headtohead.experiment.settings.recipes import Embedding
 from headtohead.report.parts import Cell, Column
 from headtohead.report.summary import MethodSummary, duration, short_number
+from headtohead.scoring.task import LABEL_F1
 from headtohead.scoring.verdicts import Comparison, Unseen
 from headtohead.scoring.verdicts.wording import signed
 
@@ -36,6 +37,8 @@ def spread_note(split: str = "test") -> str:
 
 
 def heading(metric: str) -> str:
+    if metric.startswith(LABEL_F1):
+        return f"F1 of ‘{metric.removeprefix(LABEL_F1)}’"
     return HEADINGS.get(metric, metric)
 
 

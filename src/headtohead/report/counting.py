@@ -24,7 +24,8 @@ class HeldOutRows:
 
     def __init__(self, workspace: Workspace, dataset: str) -> None:
         self.workspace, self.data = workspace, Prepared(workspace.prepared(dataset))
-        self.folds, self.task = self.data.card.folds, get_task(self.data.card.task)
+        self.folds, metric = self.data.card.folds, workspace.experiment.params.metric
+        self.task = get_task(self.data.card.task).judged_by(metric, sorted(self.data.labels))
         self.records = list(self.data.records("all" if self.folds else "test"))
 
     def rows(self, seed: int) -> Ints:

@@ -25,7 +25,6 @@ from headtohead.report.stored import StoredParts
 from headtohead.report.summary import MethodSummary, Summary
 from headtohead.scoring.deciding import decide
 from headtohead.scoring.rules import Decide
-from headtohead.scoring.tasks import get_task
 from headtohead.scoring.verdicts import DatasetCounts, Question, RunCounts, judge
 
 PARTS = 4
@@ -132,7 +131,7 @@ def train_and_count(spec: TrainingSpec, records: list[Record], rule: Decide) -> 
     embedders, labels, texts = frozen_embedders(spec), spec.data.labels, list(spec.texts("test"))
     learnt = linear.learn(spec, records, linear.embedded_layers(spec, records, embedders))
     held_gold = to_marks([labels_of(one) for one in compress(records, learnt.held)], labels)
-    decision = decide(get_task(spec.plan.task), rule, learnt.held_out_scores, held_gold, labels)
+    decision = decide(spec.task, rule, learnt.held_out_scores, held_gold, labels)
     scores = learnt.model.scores(texts, linear.embed(embedders, texts)[0])
     in_order = np.argsort(labels)
     gold, given = spec.marks("test")[:, in_order], decision.apply({"scores": scores})[:, in_order]

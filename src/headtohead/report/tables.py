@@ -9,7 +9,8 @@ from headtohead.scoring.tasks import get_task
 
 def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
     """Return a table of methods on one data set, with every metric of their task."""
-    main, *others = get_task(methods[0].task).metrics
+    estimated = (list(method.estimates) for method in methods if method.estimates)
+    main, *others = next(estimated, get_task(methods[0].task).metrics)
     columns = [
         Column("Method", numeric=False),
         Column("Runs" if methods[0].folds else "Seeds"),

@@ -7,11 +7,10 @@ positives and false negatives per label.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from headtohead.data.prepared import Marks, to_marks
-from headtohead.scoring.multilabel import count, f1_per_label
-from headtohead.scoring.task import Floats, Task, by_label, count_labels
+from headtohead.data.prepared import to_marks
+from headtohead.scoring.multilabel import count
+from headtohead.scoring.task import Floats, Task, by_label, count_labels, f1_per_label
 
 METRICS = ("weighted_f1", "accuracy", "macro_f1")
 
@@ -33,12 +32,6 @@ def score(gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) 
     """Return every metric, from one right label and one predicted label for each item."""
     marks = (to_marks([(label,) for label in side], labels) for side in (gold, predicted))
     return {metric: float(value) for metric, value in from_counts(count(*marks)).items()}
-
-
-def main_score(gold: Marks, scores: NDArray[np.floating]) -> float:
-    """Return the main metric if each item gets its highest-scoring label. Both are [items, labels]."""
-    predicted = np.arange(scores.shape[1]) == scores.argmax(axis=1, keepdims=True)
-    return float(from_counts(count(gold, predicted))[METRICS[0]])
 
 
 TASK = Task(

@@ -8,28 +8,51 @@ from numpy.typing import NDArray
 from headtohead.data.prepared import Marks
 from headtohead.scoring import thresholds
 from headtohead.scoring.decision import HIGHEST, Decision
+from headtohead.scoring.multilabel import count
 from headtohead.scoring.rules import Decide, Search, Tuned
-from headtohead.scoring.task import Floats, Task
-from headtohead.scoring.tuning import tune_thresholds, tune_tilt
+from headtohead.scoring.task import Task
+from headtohead.scoring.tuning import tune
+
+
+def _is_tuned(task: Task, rule: Decide) -> bool:
+    """Say whether the decision is tuned to the metric.
+
+    With one label a text, the other rules say nothing. So a metric that the user asks for tunes every method.
+    """
+    return isinstance(rule, Tuned) or (task.one_label and task.usual is not None)
 
 
 def learns_from_rows(task: Task, rule: Decide) -> bool:
     """Say whether the decision is fitted to held-out rows, on which it then looks better than it is."""
-    if isinstance(rule, Tuned):
+    if _is_tuned(task, rule):
         return task.has_labels
     return task.has_thresholds and isinstance(rule, Search)
 
 
 def decide(task: Task, rule: Decide, scores: NDArray[Any], gold: Marks, labels: list[str]) -> Decision:
     """Return the decision, from the scores and the gold of held-out rows, each [rows, labels]."""
-
-    def scorer(counts: Floats) -> Floats:
-        return task.from_counts(counts.reshape(*counts.shape[:-2], -1))[task.metric()]
-
-    if isinstance(rule, Tuned) and len(gold):
-        return (tune_tilt if task.one_label else tune_thresholds)(scores, gold, scorer)
+    if _is_tuned(task, rule) and len(gold):
+        return tune(task, scores, gold)
     if task.one_label:
         return Decision(rule=HIGHEST)
     if isinstance(rule, Tuned):
         return Decision(rule=rule.rule, thresholds=np.full(len(labels), thresholds.UNSEARCHED).tolist())
     return thresholds.decide(rule, {"scores": scores}, gold, labels)
+
+
+def epoch_score(task: Task, outputs: dict[str, NDArray[Any]], gold: Marks) -> float:
+    """Return the main metric of a network's outputs on dev, by which its epoch is chosen.
+
+    A method's own rule has no say, so that methods which only decide differently share a training. A metric
+    that the user asks for is taken after tuning: untuned, a rare label may score 0 in every epoch.
+    """
+    scores = outputs["scores"]
+    if "generated" in outputs:
+        given = outputs["generated"]
+    elif task.usual:
+        given = tune(task, scores, gold).apply(outputs)
+    elif task.one_label:
+        given = Decision(rule=HIGHEST).apply(outputs)
+    else:
+        given = scores > thresholds.UNSEARCHED
+    return float(task.main_score(count(gold, given)))

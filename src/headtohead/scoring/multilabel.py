@@ -7,7 +7,7 @@ scored by summing them again.
 import numpy as np
 
 from headtohead.data.prepared import Marks
-from headtohead.scoring.task import Floats, Task, by_label, count_labels
+from headtohead.scoring.task import Floats, Task, by_label, count_labels, f1_per_label, percent
 
 METRICS = ("average", "micro_f1", "macro_f1", "macro_precision", "macro_recall", "cail_score")
 
@@ -18,23 +18,10 @@ def count(gold: Marks, predicted: Marks) -> Floats:
     return np.stack([kind.sum(axis=0) for kind in kinds]).astype(np.float64)
 
 
-def _percent(part: Floats, whole: Floats, if_empty: float = 0.0) -> Floats:
-    return np.divide(100 * part, whole, out=np.full(np.shape(whole), if_empty), where=whole > 0)
-
-
-def f1_per_label(counts: Floats, if_empty: float = 0.0) -> Floats:
-    """Return each label's F1, as [..., labels], from counts [..., 3, labels].
-
-    `if_empty` is the F1 of a label that is never gold and never predicted.
-    """
-    tp, fp, fn = np.moveaxis(counts, -2, 0)
-    return _percent(2 * tp, 2 * tp + fp + fn, if_empty)
-
-
 def per_label(counts: Floats) -> tuple[Floats, Floats, Floats]:
     """Return precision, recall and F1, each [..., labels], from counts [..., 3, labels]."""
     tp, fp, fn = np.moveaxis(counts, -2, 0)
-    return _percent(tp, tp + fp), _percent(tp, tp + fn), f1_per_label(counts)
+    return percent(tp, tp + fp), percent(tp, tp + fn), f1_per_label(counts)
 
 
 def from_counts(counts: Floats) -> dict[str, Floats]:

@@ -5,7 +5,8 @@ resampling needs.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,16 @@ from headtohead.data.records import Record, labels_of, match
 from headtohead.errors import UserError, suggest
 
 Floats = NDArray[np.float64]
+
+LABEL_F1 = "f1:"
+"""Before a label, this names the metric that is the F1 of that label alone."""
+
+
+class Focus(NamedTuple):
+    """The label whose F1 is the main metric, and its place among the labels."""
+
+    label: str
+    column: int
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,9 @@ class Task:
     has_labels: bool = True
     one_label: bool = False
     """Whether a row has exactly one label, so that the highest score wins."""
+    usual: "Task | None" = None
+    """Where the user has asked for another main metric, the same task with its own. See `judged_by`."""
+    focus: Focus | None = None
 
     @property
     def key(self) -> str:
@@ -55,6 +69,32 @@ class Task:
             raise UserError(f"The task {self.name} has no metric '{name}'. {suggest(name, self.metrics)}")
         return name
 
+    def judged_by(self, metric: str | None, labels: Sequence[str]) -> "Task":
+        """Return the task with this as its main metric, by which everything is chosen and judged.
+
+        `labels` must be in the order that the counts and the scores will have.
+        """
+        if metric is None or metric == self.metric():
+            return self
+        if metric in self.metrics:
+            others = (name for name in self.metrics if name != metric)
+            return replace(self, metrics=(metric, *others), usual=self)
+        if not (self.has_labels and metric.startswith(LABEL_F1)):
+            names = [*self.metrics, f"{LABEL_F1}LABEL"] if self.has_labels else self.metrics
+            raise UserError(f"'{metric}' is no metric of {self.name} data. {suggest(metric, names)}")
+        label = metric.removeprefix(LABEL_F1)
+        if label not in labels:
+            raise UserError(f"The metric {metric} names no label of the data. {suggest(label, labels)}")
+        focus = Focus(label, labels.index(label))
+
+        def from_counts(sums: Floats) -> dict[str, Floats]:
+            own_counts = by_label(sums)[..., [focus.column]]
+            return {metric: f1_per_label(own_counts)[..., 0], **self.from_counts(sums)}
+
+        return replace(
+            self, metrics=(metric, *self.metrics), from_counts=from_counts, usual=self, focus=focus
+        )
+
     def labels_in(self, *record_lists: Iterable[Record]) -> list[str]:
         """Return every label that the records use, sorted."""
         return sorted(
@@ -68,6 +108,10 @@ class Task:
         predictions = match(gold, predictions, "The set of predictions")
         counts = self.count(gold, predictions, labels or self.labels_in(gold, predictions))
         return self.scores_of(counts.sum(axis=0))
+
+    def main_score(self, counts: Floats) -> Floats:
+        """Return the main metric [...], from each label's counts [..., 3, labels]."""
+        return self.from_counts(counts.reshape(*counts.shape[:-2], -1))[self.metric()]
 
     def scores_of(self, sums: Floats) -> dict[str, float]:
         """Return every metric, from counts that are summed over the items."""
@@ -105,3 +149,16 @@ def count_labels(gold: Sequence[Record], predictions: Sequence[Record], labels: 
 def by_label(sums: Floats) -> Floats:
     """Reshape sums of the counts of `count_labels` into [..., 3, labels]."""
     return sums.reshape(*sums.shape[:-1], 3, -1)
+
+
+def percent(part: Floats, whole: Floats, if_empty: float = 0.0) -> Floats:
+    return np.divide(100 * part, whole, out=np.full(np.shape(whole), if_empty), where=whole > 0)
+
+
+def f1_per_label(counts: Floats, if_empty: float = 0.0) -> Floats:
+    """Return each label's F1, as [..., labels], from counts [..., 3, labels].
+
+    `if_empty` is the F1 of a label that is never gold and never predicted.
+    """
+    tp, fp, fn = np.moveaxis(counts, -2, 0)
+    return percent(2 * tp, 2 * tp + fp + fn, if_empty)

@@ -4,7 +4,6 @@ A rare label has too few held-out rows to search a threshold of its own. So its 
 rare it is, along a line that all labels help to choose.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,7 @@ from numpy.typing import NDArray
 
 from headtohead.data.prepared import Marks
 from headtohead.scoring.decision import HIGHEST, Decision
-from headtohead.scoring.task import Floats
-
-Scorer = Callable[[Floats], Floats]
-"""Turns counts [..., 3, labels] of true positives, false positives and false negatives into a score [...]."""
+from headtohead.scoring.task import Floats, Task
 
 LEVELS = np.linspace(-3.5, 1.0, 31)
 """The log odds of the commonest label's threshold."""
@@ -25,9 +21,18 @@ TILTS = np.linspace(0, 1, 11)
 """With one label a text, a score is divided by this power of its label's share."""
 WORTH_A_TILT = 0.5
 """In points. A smaller gain on held-out rows is likely to be luck, and the highest score then wins."""
+SHIFTS = np.linspace(-2, 5, 29)
+"""In log odds, how far the decision moves toward the one label whose F1 is the metric."""
 
 
-def tune_thresholds(scores: NDArray[Any], gold: Marks, scorer: Scorer) -> Decision:
+def tune(task: Task, scores: NDArray[Any], gold: Marks) -> Decision:
+    """Return the decision that does best by the task's main metric, from held-out rows [rows, labels]."""
+    if task.focus:
+        return _tune_one_label(task, scores, gold)
+    return _tune_tilt(task, scores, gold) if task.one_label else _tune_thresholds(task, scores, gold)
+
+
+def _tune_thresholds(task: Task, scores: NDArray[Any], gold: Marks) -> Decision:
     """Choose each label's threshold, for texts that may have several labels."""
     shares = _shares(scores)
     log_odds = np.log(shares / (1 - shares))
@@ -42,25 +47,51 @@ def tune_thresholds(scores: NDArray[Any], gold: Marks, scorer: Scorer) -> Decisi
         missed = np.concatenate([[0], np.cumsum(truth[order])])[below]
         hits = (truth.sum() - missed).clip(min=0)
         counts[..., label] = np.stack([hits, len(values) - below - hits, missed], axis=-1)
-    smooth = _smoothed(_smoothed(scorer(counts)).T).T
+    smooth = _smoothed(_smoothed(task.main_score(counts)).T).T
     # Of equals, as where the labels are told apart without fault, the one in the middle is safest.
     best = np.argwhere(smooth == smooth.max())
     level, slope = best[len(best) // 2]
     return Decision(rule="tuned", thresholds=thresholds[level, slope].tolist())
 
 
-def tune_tilt(scores: NDArray[Any], gold: Marks, scorer: Scorer) -> Decision:
+def _tune_tilt(task: Task, scores: NDArray[Any], gold: Marks) -> Decision:
     """Choose how far to favour rare labels, for texts with one label each."""
-    shares, truth = _shares(scores), _steadied(scores, gold)
+    shares = _shares(scores)
     decisions = [Decision(rule=HIGHEST, favour=(shares**-tilt).tolist() if tilt else None) for tilt in TILTS]
-    counts = []
+    found = _scores_of(decisions, task, scores, gold)
+    best = int(_smoothed(found).argmax())
+    return decisions[best if found[best] > found[0] + WORTH_A_TILT else 0]
+
+
+def _tune_one_label(task: Task, scores: NDArray[Any], gold: Marks) -> Decision:
+    """Choose how readily to give the label whose F1 is the metric.
+
+    That metric says nothing of the other labels, so among themselves they are decided as usual.
+    """
+    assert task.usual and task.focus
+    usual, is_focus = tune(task.usual, scores, gold), np.arange(gold.shape[1]) == task.focus.column
+
+    def shifted(shift: float) -> Decision:
+        if usual.thresholds:
+            thresholds = np.where(is_focus, round(1 / (1 + np.exp(shift)), 6), usual.thresholds)
+            return Decision(rule=usual.rule, thresholds=thresholds.tolist())
+        favour = np.where(is_focus, np.exp(shift), 1) * (usual.favour or 1)
+        return Decision(rule=usual.rule, favour=favour.tolist())
+
+    decisions = list(map(shifted, SHIFTS))
+    smooth = _smoothed(_scores_of(decisions, task, scores, gold))
+    best = np.flatnonzero(smooth == smooth.max())
+    return decisions[best[np.abs(SHIFTS[best]).argmin()]]  # Of equals, the one that moves least.
+
+
+def _scores_of(decisions: list[Decision], task: Task, scores: NDArray[Any], gold: Marks) -> Floats:
+    """Return the main metric of each decision, on the steadied gold."""
+    truth, counts = _steadied(scores, gold), []
     for decision in decisions:
         given = decision.apply({"scores": scores})
         hits = (given * truth).sum(axis=0)
         counts.append([hits, given.sum(axis=0) - hits, truth.sum(axis=0) - hits])
-    found = scorer(np.array(counts, dtype=np.float64))
-    best = int(_smoothed(found).argmax())
-    return decisions[best if found[best] > found[0] + WORTH_A_TILT else 0]
+    return task.main_score(np.array(counts, dtype=np.float64))
 
 
 def _steadied(scores: NDArray[Any], gold: Marks) -> Floats:

@@ -29,7 +29,7 @@ from headtohead.nn.encoders.sentences import SentenceEncoder
 from headtohead.nn.encoders.tokens import Rows
 from headtohead.nn.fitting import Fitting
 from headtohead.nn.training.loop import Job
-from headtohead.scoring import classify, multilabel
+from headtohead.scoring.deciding import epoch_score
 
 TUNED = 1
 """The place of the trained layer among a model's layers: it is the first encoder's last."""
@@ -110,9 +110,7 @@ def train(spec: TrainingSpec) -> Trained | None:
         with fitting.machine.autocast():
             vectors = upper(dev_texts).numpy(force=True)
         scores = head.as_model().scores(dev_texts, [vectors])
-        if start.exclusive:
-            return classify.main_score(spec.marks("dev"), scores)
-        return multilabel.score(spec.marks("dev"), scores > 0.5)["average"]
+        return epoch_score(spec.task, {"scores": scores}, spec.marks("dev"))
 
     job = Job(spec.name, head, batch, texts["train"].lengths, sentences.encoder.pads, dev_score)
     record = fitting.fit(job, texts)

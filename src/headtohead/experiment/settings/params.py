@@ -118,6 +118,8 @@ class Params(Strict):
     training: dict[Name, Block]
     hardware: Hardware = Hardware()
     keep_weights: Literal["first", "all", "none"] = "first"
+    metric: str | None = None
+    """What everything is chosen and judged by: a metric of the task, or `f1:LABEL`."""
     margin: float = Field(default=1.0, ge=0, le=100)
     """In points. Two methods that differ by less are equivalent."""
     questions: list[QuestionEntry] = Field(default_factory=list)

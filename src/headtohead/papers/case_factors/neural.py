@@ -17,7 +17,7 @@ from headtohead.nn.training.loop import Job
 from headtohead.nn.training.machine import Machine
 from headtohead.nn.training.predict import plan_batches, predict
 from headtohead.papers.case_factors.model import MultilabelModel, save
-from headtohead.scoring.multilabel import score
+from headtohead.scoring.deciding import epoch_score
 
 
 def outputs_of(
@@ -49,10 +49,7 @@ def train(spec: TrainingSpec) -> Trained | None:
     model = MultilabelModel(encoder, recipe, label_shares, settings.dropout, pooler)
 
     def dev_score() -> float:
-        # The threshold is 0.5 and isn't searched, so how a method decides has no bearing on its training.
-        outputs = outputs_of(model, texts["dev"], settings, machine)
-        predicted = outputs.get("generated", outputs["scores"] > 0.5)
-        return score(dev_marks, predicted)["average"]
+        return epoch_score(spec.task, outputs_of(model, texts["dev"], settings, machine), dev_marks)
 
     job = replace(job_for(spec.name, model, texts["train"], marks, machine), dev_score=dev_score)
     record = fitting.fit(job, texts)

@@ -93,16 +93,19 @@ def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
         new.not_compared = "it can't be loaded"
     # A verdict on today's labels says little where they have gone wrong, so the file's changes come first.
     signs = file_changes(learnt_file(folder / GOLD, old, card), winner.folds[0].data)
-    signs += _score_changes(new, winner, old, card)
+    signs += _score_changes(new, winner, old, card, folder)
     if signs:
         new.held = f"the file has changed too much since {old.name} learnt it: {'; '.join(signs)}"
     elif (found := new.previous) and found.verdict == "worse":
         new.held = f"it is worse than {old.name} on {found.rows:,} test rows: {wording.gain(found)}"
 
 
-def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None) -> list[str]:
+def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None, folder: Path) -> list[str]:
     """Return the signs of wrong labels that show even if the two files have no text in common."""
-    assert new.test_score is not None and old.test_score is not None
+    old_score = old.test_score if old.metric == new.metric else _score_in_its_day(winner, card, folder)
+    if old_score is None:
+        return []
+    assert new.test_score is not None
     found, labels = new.previous, winner.folds[0].data.labels
     if found and found.verdict == "worse":
         return []  # That verdict is the plainer reason.
@@ -113,16 +116,30 @@ def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None) -> 
         resample(winner.task, gold, {"new": MethodPredictions([given], deterministic=True)}, labels)["new"]
     )
     # The old score was about as uncertain as the new one.
-    if old.test_score - new.test_score > max(LARGEST_FALL, math.sqrt(2) * (score.high - score.mean)):
-        signs.append(f"{new.metric} has fallen from {old.test_score:.2f} to {new.test_score:.2f}")
+    if old_score - new.test_score > max(LARGEST_FALL, math.sqrt(2) * (score.high - score.mean)):
+        signs.append(f"{new.metric} has fallen from {old_score:.2f} to {new.test_score:.2f}")
     # Where they are swapped, the new model learns them as well as ever, and is `better` by far.
     knows_the_labels = card is not None and bool(labels) and set(labels) <= set(card.labels)
-    if found and found.verdict == "better" and knows_the_labels and found.previous_score < old.test_score / 2:
+    if found and found.verdict == "better" and knows_the_labels and found.previous_score < old_score / 2:
         signs.append(
-            f"{old.name} scored {old.test_score:.2f} in its day and {found.previous_score:.2f} on today's "
+            f"{old.name} scored {old_score:.2f} in its day and {found.previous_score:.2f} on today's "
             "labels, as if they were swapped"
         )
     return signs
+
+
+def _score_in_its_day(winner: Entrant, card: Card | None, folder: Path) -> float | None:
+    """Score the old model's held-out answers by today's metric, if what was kept of them allows that."""
+    task = winner.task
+    if not (card and task.has_labels and (folder / GOLD).exists() and (folder / ANSWERS).exists()):
+        return None
+    if task.focus and task.focus.label not in card.labels:
+        return None
+    gold = {row["key"]: {"labels": row["gold"]} for row in read_jsonl(folder / GOLD)}
+    given = list(read_jsonl(folder / ANSWERS))
+    task = (task.usual or task).judged_by(task.metric(), card.labels)
+    counts = task.count([gold[row["key"]] for row in given], given, card.labels)
+    return task.scores_of(counts.sum(axis=0))[task.metric()]
 
 
 def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[int]) -> Previous | None:
@@ -146,7 +163,8 @@ def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[i
         "new": MethodPredictions([after], deterministic=True),
     }
     # The old model may still give a label that the file has dropped.
-    scored = resample(task, gold, sides, sorted({*winner.folds[0].data.labels, *task.labels_in(before)}))
+    labels = list(dict.fromkeys([*winner.folds[0].data.labels, *task.labels_in(before)]))
+    scored = resample(task, gold, sides, labels)
     found = compare(scored["old"], scored["new"])
     return Previous(
         name=old.name,

@@ -83,7 +83,8 @@ class Entrant:
 
     @property
     def task(self) -> Task:
-        return get_task(self.folds[0].data.card.task)
+        first = self.folds[0]
+        return first.result.trained.plan.judged_task(first.data.labels)
 
     @property
     def fits_its_decision(self) -> bool:

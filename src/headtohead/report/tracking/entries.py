@@ -88,7 +88,7 @@ def entries(summary: Summary) -> list[ExperimentEntries]:
             marks = origin_notes(sample=card.sample, precomputed=summary.precomputed)
             note = " ".join([f"{card.about.rstrip('.')}.", *marks])
             runs = [summaries[dataset, method.method] for method in done]
-            columns = ["tags.`verdict`", "tags.`baseline`", *(f"metrics.`{metric}`" for metric in metrics)]
+            columns = ["tags.`verdict`", "tags.`baseline`", *(f"metrics.`{_legal(one)}`" for one in metrics)]
             view = {"selectedColumns": columns}
             found.append(ExperimentEntries(dataset, note, view, runs, card.digest))
     if verdicts := [_verdict(summary, one, summaries) for one in summary.verdicts if one.comparison]:
@@ -154,7 +154,8 @@ def _seed(summary: Summary, method: MethodSummary, outcome: Outcome) -> Entry:
         origin = {"source": trained.encoder_source, "revision": trained.encoder_revision or None}
         params["encoder"] = encoder.model_dump(exclude_unset=True) | origin
     params["other_encoders"] = {name: one.model_dump() for name, one in trained.other_encoders.items()}
-    metrics = result.scores | {f"on_dev/{metric}": score for metric, score in result.dev_scores.items()}
+    metrics = {_legal(metric): score for metric, score in result.scores.items()}
+    metrics |= {f"on_dev/{_legal(metric)}": score for metric, score in result.dev_scores.items()}
     # A fold has too few rows of most labels, so there only the summary scores them.
     if not method.folds:
         metrics |= _per_label(card, result.per_label)
@@ -206,13 +207,10 @@ def _summary(summary: Summary, method: MethodSummary) -> Entry:
     if method.folds:
         metrics |= _per_label(summary.cards[method.dataset], method.per_label)
     for metric, estimate in method.estimates.items():
-        metrics |= {
-            metric: estimate.mean,
-            f"stats/{metric}/low": estimate.low,
-            f"stats/{metric}/high": estimate.high,
-        }
+        key = _legal(metric)
+        metrics |= {key: estimate.mean, f"stats/{key}/low": estimate.low, f"stats/{key}/high": estimate.high}
         if (spread := method.spread(metric)) is not None:
-            metrics[f"stats/{metric}/sd"] = spread
+            metrics[f"stats/{key}/sd"] = spread
 
     main = method.main
     if method.folds:
@@ -319,4 +317,5 @@ def label_keys(labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def _legal(text: str) -> str:
+    """Return a label or a metric in the characters that MLflow allows, so that `f1:a&b` is `f1_a_b`."""
     return re.sub(r"[^\w\- ]+", "_", text)[:LONGEST_LABEL].strip() or "_"

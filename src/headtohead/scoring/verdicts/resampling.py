@@ -175,7 +175,8 @@ def _collapsed(task: Task, totals: Floats, rows: Ints) -> int:
         """Tell for each run whether every label is on all of its rows or on none."""
         return ((times == 0) | (times == rows[..., None])).all(axis=-1)
 
-    failed = task.from_counts(totals)[task.metric()] == 0
+    # A sound run may score 0 by the user's metric, such as the F1 of a label that its fold lacks.
+    failed = task.from_counts(totals)[(task.usual or task).metric()] == 0
     if task.has_labels:
         right, extra, missed = np.split(totals, 3, axis=-1)
         failed |= is_constant(right + extra) & ~is_constant(right + missed)

@@ -52,7 +52,7 @@ def train(spec: TrainingSpec) -> Trained | None:
 
     def dev_score() -> float:
         latest_dev.update(answer("dev"))
-        return scores_of(windows["dev"].records, latest_dev)["average"]
+        return scores_of(windows["dev"].records, latest_dev)[spec.task.metric()]
 
     def outputs(split: str) -> Outputs:
         """Reading dev takes minutes, so the last epoch's answers are reused if that epoch was kept."""

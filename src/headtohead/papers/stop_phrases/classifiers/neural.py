@@ -13,7 +13,7 @@ from headtohead.nn.training.loop import Job
 from headtohead.nn.training.predict import plan_batches, predict
 from headtohead.nn.training.weights import class_weights
 from headtohead.papers.stop_phrases.classifiers.model import Batch, ClassifyModel
-from headtohead.scoring.classify import main_score
+from headtohead.scoring.deciding import epoch_score
 
 
 def weights_for(fitting: Fitting) -> torch.Tensor:
@@ -52,7 +52,7 @@ def fit(
         model.save_heads(folder)
 
     def dev_score() -> float:
-        return main_score(dev_marks, outputs("dev")["scores"])
+        return epoch_score(spec.task, outputs("dev"), dev_marks)
 
     def outputs_with_tags(split: str) -> Outputs:
         return outputs(split, tags_up_to=int(texts[split].lengths.max()))
