@@ -22,8 +22,8 @@ def test_a_peer_is_scored_on_rows_that_it_never_saw_and_a_run_resumes(tmp_path, 
 
     results = bench.run(None, None)
     assert results["a"]["tfidf"]["score"] == pytest.approx(80, abs=2)  # It misses the six wrong labels.
-    job = json.loads((tmp_path / "out/a/tfidf/job.json").read_bytes())
-    assert (len(job["targets"]), job["fresh"]) == (40, [text for text, _ in fresh])
+    problem = json.loads((tmp_path / "out/a/tfidf/problem.json").read_bytes())
+    assert (len(problem["targets"]), problem["fresh"]) == (40, [text for text, _ in fresh])
     assert bench.run(None, None) == results
 
     results["a"]["tfidf"] |= {"score": 80, "seconds": 7, "idle": True}

@@ -1,31 +1,27 @@
 """`compare` beside its peers: each learns from a set's `file.csv`, and is scored on its `fresh.csv`."""
 
 import json
-import os
 import shutil
-import subprocess
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from filelock import FileLock
 
 from headtohead.baselines.linear.model import ENCODER
 from headtohead.bench import peers
+from headtohead.bench.timing import Figures, run_logged, timed
 from headtohead.comparing.choices import choose, language_of
 from headtohead.comparing.options import Files, Options
 from headtohead.comparing.preparing import Proposal
 from headtohead.console import say
 from headtohead.data.intake import ReadOptions, read_file
 from headtohead.data.records import Record, labels_of
-from headtohead.errors import HeadToHeadError, UserError, require
+from headtohead.errors import UserError, require
 from headtohead.experiment.best import read_best
 from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.files import read_json, write_json
@@ -36,12 +32,10 @@ from headtohead.strict import read_yaml
 OURS = {"first": 0, "default": None}
 """`--minutes`, for the ladder's first model alone and for the whole of it."""
 CONTENDERS = (*OURS, "int8", *peers.PEERS)
-IDLE = 0.15
-"""A time counts if all else on the machine took less than so many cores."""
-BATCH_TOKENS, TRIED_TEXTS = (256, 512, 1024, 4096), 100
+BATCH_TOKENS = (256, 512, 1024, 4096)
+"""The sizes of batch that Transformers may choose from. Each is tried on `TRIED_TEXTS` texts."""
+TRIED_TEXTS = 100
 COMMAND = "from headtohead.cli.main import main; main()"
-
-Figures = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -59,11 +53,14 @@ class Bench:
     sets: Path
     out: Path
     python: Path | None
-    """The one that has the peers."""
+    """A Python in which the peers are installed."""
     cuts: Cuts
 
     def run(self, names: Sequence[str] | None, contenders: Sequence[str] | None) -> dict[str, Figures]:
-        """By set and contender. What `out` has already is kept, unless `contenders` asks for it again."""
+        """Run the contenders, and return their figures by set and contender.
+
+        What `out` has already is kept, unless `contenders` asks for it again.
+        """
         found = sorted(one.parent.name for one in self.sets.glob("*/file.csv"))
         if not found:
             raise UserError(f"--files: {self.sets} has no folder with a file.csv and a fresh.csv.")
@@ -117,15 +114,14 @@ class Bench:
         self, name: str, records: list[Record], task: str, fresh: list[str], scratch: Path
     ) -> tuple[Figures, list[Any]]:
         labels, texts = get_task(task).labels_in(records), [record["text"] for record in records]
-        several, choices = (
-            task == "multilabel",
-            choose(records[: len(records) * 3 // 5], task, Options(), None),
-        )
+        several = task == "multilabel"
+        training_rows = records[: len(records) * 3 // 5]
+        choices = choose(training_rows, task, Options(), None)
         targets = [
             [int(label in labels_of(row)) for label in labels] if several else labels.index(row["label"])
             for row in records
         ]
-        job = peers.Job(
+        problem = peers.Problem(
             texts=texts,
             targets=targets,
             fresh=fresh,
@@ -135,11 +131,12 @@ class Bench:
             training=choices.training,
             **asdict(self.cuts),
         )
-        (scratch / "job.json").write_text(json.dumps(vars(job)))
+        (scratch / "problem.json").write_text(json.dumps(vars(problem)))
         assert self.python
-        with _timed() as figures:
-            _run(
-                [str(self.python.absolute()), "-P", peers.__file__, name, "job.json", "answers.json"], scratch
+        with timed() as figures:
+            run_logged(
+                [str(self.python.absolute()), "-P", peers.__file__, name, "problem.json", "answers.json"],
+                scratch,
             )
         figures |= json.loads((scratch / "answers.json").read_bytes())
         answers = figures.pop("answers")
@@ -147,48 +144,58 @@ class Bench:
 
 
 def _ours(file: Path, scratch: Path, minutes: float | None) -> Figures:
-    """As a user runs it, from the start of the process, and then once more with nothing changed."""
+    """Time `compare` as a user runs it, from the start of the process, and again with nothing changed."""
     proposal = Proposal(scratch / "workspace", Files(file), Options(minutes=minutes))
     estimate = sum(
         proposal.estimates(proposal.draft.experiment, [run.method for run in proposal.draft.added])
     )
     command = [sys.executable, "-P", "-c", COMMAND, "compare", str(file), "--out", "workspace"]
-    command += [] if minutes is None else ["--minutes", str(minutes)]
-    with _timed() as figures:
-        figures["first_model_seconds"] = _run(command, scratch, "Best model:")
-    with _timed() as again:
-        _run(command, scratch)
+    if minutes is not None:
+        command += ["--minutes", str(minutes)]
+    with timed() as figures:
+        figures["first_model_seconds"] = run_logged(command, scratch, "Best model:")
+    with timed() as again:
+        run_logged(command, scratch)
     best = read_best(scratch / "workspace" / "reports")
     assert best
-    extra = {"estimate_seconds": estimate, "rerun_seconds": again["seconds"], "held_out": best.expected_score}
-    return figures | extra | {"set_up": best.method}
+    return figures | {
+        "estimate_seconds": estimate,
+        "rerun_seconds": again["seconds"],
+        "held_out": best.expected_score,
+        "set_up": best.method,
+    }
 
 
 def _int8(scratch: Path, texts: list[str]) -> tuple[Figures, list[Record]]:
-    """The whole exported model, from texts to answers, beside Transformers on its encoders alone in fp32."""
+    """Time the whole int8 export, from texts to answers, beside Transformers on its encoders alone."""
     import torch
 
     from headtohead.inference.export.standalone import Predictor
 
     models = (scratch.with_name(one) / "workspace/models/best" for one in reversed(OURS))
-    if not (model := next((one for one in models if (one / ENCODER).is_dir()), None)):
+    model = next((one for one in models if (one / ENCODER).is_dir()), None)
+    if model is None:
         raise UserError(f"{scratch.parent.name} has no model with an encoder. Run --only first before int8.")
-    _run([sys.executable, "-P", "-c", COMMAND, "export", str(model), "--onnx", "onnx", "--int8"], scratch)
+    run_logged(
+        [sys.executable, "-P", "-c", COMMAND, "export", str(model), "--onnx", "onnx", "--int8"], scratch
+    )
     predictor = Predictor(scratch / "onnx", torch.get_num_threads())
-    with _timed() as figures:
+    with timed() as figures:
         predictions = predictor.predict(texts)
     theirs = [_transformers(one, texts) for one in model.glob(f"{ENCODER}*") if one.is_dir()]
-    extra = {
+    figures |= {
         "idle": all(one["idle"] for one in (figures, *theirs)),
         "transformers_seconds": sum(one["seconds"] for one in theirs),
+        "set_up": f"the model of {model.parents[2].name}, timed as it predicts",
     }
-    return figures | extra | {
-        "set_up": f"the model of {model.parents[2].name}, timed as it predicts"
-    }, predictions
+    return figures, predictions
 
 
 def _transformers(folder: Path, texts: list[str]) -> Figures:
-    """Texts of like length go together, in the size of batch that is quickest on those of middling length."""
+    """Time an encoder in Transformers, in fp32.
+
+    Texts of like length go together, in the size of batch that is quickest on those of middling length.
+    """
     import torch
     from transformers import AutoModel, AutoTokenizer
 
@@ -197,7 +204,7 @@ def _transformers(folder: Path, texts: list[str]) -> Figures:
     tokenizer, encoder = (kind.from_pretrained(folder) for kind in (AutoTokenizer, AutoModel))
 
     def encode(some: list[str], tokens: int) -> Figures:
-        with _timed() as figures, torch.inference_mode():
+        with timed() as figures, torch.inference_mode():
             ids = tokenizer(some, truncation=True, max_length=256)["input_ids"]
             for rows in for_prediction(np.array(list(map(len, ids))), tokens):
                 encoder(**tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="pt"))
@@ -206,32 +213,3 @@ def _transformers(folder: Path, texts: list[str]) -> Figures:
     middling = sorted(texts, key=len)[len(texts) // 2 :][:TRIED_TEXTS]
     encode(middling[:8], BATCH_TOKENS[0])  # The first call reads the weights from disk.
     return encode(texts, min(BATCH_TOKENS, key=lambda tokens: encode(middling, tokens)["seconds"]))
-
-
-def _run(command: list[str], folder: Path, mark: str = "") -> float:
-    """Gives the seconds until the first line that starts with `mark`."""
-    started, marked = time.monotonic(), 0.0
-    with (
-        (folder / "log.txt").open("ab") as log,
-        subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process,
-    ):
-        for line in process.stdout or ():
-            log.write(line)
-            log.flush()
-            marked = marked or line.startswith(mark.encode()) * (time.monotonic() - started)
-    if process.returncode:
-        raise HeadToHeadError(f"{folder.name} failed. See {folder / 'log.txt'}.")
-    return marked
-
-
-@contextmanager
-def _timed() -> Iterator[Figures]:
-    def clocks() -> list[float]:
-        machine, own = psutil.cpu_times(), os.times()
-        return [time.monotonic(), sum(own[:4]), machine.user + machine.nice + machine.system]
-
-    figures: Figures = {}
-    before = clocks()
-    yield figures
-    seconds, ours, everyone = (now - then for now, then in zip(clocks(), before, strict=True))
-    figures |= {"seconds": seconds, "cpu_seconds": ours, "idle": everyone - ours < IDLE * seconds}

@@ -1,7 +1,7 @@
-"""The peers, each set up as its own docs advise. `python peers.py NAME JOB.json ANSWERS.json`
+"""The peers, each set up as its own docs advise. `python peers.py NAME PROBLEM.json ANSWERS.json`
 
 Another Python runs this file, so that the peers are no dependencies of ours, and it imports nothing from us.
-A job holds no label of the fresh texts. Whatever is tuned is tuned on the training rows.
+A problem holds no label of the fresh texts. Whatever is tuned is tuned on the training rows.
 """
 
 import json
@@ -19,13 +19,15 @@ from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import train_test_split
 
 Predict = Callable[[list[str]], Any]
-"""Texts -> a class's number for each, or with several labels a text, 0/1 [texts, labels]."""
+"""Gives each text its class's number, or 0/1 [texts, labels] where a text can have several labels."""
 Fitted = tuple[Predict, str]
-"""And a word on the set-up."""
+"""A fitted peer, and a description of its set-up."""
 
 
 @dataclass
-class Job:
+class Problem:
+    """The rows that a peer learns, the texts that it must answer, and how long it may train."""
+
     texts: list[str]
     targets: Any
     """As `Predict` gives them."""
@@ -44,7 +46,7 @@ class Job:
         return self.targets.ndim == 2
 
     def held_out(self, share: float) -> list[Any]:
-        """Row numbers to train on, and to tune on."""
+        """Return the numbers of the rows to train on, and of those to tune on."""
         return train_test_split(np.arange(len(self.texts)), test_size=share, random_state=0)
 
     def at(self, rows: Any) -> list[str]:
@@ -52,20 +54,23 @@ class Job:
 
 
 def main_score(gold: Any, given: Any) -> float:
-    """The metric that the benchmark scores by."""
+    """Return the score by the benchmark's metric."""
     averages = ("micro", "macro") if np.ndim(gold) == 2 else ("weighted",)
     return float(np.mean([f1_score(gold, given, average=one, zero_division=0) for one in averages]))
 
 
-def decider(job: Job, scores: Any, gold: Any) -> Callable[[Any], Any]:
-    """The highest score wins, or else the one threshold that is best on these held-out rows."""
-    if not job.multilabel:
+def decider(problem: Problem, scores: Any, gold: Any) -> Callable[[Any], Any]:
+    """Return a function from scores to answers.
+
+    With one label a text, the highest score wins. With several, these held-out rows choose one threshold.
+    """
+    if not problem.multilabel:
         return lambda new: new.argmax(axis=1)
     threshold = max(np.arange(0.02, 0.9, 0.02), key=lambda one: main_score(gold, scores > one))
     return lambda new: new > threshold
 
 
-def tfidf(job: Job) -> Fitted:
+def tfidf(problem: Problem) -> Fitted:
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.model_selection import GridSearchCV
     from sklearn.multiclass import OneVsRestClassifier
@@ -73,47 +78,46 @@ def tfidf(job: Job) -> Fitted:
     from sklearn.svm import LinearSVC
 
     terms = make_union(
-        TfidfVectorizer(tokenizer=lambda text: words(job, text), token_pattern=None, ngram_range=(1, 2)),
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 3) if job.chinese else (2, 5)),
+        TfidfVectorizer(tokenizer=lambda text: words(problem, text), token_pattern=None, ngram_range=(1, 2)),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 3) if problem.chinese else (2, 5)),
     )
     for _, vectorizer in terms.transformer_list:
         vectorizer.set_params(sublinear_tf=True)
     grid = {"estimator__C": [0.01, 0.03, 0.1, 0.3, 1, 3, 10], "estimator__class_weight": [None, "balanced"]}
     search = GridSearchCV(OneVsRestClassifier(LinearSVC()), grid, scoring=make_scorer(main_score), n_jobs=-1)
-    search.fit(terms.fit_transform(job.texts), job.targets)
-    return lambda texts: search.predict(
-        terms.transform(texts)
-    ), "words and characters, an SVM, 5-fold grid search"
+    search.fit(terms.fit_transform(problem.texts), problem.targets)
+    set_up = "words and characters, an SVM, 5-fold grid search"
+    return lambda texts: search.predict(terms.transform(texts)), set_up
 
 
-def words(job: Job, text: str) -> list[str]:
-    if job.chinese:
+def words(problem: Problem, text: str) -> list[str]:
+    if problem.chinese:
         import jieba
 
         text = " ".join(jieba.cut(text))
     return re.findall(r"\w+|[^\w\s]", text.lower())
 
 
-def fasttext(job: Job) -> Fitted:
+def fasttext(problem: Problem) -> Fitted:
     import fasttext
 
     def written(name: str, rows: Any) -> str:
-        marks = job.targets if job.multilabel else np.eye(job.labels)[job.targets]
+        marks = problem.targets if problem.multilabel else np.eye(problem.labels)[problem.targets]
         lines = (
-            [*(f"__label__{one}" for one in np.flatnonzero(marks[row])), *words(job, job.texts[row])]
+            [*(f"__label__{one}" for one in np.flatnonzero(marks[row])), *words(problem, problem.texts[row])]
             for row in rows
         )
         Path(name).write_text("".join(f"{' '.join(line)}\n" for line in lines), encoding="utf-8")
         return name
 
     def scores(model: Any, texts: list[str]) -> Any:
-        found = np.zeros((len(texts), job.labels))
-        labels, shares = model.predict([" ".join(words(job, text)) for text in texts], k=-1)
+        found = np.zeros((len(texts), problem.labels))
+        labels, shares = model.predict([" ".join(words(problem, text)) for text in texts], k=-1)
         for row, names in enumerate(labels):
             found[row, [int(name.removeprefix("__label__")) for name in names]] = shares[row]
         return found
 
-    (train, dev), seconds = job.held_out(0.2), job.autotune_seconds or 300
+    (train, dev), seconds = problem.held_out(0.2), problem.autotune_seconds or 300
     # Each thread starts a tenth of the weights. With fewer, the rest are left as found, and may be NaN.
     shared = {"thread": 12, "verbose": 0}
     tuned = fasttext.train_supervised(
@@ -121,9 +125,9 @@ def fasttext(job: Job) -> Fitted:
         autotuneValidationFile=written("dev.txt", dev),
         autotuneDuration=seconds,
         **shared,
-        **({"loss": "ova"} if job.multilabel else {}),
+        **({"loss": "ova"} if problem.multilabel else {}),
     )
-    decide, found = decider(job, scores(tuned, job.at(dev)), job.targets[dev]), tuned.f.getArgs()
+    decide, found = decider(problem, scores(tuned, problem.at(dev)), problem.targets[dev]), tuned.f.getArgs()
     settings = {
         key: getattr(found, key) for key in ("epoch", "lr", "dim", "wordNgrams", "minn", "maxn", "bucket")
     }
@@ -144,35 +148,37 @@ def use_half_precision() -> str:
     return "bf16" if is_fast else "fp32"
 
 
-def setfit(job: Job) -> Fitted:
+def setfit(problem: Problem) -> Fitted:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
     from sklearn.model_selection import GridSearchCV
 
     # SetFit wants a sentence encoder, which the Chinese one of ours is not.
-    encoder = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2" if job.chinese else job.encoder
+    encoder = (
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2" if problem.chinese else problem.encoder
+    )
     several: dict[str, Any] = {
         "multi_target_strategy": "one-vs-rest",
         "head_params": {"class_weight": "balanced"},
     }
-    model = SetFitModel.from_pretrained(encoder, **(several if job.multilabel else {}))
+    model = SetFitModel.from_pretrained(encoder, **(several if problem.multilabel else {}))
     # Its head's C of 1 is far too strict for E5's vectors, which lie close together.
-    grid = {"estimator__C" if job.multilabel else "C": [1, 10, 100, 1000]}
+    grid = {"estimator__C" if problem.multilabel else "C": [1, 10, 100, 1000]}
     model.model_head = GridSearchCV(model.model_head, grid, scoring=make_scorer(main_score), cv=3)
     # The paper's 20 pairs of each kind for a text. The default, every pair, is meant for a few dozen rows.
-    whole = 2 * 20 * len(job.texts) // 16
-    steps = min(job.setfit_steps or whole, whole)
+    whole = 2 * 20 * len(problem.texts) // 16
+    steps = min(problem.setfit_steps or whole, whole)
     arguments = TrainingArguments(
         batch_size=16, num_epochs=1, num_iterations=20, max_steps=steps, save_strategy="no", report_to="none"
     )
-    rows = Dataset.from_dict({"text": job.texts, "label": job.targets.tolist()})
+    rows = Dataset.from_dict({"text": problem.texts, "label": problem.targets.tolist()})
     precision = use_half_precision()
     Trainer(model=model, args=arguments, train_dataset=rows).train()
     set_up = f"{encoder}, {steps:,} of {whole:,} steps in {precision}, a head with a searched C"
     return lambda texts: model.predict(texts, as_numpy=True), set_up
 
 
-def trainer(job: Job) -> Fitted:
+def trainer(problem: Problem) -> Fitted:
     import torch
     import transformers
     from datasets import Dataset
@@ -180,30 +186,30 @@ def trainer(job: Job) -> Fitted:
 
     transformers.set_seed(0)
     tokenizer = transformers.AutoTokenizer.from_pretrained(
-        job.encoder, **{"do_lower_case": True} if job.chinese else {}
+        problem.encoder, **{"do_lower_case": True} if problem.chinese else {}
     )
-    depth: dict[str, Any] = {"num_hidden_layers": job.trainer_layers} if job.trainer_layers else {}
+    depth: dict[str, Any] = {"num_hidden_layers": problem.trainer_layers} if problem.trainer_layers else {}
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        job.encoder,
-        num_labels=job.labels,
-        problem_type="multi_label_classification" if job.multilabel else "single_label_classification",
+        problem.encoder,
+        num_labels=problem.labels,
+        problem_type="multi_label_classification" if problem.multilabel else "single_label_classification",
         **depth,
     )
 
     def encoded(texts: list[str], targets: Any = None) -> Any:
-        columns = dict(tokenizer(texts, truncation=True, max_length=job.training["max_length"]))
+        columns = dict(tokenizer(texts, truncation=True, max_length=problem.training["max_length"]))
         if targets is not None:
-            columns["labels"] = targets.astype(float if job.multilabel else int).tolist()
+            columns["labels"] = targets.astype(float if problem.multilabel else int).tolist()
         return Dataset.from_dict(columns)
 
     def dev_score(outputs: Any) -> dict[str, float]:
         scores, gold = expit(outputs.predictions), outputs.label_ids.astype(int)  # Both grouped by length.
-        return {"main": main_score(gold, decider(job, scores, gold)(scores))}
+        return {"main": main_score(gold, decider(problem, scores, gold)(scores))}
 
-    train, dev = job.held_out(0.1)
+    train, dev = problem.held_out(0.1)
     # Its docs' 2e-5 for 2 epochs is for tens of thousands of rows, and would learn little from a small file.
     # A base-size encoder is unsteady at the rate that a small one needs.
-    epochs, precision = job.trainer_epochs or job.training["epochs"], use_half_precision()
+    epochs, precision = problem.trainer_epochs or problem.training["epochs"], use_half_precision()
     rate = 4e-5 if model.config.hidden_size >= 768 else 1e-4
     arguments = transformers.TrainingArguments(
         "trainer",
@@ -225,8 +231,8 @@ def trainer(job: Job) -> Fitted:
     fitting = transformers.Trainer(
         model,
         arguments,
-        train_dataset=encoded(job.at(train), job.targets[train]),
-        eval_dataset=encoded(job.at(dev), job.targets[dev]),
+        train_dataset=encoded(problem.at(train), problem.targets[train]),
+        eval_dataset=encoded(problem.at(dev), problem.targets[dev]),
         data_collator=transformers.DataCollatorWithPadding(tokenizer, pad_to_multiple_of=8),
         compute_metrics=dev_score,
         optimizers=(optimizer, None),
@@ -239,21 +245,21 @@ def trainer(job: Job) -> Fitted:
         found = fitting.predict(encoded([texts[row] for row in order])).predictions
         return expit(found)[np.argsort(order)]
 
-    decide = decider(job, scores(job.at(dev)), job.targets[dev])
+    decide = decider(problem, scores(problem.at(dev)), problem.targets[dev])
     layers = model.config.num_hidden_layers
-    set_up = f"{layers} layers of {job.encoder}, the best of {epochs} epochs at {rate:g} in {precision}"
+    set_up = f"{layers} layers of {problem.encoder}, the best of {epochs} epochs at {rate:g} in {precision}"
     return lambda texts: decide(scores(texts)), set_up
 
 
 PEERS = {"tfidf": tfidf, "fasttext": fasttext, "setfit": setfit, "trainer": trainer}
 
 
-def main(name: str, job_file: str, answers_file: str) -> None:
-    job = Job(**json.loads(Path(job_file).read_bytes()))
-    job.targets, started = np.array(job.targets), time.monotonic()
-    predict, set_up = PEERS[name](job)
+def main(name: str, problem_file: str, answers_file: str) -> None:
+    problem = Problem(**json.loads(Path(problem_file).read_bytes()))
+    problem.targets, started = np.array(problem.targets), time.monotonic()
+    predict, set_up = PEERS[name](problem)
     seconds = time.monotonic() - started
-    answers = np.asarray(predict(job.fresh)).astype(int).tolist()
+    answers = np.asarray(predict(problem.fresh)).astype(int).tolist()
     Path(answers_file).write_text(json.dumps({"answers": answers, "seconds": seconds, "set_up": set_up}))
 
 

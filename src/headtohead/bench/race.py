@@ -72,7 +72,7 @@ def bench(
 
 
 def race(title: str, names: tuple[str, ...], setup: Setup, work: Workload, repeats: int) -> dict[str, Any]:
-    """Real tokens a second: the median of rounds in which each takes its turn, after a round to warm up."""
+    """Measure real tokens a second, as the median of rounds in which each takes its turn, after a warm-up."""
     rounds: dict[str, dict[str, list[float]]] = {phase: {name: [] for name in names} for phase in PHASES}
     memory: dict[str, dict[str, float]] = {phase: {} for phase in PHASES}
     turns = [(phase, round_, name) for phase in PHASES for round_ in range(repeats + 1) for name in names]
@@ -91,7 +91,7 @@ def race(title: str, names: tuple[str, ...], setup: Setup, work: Workload, repea
 
 
 def matmul_rates(machine: Machine) -> list[float]:
-    """Floating-point operations a second on products the shape of BERT's feed-forward."""
+    """Measure floating-point operations a second, on products of the shape of BERT's feed-forward."""
     rows, inner, columns = (2048 if machine.device.type == "cpu" else 16_384), 768, 3072
     left, right = (
         torch.randn(*shape, device=machine.device, dtype=DTYPES[machine.precision])
@@ -107,7 +107,10 @@ def matmul_rates(machine: Machine) -> list[float]:
 
 
 def flops_per_token(config: Any, work: Workload) -> float:
-    """To train one layer: a multiplication and an addition per weight, once forward and twice backward."""
+    """Return the operations that training one layer takes.
+
+    Each weight costs a multiplication and an addition, once forward and twice backward.
+    """
     width, lengths = config.hidden_size, work.texts.lengths
     weights = 4 * width**2 + 2 * width * getattr(config, "intermediate_size", 4 * width)
     attention = 2 * width * float((lengths**2).sum() / lengths.sum())

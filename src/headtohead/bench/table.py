@@ -56,7 +56,7 @@ def of_scaling(figures: list[dict[str, float]]) -> str:
 
 
 def of_own_files(sets: dict[str, dict[str, dict[str, Any]]]) -> str:
-    """Scores, with the seconds of those runs that had the machine to themselves."""
+    """Return a table of the scores, with the seconds of those runs that had the machine to themselves."""
 
     def cell(one: dict[str, Any] | None) -> str:
         if not one:

@@ -31,7 +31,7 @@ def load(name: str, setup: contenders.Setup, work: Workload) -> None:
 
 
 def once(phase: str) -> tuple[float, float]:
-    """The seconds that `train` or `predict` takes, and the peak memory so far in MB."""
+    """Run `train` or `predict`, and return its seconds and the peak memory so far in MB."""
     gc.collect()
     return getattr(_contender, phase)(), peak_megabytes()
 

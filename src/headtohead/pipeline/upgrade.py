@@ -23,7 +23,10 @@ FIRST_ORIGINALS = Path(__file__).with_name("first_originals.json")
 
 
 def upgrade(workspace: Workspace) -> None:
-    """For the end of the plan stage. The DVC that is running goes on with the dvc.yaml that it has read."""
+    """Merge this release's files into the workspace, and set aside the outputs that DVC would then delete.
+
+    It runs at the end of the plan stage. The DVC that is running goes on with the dvc.yaml that it has read.
+    """
     kept, shipped = workspace.root / ORIGINALS, pipeline_files()
     is_template = workspace.root == TEMPLATE
     originals = shipped if is_template else read_json(kept if kept.exists() else FIRST_ORIGINALS)
@@ -34,25 +37,32 @@ def upgrade(workspace: Workspace) -> None:
         _spare(workspace)
         write_json(seen, now)
 
-    if changed := [name for name, text in shipped.items() if originals.get(name) != text]:
-        if done := [
-            name for name in changed if _update(workspace.root / name, originals.get(name), shipped[name])
-        ]:
-            say(f"Brought up to this release, with any edits of yours kept: {', '.join(done)}.")
-        if not kept.exists():
-            write_json(workspace.root / FIRST_DATASETS, {"datasets": first_datasets(workspace.root)})
-        write_json(kept, originals | shipped)
+    changed = [name for name, text in shipped.items() if originals.get(name) != text]
+    if not changed:
+        return
+    updated = []
+    for name in changed:
+        if _update(workspace.root / name, originals.get(name), shipped[name]):
+            updated.append(name)
+    if updated:
+        say(f"Brought up to this release, with any edits of yours kept: {', '.join(updated)}.")
+    if not kept.exists():
+        write_json(workspace.root / FIRST_DATASETS, {"datasets": first_datasets(workspace.root)})
+    write_json(kept, originals | shipped)
 
 
 def _update(path: Path, original: str | None, shipped: str) -> bool:
+    """Bring one file from its `original` to the `shipped` text, and tell whether that changed it."""
     if not path.exists():
         if original is None:  # Or else the user deleted it.
             write_text(path, shipped)
         return original is None
     theirs = path.read_text(encoding="utf-8")
     merge = _append if path.name.endswith("ignore") else _merge
-    if (merged := merge(original or "", theirs, shipped)) is None:
-        write_text(beside := path.with_name(f"{path.name}.new"), shipped)
+    merged = merge(original or "", theirs, shipped)
+    if merged is None:
+        beside = path.with_name(f"{path.name}.new")
+        write_text(beside, shipped)
         warn(f"This release changes lines of {path} that you edited. Yours stays, and ours is {beside.name}.")
     elif merged != theirs:
         write_text(path, merged)
@@ -60,14 +70,14 @@ def _update(path: Path, original: str | None, shipped: str) -> bool:
 
 
 def _append(original: str, theirs: str, shipped: str) -> str:
-    """Our new lines. DVC adds to the end of an ignore file too, which git would call a clash."""
+    """Add our new lines to an ignore file. DVC adds to its end too, so a merge would clash."""
     known = {*original.splitlines(), *theirs.splitlines()}
     new = [line for line in shipped.splitlines() if line not in known]
     return "\n".join([*theirs.splitlines(), *new, ""]) if new else theirs
 
 
 def _merge(original: str, one: str, other: str) -> str | None:
-    """Both sides' changes, as git merges them. None if they clash."""
+    """Return the text with both sides' changes, as git merges them, or None if they clash."""
     import pygit2
 
     with tempfile.TemporaryDirectory() as folder:
@@ -112,7 +122,7 @@ def handed_back(workspace: Workspace, plan: Path, output: Path) -> bool:
 
 
 def drop_spared(workspace: Workspace) -> None:
-    """For the last stage, when DVC has recorded everything."""
+    """Delete the spared outputs. The last stage does this, when DVC has recorded everything."""
     shutil.rmtree(workspace.state / "spared", ignore_errors=True)
 
 

@@ -32,6 +32,8 @@ UNLISTED = re.compile(r"encoder/.*|\w+\.safetensors|(model|best|terms|blend)\.js
 
 
 class History:
+    """The models that a workspace has picked, and the one that is in place."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.best = workspace, workspace.model("best")
 
@@ -69,7 +71,7 @@ class History:
         write_json(self.folder(version.name) / REPORT, version.model_dump())
 
     def is_installed(self, version: Best) -> bool:
-        """Whole, as far as the files' sizes tell."""
+        """Tell whether this model is in models/best, and whole as far as the files' sizes show."""
         source = self.folder(version.name)
         return (self.installed and self.installed.name) == version.name and all(
             (self.best / name).is_file()
@@ -87,8 +89,12 @@ class History:
             write_json(new / REPORT, version.model_dump())
 
     def adopt(self) -> None:
-        """The model in place joins the history, if it isn't there: it is older, or its copy was deleted."""
-        if not (old := self.installed) or self.folder(old.name).exists():
+        """Add the model in place to the history, if it isn't there.
+
+        That happens when it is from release 0.1, or when its copy was deleted.
+        """
+        old = self.installed
+        if not old or self.folder(old.name).exists():
             return
         if not (self.best / WRITTEN).exists():
             ours = filter(UNLISTED.fullmatch, files_written(self.best))
@@ -103,8 +109,10 @@ class History:
 
 @contextmanager
 def opened(workspace: Workspace) -> Iterator[History]:
+    """Yield the history, with other processes locked out and any interrupted installation mended."""
     with FileLock(workspace.state / "best.lock"):
-        recover_folder((history := History(workspace)).best)
+        history = History(workspace)
+        recover_folder(history.best)
         history.adopt()
         yield history
 
@@ -125,10 +133,14 @@ def note_installed_gold(workspace: Workspace) -> None:
 
 
 def install_by_hand(workspace: Workspace, name: str) -> tuple[Best, Best | None]:
-    """Gives the model, and the one before it. The choice holds until the pipeline picks a new model."""
+    """Install a model of the history, and return it and the one that was in place.
+
+    The choice holds until the pipeline picks a new model.
+    """
     with opened(workspace) as history:
         versions, old = {str(one.name): one for one in history.versions}, history.installed
-        if not (version := versions.get(name)):
+        version = versions.get(name)
+        if not version:
             raise UserError(f"There is no model '{name}' in models/history. {suggest('', versions)}")
         latest = readable_best(workspace.reports)
         latest = latest if latest and latest.name else old
