@@ -35,7 +35,7 @@ CONTENDERS = (*OURS, "int8", *peers.PEERS)
 BATCH_TOKENS = (256, 512, 1024, 4096)
 """The sizes of batch that Transformers may choose from. Each is tried on `TRIED_TEXTS` texts."""
 TRIED_TEXTS = 100
-COMMAND = "from headtohead.cli.main import main; main()"
+COMMAND = (sys.executable, "-P", "-c", "from headtohead.cli.main import main; main()")
 
 
 @dataclass(frozen=True)
@@ -133,11 +133,9 @@ class Bench:
         )
         (scratch / "problem.json").write_text(json.dumps(vars(problem)))
         assert self.python
+        script = [str(self.python.absolute()), "-P", peers.__file__]
         with timed() as figures:
-            run_logged(
-                [str(self.python.absolute()), "-P", peers.__file__, name, "problem.json", "answers.json"],
-                scratch,
-            )
+            run_logged([*script, name, "problem.json", "answers.json"], scratch)
         figures |= json.loads((scratch / "answers.json").read_bytes())
         answers = figures.pop("answers")
         return figures, [list(compress(labels, one)) if several else labels[one] for one in answers]
@@ -149,7 +147,7 @@ def _ours(file: Path, scratch: Path, minutes: float | None) -> Figures:
     estimate = sum(
         proposal.estimates(proposal.draft.experiment, [run.method for run in proposal.draft.added])
     )
-    command = [sys.executable, "-P", "-c", COMMAND, "compare", str(file), "--out", "workspace"]
+    command = [*COMMAND, "compare", str(file), "--out", "workspace"]
     if minutes is not None:
         command += ["--minutes", str(minutes)]
     with timed() as figures:
@@ -176,9 +174,7 @@ def _int8(scratch: Path, texts: list[str]) -> tuple[Figures, list[Record]]:
     model = next((one for one in models if (one / ENCODER).is_dir()), None)
     if model is None:
         raise UserError(f"{scratch.parent.name} has no model with an encoder. Run --only first before int8.")
-    run_logged(
-        [sys.executable, "-P", "-c", COMMAND, "export", str(model), "--onnx", "onnx", "--int8"], scratch
-    )
+    run_logged([*COMMAND, "export", str(model), "--onnx", "onnx", "--int8"], scratch)
     predictor = Predictor(scratch / "onnx", torch.get_num_threads())
     with timed() as figures:
         predictions = predictor.predict(texts)

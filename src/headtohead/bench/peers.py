@@ -18,6 +18,9 @@ import numpy as np
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import train_test_split
 
+SETFIT_CHINESE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+"""SetFit wants a sentence encoder, which the Chinese one of ours is not."""
+
 Predict = Callable[[list[str]], Any]
 """Gives each text its class's number, or 0/1 [texts, labels] where a text can have several labels."""
 Fitted = tuple[Predict, str]
@@ -153,10 +156,7 @@ def setfit(problem: Problem) -> Fitted:
     from setfit import SetFitModel, Trainer, TrainingArguments
     from sklearn.model_selection import GridSearchCV
 
-    # SetFit wants a sentence encoder, which the Chinese one of ours is not.
-    encoder = (
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2" if problem.chinese else problem.encoder
-    )
+    encoder = SETFIT_CHINESE_ENCODER if problem.chinese else problem.encoder
     several: dict[str, Any] = {
         "multi_target_strategy": "one-vs-rest",
         "head_params": {"class_weight": "balanced"},
