@@ -187,6 +187,7 @@ stages:
     outs:
       - reports/index.html: {cache: false}
       - reports/scores.csv: {cache: false}
+      - reports/rounds.csv: {cache: false}
       - reports/verdicts.csv: {cache: false}
       - reports/review.csv: {cache: false, persist: true}  # It may hold your notes.
       - reports/tables: {cache: false, persist: true}

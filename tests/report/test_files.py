@@ -13,7 +13,8 @@ from headtohead.report.summary import summarise
 
 SCORES = "dataset,method,seed,metric,value\n"
 VERDICTS = (
-    "dataset,baseline,candidate,metric,difference,low,high,verdict,role,items_only,baseline_failed,rows\n"
+    "dataset,baseline,candidate,metric,difference,low,high,verdict,role,items_only,baseline_failed,rows,"
+    "confidence\n"
 )
 
 
@@ -90,7 +91,8 @@ def test_made_up_scores_are_marked_in_every_file_and_kept_from_published_ones(st
     staged.add("toy", "sample-cases").finish().report()
     unmarked = {path.name for path, text in everything(staged).items() if b"made-up" not in text.lower()}
     scoreless = {"curves.vl.json", "scores.vl.json", "unfinished.csv", "unfinished.md", "unfinished.tex"}
-    assert unmarked == {"scores.csv", "verdicts.csv", "studies.json", "best.json", "review.csv", *scoreless}
+    for_scripts = {"scores.csv", "rounds.csv", "verdicts.csv", "studies.json", "best.json", "review.csv"}
+    assert unmarked == for_scripts | scoreless
     assert 'class="published' not in staged.read("index.html")
 
     staged.add("real").finish().report()

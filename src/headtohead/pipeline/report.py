@@ -37,7 +37,7 @@ def write_report(workspace: Workspace, summary: Summary, folder: Path) -> None:
         review = csv_text(Suspect._fields, page.reviewed.suspects if page.reviewed else ())
         # The mark at the start is how Excel knows that it is UTF-8.
         review_file = write_review(workspace, f"\ufeff{review}")
-    files = score_files(summary) | {"index.html": page.html(review_file)}
+    files = score_files(summary, page.against_rivals) | {"index.html": page.html(review_file)}
     for name, text in files.items():
         write_text(folder / name, text)
     # Replaced whole, so that no table outlives its runs.

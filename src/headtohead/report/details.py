@@ -48,6 +48,8 @@ class Details:
     pairs: list[PairDetails]
     curves: list[Figure]
     remarks: list[str]
+    settings: dict[str, str]
+    """What each method's first run chose on held-out rows, by the method's title."""
 
     @property
     def tables(self) -> list[Table]:
@@ -85,6 +87,7 @@ def details(workspace: Workspace, summary: Summary, advice: Advice, best: Best |
         pairs=pairs,
         curves=_curves(done),
         remarks=_remarks(card, done),
+        settings={cells.full_title(one): chosen for one in done if (chosen := _chosen_settings(one))},
     )
 
 
@@ -139,6 +142,16 @@ def _remarks(card: DatasetCard, methods: list[MethodSummary]) -> list[str]:
     return remarks
 
 
+def _chosen_settings(method: MethodSummary) -> str:
+    """List what the method's first run chose for itself, such as the weights of a linear model's parts."""
+    settings = []
+    for key, value in method.records[0].chosen.items():
+        # Evidence with a weight of 0 is no part of the model.
+        if value and key != "epoch":
+            settings.append(f"{key} {round(value, 6) if isinstance(value, float) else value}")
+    return ", ".join(settings)
+
+
 def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
     # These follow from the data and the settings, so the first seed speaks for all.
     result, titles = method.results[0], label_titles(card)
@@ -163,11 +176,6 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
         else:
             where = ", ".join(counts)
             yield f"texts were cut at {training.max_length} tokens, {where}; their {kept} was kept"
-    # Evidence with a weight of 0 is no part of the model.
-    chosen = {key: one for key, one in method.records[0].chosen.items() if one and key != "epoch"}
-    if chosen:
-        named = (f"{key} {round(one, 6) if isinstance(one, float) else one}" for key, one in chosen.items())
-        yield f"held-out rows chose {', '.join(named)} for the first run"
     machines = dict.fromkeys(record.hardware for record in method.records)
     if method.seconds:
         yield f"trained on {' and '.join(machines)}"

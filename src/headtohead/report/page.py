@@ -17,9 +17,9 @@ from headtohead.report.discovery import study_sections
 from headtohead.report.forest import Axis
 from headtohead.report.parts import Section, Table
 from headtohead.report.shared_folds import rankings
-from headtohead.report.summary import MADE_UP, PRECOMPUTED, Summary
+from headtohead.report.summary import MADE_UP, PRECOMPUTED, Pairing, Summary
 from headtohead.report.tables import uncovered_tables, unfinished_table, verdicts_table
-from headtohead.report.terms import Glossary, about
+from headtohead.report.terms import AGAINST_RIVAL, Glossary, about
 from headtohead.scoring.verdicts import wording
 from headtohead.version import __version__
 
@@ -34,6 +34,8 @@ class Page:
     summary: Summary
     advice: dict[str, Advice]
     """For the data sets that have a result."""
+    against_rivals: list[Pairing]
+    """The first screen's verdicts that nobody asked for: the model to use against its nearest rival."""
     verdicts: Table
     unfinished: Table
     sections: list[Section]
@@ -50,9 +52,12 @@ class Page:
             sections.append(Section("other", "In no paper", intro, others))
         best = None if summary.precomputed else current_best(workspace, summary)
         advice = {name: found for name in summary.datasets if (found := advise(summary, name, best))}
+        compared = (summary.versus(one.rival, one.use) for one in advice.values() if one.rival)
+        against_rivals = [one for one in compared if one.comparison and one not in summary.verdicts]
         return cls(
             summary=summary,
             advice=advice,
+            against_rivals=against_rivals,
             verdicts=verdicts_table(summary),
             unfinished=unfinished_table(summary),
             sections=sections,
@@ -105,6 +110,8 @@ def _template(name: str, summary: Summary) -> Template:
         "MADE_UP": MADE_UP,
         "PRECOMPUTED": PRECOMPUTED,
         "STEPS": STEPS,
+        "LEVEL": wording.LEVEL,
+        "AGAINST_RIVAL": AGAINST_RIVAL,
         "precomputed": summary.precomputed,
         "Axis": Axis,
         "rankings": rankings,

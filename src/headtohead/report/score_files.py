@@ -1,7 +1,7 @@
 """The files that scripts and DVC read."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -9,18 +9,19 @@ from typing import Any
 from headtohead.report.cells import full_title
 from headtohead.report.curves import dev_curve, loss_curve
 from headtohead.report.exports import Value, csv_text
-from headtohead.report.summary import MethodSummary, Summary
+from headtohead.report.summary import MethodSummary, Pairing, Summary
 
 TEMPLATES = Path(__file__).parent / "templates"
 DIGITS = 4
 
 
-def score_files(summary: Summary) -> dict[str, str]:
-    """Return each file's text, by its path in `reports/`."""
+def score_files(summary: Summary, against_rivals: Sequence[Pairing]) -> dict[str, str]:
+    """Return each file's text, by its path in `reports/`. `against_rivals` are the page's own verdicts."""
     done = [method for method in summary.methods.values() if method.results]
     return {
         "scores.csv": _scores(done),
-        "verdicts.csv": _verdicts(summary),
+        "rounds.csv": _rounds(summary, done),
+        "verdicts.csv": _verdicts([*summary.verdicts, *against_rivals]),
         "metrics.json": _json(_metrics(done)),
         "plots/scores.json": _json([_bar(method) for method in done]),
         "plots/dev.json": _json(list(_points(done, "dev"))),
@@ -41,18 +42,34 @@ def _scores(methods: list[MethodSummary]) -> str:
     return csv_text(("dataset", "method", "seed", "metric", "value"), rows)
 
 
-def _verdicts(summary: Summary) -> str:
+def _rounds(summary: Summary, methods: list[MethodSummary]) -> str:
+    """Return each round's scores, with its folds pooled. Their means are the scores that the page shows."""
+    rows: list[list[Value]] = []
+    for method in methods:
+        data = summary.counts[method.dataset]
+        for place, seeds in enumerate(data.rounds(data.runs[method.method])):
+            number = (seeds[0] - 1) // (method.folds or 1) + 1
+            for metric, estimate in method.estimates.items():
+                rows.append(
+                    [method.dataset, method.method, number, len(seeds), metric, estimate.by_round[place]]
+                )
+    return csv_text(("dataset", "method", "round", "runs", "metric", "value"), rows)
+
+
+def _verdicts(pairings: Sequence[Pairing]) -> str:
     header = (
         *("dataset", "baseline", "candidate", "metric", "difference", "low", "high", "verdict"),
-        *("role", "items_only", "baseline_failed", "rows"),
+        *("role", "items_only", "baseline_failed", "rows", "confidence"),
     )
     rows: list[list[Value]] = []
-    for pairing in summary.verdicts:
+    for pairing in pairings:
         if found := pairing.comparison:
             question = [pairing.dataset, pairing.baseline, pairing.candidate, found.metric]
             numbers = [found.difference, found.low, found.high]
             flags = [json.dumps(found.items_only), json.dumps(found.baseline_failed > 0)]
-            rows.append([*question, *numbers, found.verdict, pairing.role, *flags, found.items])
+            rows.append(
+                [*question, *numbers, found.verdict, pairing.role, *flags, found.items, found.confidence]
+            )
     return csv_text(header, rows)
 
 

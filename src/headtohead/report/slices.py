@@ -12,7 +12,7 @@ from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MethodSummary, Summary
 from headtohead.scoring.task import Floats
-from headtohead.scoring.verdicts import DatasetCounts, Question, explore
+from headtohead.scoring.verdicts import DatasetCounts, Question, explore, wording
 
 MOST_VALUES = 12
 """So many of a column's values get a slice each. The rarer ones share one."""
@@ -51,8 +51,9 @@ def slice_tables(
             columns += cells.VERDICT
             notes.append(
                 f"The difference is {use.title} less {rival.title}, on the rows and runs that both have. "
-                "The verdicts are exploratory, and their intervals, from low to high, hold together at 95%."
+                "The verdicts are exploratory."
             )
+            notes.append(wording.describe_correction(len(slices)))
         return Table(
             f"slices-{use.dataset}-{ending}", f"{cells.heading(metric)} by {by}", columns, rows, notes
         )

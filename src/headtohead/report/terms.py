@@ -32,10 +32,19 @@ TERMS = {
     "equivalent": "the whole interval lies within the margin",
     "baseline failed": "half its runs or more score 0 or give one answer, so beating it shows nothing",
     "exploratory": "not named before training, so a lead to follow up",
+    "run": "one training of one method, with its test",
     "seed": "the number behind a training's random choices; another seed gives another model",
     "fold": "a part of the rows, tested on a model that learnt from the other parts",
+    "round": "one run on each fold, so that every row is tested once",
+    "look": "a verdict after more runs, whose interval is wider to allow for asking the question again",
+    "held-out": "rows that the model did not learn from",
     "dev": "rows that choose settings and the model to use, apart from the test rows",
-    "encoder": "the network that turns a text into vectors",
+    "encoder": "the network that turns a text into embeddings",
+    "embedding": "a list of numbers that stands for a text's meaning, or the work of computing such lists",
+    "frozen": "a pretrained network reads the texts, and is not trained any further",
+    "fine-tuned": "a pretrained network is trained further on these labels",
+    "(topics)": "with a small encoder that was trained to tell what a text is about",
+    "v1, v2": "the models that this workspace has made, numbered in turn; headtohead models lists them",
     "thre": "a label is given if its score passes a threshold",
     "LSTM": "a small network that writes the labels one after another",
     "3Lattv": "the encoder's last 3 layers are weighed by attention",
@@ -53,6 +62,17 @@ TERMS = {
     "postposed": "the shared words come in a later clause",
     "confluence": "what is shared ends the clause, and stands in a later one",
 }
+PATTERNS = {
+    "look": r"\blook \d",
+    "fine-tuned": r"(?i)\bfine-tun",
+    "average": r"(?i)(?<!\bon )\baverages?\b",
+    "v1, v2": r"(?<![\w-])v\d+\b",
+}
+"""How to find the terms that have other forms, or that are everyday words too."""
+AGAINST_RIVAL = (
+    "The model to use and its nearest rival were paired after their scores were known. So that verdict is "
+    "exploratory, and is corrected as one of all the pairs of methods on its data set."
+)
 NETWORKS = {"cnn": "CNN", "bilstm": "BiLSTM"}
 CLAUSES = {
     "none": "",
@@ -74,8 +94,8 @@ class Glossary:
 
 
 def _pattern(term: str) -> str:
-    """Return a pattern for the term as a whole word, or its plural. The words "on average" are no term."""
-    return rf"(?i)(?<![a-z])(?!(?<=on )average){re.escape(term)}s?(?![a-z])"
+    """Return a pattern that finds the term: by default as a whole word, or in the plural."""
+    return PATTERNS.get(term, rf"(?i)(?<![a-z]){re.escape(term)}s?(?![a-z])")
 
 
 def about(experiment: Experiment, method: str, task: str) -> str:
@@ -89,21 +109,21 @@ def about(experiment: Experiment, method: str, task: str) -> str:
         network = sources[0].source.rpartition(":")[2]
         verb, encoder = "trains", f"a {NETWORKS.get(network, network)} over word vectors"
     parent = experiment.title(train["method"]) if "method" in train else ""
-    words = "words and runs of characters" if train.get("characters") else "words"
+    words = "words and short strings of characters" if train.get("characters") else "words"
     match train:
         case {"model": "linear"} if not get_task(task).has_labels:
             line = "picks the words near those of the question, and learns nothing"
         case {"model": "linear"}:
             line = f"a linear model on the text's {words}"
         case {"model": "frozen"}:
-            line = f"a linear model on the vectors of {' and '.join(encoders)}"
+            line = f"a linear model on the embeddings of {' and '.join(encoders)}"
             if train["words"]:
                 line += ", and on the words"
         case {"model": "finetuned"}:
             top = train["trained_layers"]
             part = f"at most the top {top} of the layers" if top else "the upper half"
             line = f"fine-tunes {part} of {encoder}"
-            others = [f"the vectors of {one}" for one in encoders[1:]]
+            others = [f"the embeddings of {one}" for one in encoders[1:]]
             if train["words"]:
                 others.append("the words")
             if others:
