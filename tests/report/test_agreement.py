@@ -1,12 +1,15 @@
 """The page agrees with itself, and with the files beside it."""
 
 import re
+from dataclasses import replace
 from statistics import fmean
 
 import pytest
 
 from headtohead.experiment.best import Best
 from headtohead.files import read_json, write_json
+from headtohead.inference.confidence import Curve
+from headtohead.report.learning import abstaining_figure
 from headtohead.report.summary import summarise
 from headtohead.report.terms import Glossary
 
@@ -44,6 +47,8 @@ def test_the_page_shows_the_figures_of_its_files(staged, page):
     assert [float(row["confidence"]) for row in (main, rival)] == pytest.approx([95, 100 - 5 / 3])
     assert verdicts_in(page.locator(".sure")) == {as_shown(main), as_shown(rival)}
     assert verdicts_in(page.locator("#verdicts")) == set(map(as_shown, verdicts))
+    levels = [float(row["Level (%)"]) for row in staged.rows("tables/verdicts.csv")]
+    assert levels == pytest.approx([float(row["confidence"]) for row in verdicts], abs=1e-4)
 
     # A score is the mean of whole rounds, and not that of the runs.
     def values(name):
@@ -63,6 +68,14 @@ def test_the_page_shows_the_figures_of_its_files(staged, page):
     assert "words_c" not in page.locator("main").inner_text()
     page.locator(".settings summary").click()
     assert "Mine: words_c 0.5." in page.locator(".settings").inner_text()
+
+
+def test_the_share_of_right_answers_is_that_of_the_tables(staged):
+    (method,) = summarise(staged.add(seeds={"bert-thre": 2}).finish().save()).ranked("mine")
+    with_accuracy = replace(method, estimates={"accuracy": replace(method.main, mean=96.07)})
+    first_seed = Curve.of([0.9] * 100, [True] * 97 + [False] * 3)
+    figure = abstaining_figure(first_seed, with_accuracy)
+    assert "right on 96.1%" in figure.advice and "first seed alone" in figure.note
 
 
 @pytest.mark.parametrize(

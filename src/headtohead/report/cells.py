@@ -31,8 +31,8 @@ HEADINGS = {
 
 def spread_note(split: str = "test") -> str:
     return (
-        f"{split.capitalize()} scores: the mean over seeds, or rounds of folds, ± their standard deviation. "
-        "Time is one run's training, on average, less any embedding that runs share."
+        f"{split.capitalize()} scores: the mean over seeds, or rounds of pooled folds, ± their standard "
+        "deviation. Time is one run's training, on average, less any embedding that runs share."
     )
 
 
@@ -145,7 +145,7 @@ def costs(method: MethodSummary) -> list[str]:
         embeds = any(isinstance(plan.recipe, Embedding) and plan.encoder for plan in plans)
         phrases.append(f"trains in {duration(method.seconds)}{' after embedding' if embeds else ''}")
     if method.parameters:
-        phrases.append(f"{parameters(method).text} weights")
+        phrases.append(f"{parameters(method).text} parameters")
     if method.texts_per_second:
         to_two_digits = float(f"{method.texts_per_second:.2g}")
         phrases.append(f"{to_two_digits:,.10g} texts a second")

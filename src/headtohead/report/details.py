@@ -99,8 +99,9 @@ def _plans(
         return
     if figure := learning_figure(summary, held_out, recommended):
         yield figure
-    if not best.passed_over and (curve := read_curve(held_out.workspace.model("best"))):
-        yield abstaining_figure(curve, held_out.data.card.sample)
+    picked = next((one for one in summary.ranked(best.dataset) if one.method == best.method), None)
+    if picked and not best.passed_over and (curve := read_curve(held_out.workspace.model("best"))):
+        yield abstaining_figure(curve, picked)
 
 
 def _curves(methods: list[MethodSummary]) -> list[Figure]:

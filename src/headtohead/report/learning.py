@@ -33,6 +33,8 @@ SIZES = (1, 2, PARTS)
 FEWEST_ROWS, FEWEST_ANSWERS = 100, 20
 TARGETS = (50, 60, 70, 80, 90, 95, 98, 99)
 """Accuracies to suggest, if they spare a fifth of the errors."""
+WHOLLY_RIGHT = ("accuracy", "em")
+"""The metrics that are the share of rows with a wholly right answer."""
 FADING = 0.4
 """A gain may be only this share of the last one, as scores level off. Checked in `test_learning.py`."""
 
@@ -74,7 +76,7 @@ def learning_figure(summary: Summary, held_out: HeldOutRows, recommended: Method
         return None
     measured = max(quick, key=lambda one: (one.method == recommended.method, one.main.mean))
     curve = _stored_curve(summary, held_out.workspace, measured)
-    note = f"{measured.title}, with 95% intervals."
+    note = f"{measured.title}, with 95% intervals.{_first_round_note(measured)}"
     if measured.method != recommended.method:
         curve = curve.for_a_model_at(recommended.main.mean)
         note += (
@@ -155,27 +157,42 @@ def curve_of(data: DatasetCounts, rows: int) -> LearningCurve:
     )
 
 
-def abstaining_figure(curve: Curve, sample: bool) -> Figure:
-    """Show how often `models/best` is right on its surest answers, as `predict --min-accuracy` sees it."""
+def abstaining_figure(curve: Curve, method: MethodSummary) -> Figure:
+    """Show how often `models/best` is right on its surest answers, as `predict --min-accuracy` sees it.
+
+    The curve has each row once, from the method's first round. Where the tables give the share of right
+    answers over all rounds, the advice repeats that figure.
+    """
     _, rows, right = curve.points[-1]
     shown = [one for one in curve.points if one.answered >= min(FEWEST_ANSWERS, rows)]
     _, answered, hits = np.array(shown).T
     # Jeffreys' interval.
     low, high = (100 * betaincinv(hits + 0.5, answered - hits + 0.5, tail) for tail in (0.025, 0.975))
-    advice = f"Answering every row, models/best is wholly right on {right / rows:.0%}."
+    in_tables = (one.mean for metric, one in method.estimates.items() if metric in WHOLLY_RIGHT)
+    accuracy = next(in_tables, 100 * right / rows)
+    advice = f"Answering every row, {method.title} is wholly right on {accuracy:.1f}%."
     worthwhile = [target for target in TARGETS if 100 - target < 80 * (1 - right / rows)]
     shares = {target: curve.cut_for(target).answered / rows for target in worthwhile}
     if reached := [target for target in worthwhile if shares[target] >= 0.1]:
         # The lowest target that leaves a fifth of the rows to a person, or else the highest.
         target = next((one for one in reached if shares[one] < 0.8), reached[-1])
         share = shares[target]
-        advice += f" With predict --min-accuracy {target}, it answers {share:.0%} and leaves the rest to you."
+        advice += f" With predict --min-accuracy {target}, models/best answers {share:.0%}"
+        advice += " and leaves the rest to you."
     return figures.band(
         "When should a person decide?",
         100 * answered / rows,
         list(zip(100 * hits / answered, low, high, strict=True)),
         ("% of rows answered, the surest first", "% of answers right"),
-        sample,
-        "On held-out rows, with 95% intervals.",
+        method.sample,
+        f"On held-out rows, with 95% intervals.{_first_round_note(method)}",
         advice,
     )
+
+
+def _first_round_note(method: MethodSummary) -> str:
+    """Return a sentence for a chart that shows only the first of the method's rounds, if it has several."""
+    if len(method.main.by_round) == 1:
+        return ""
+    first = "round" if method.folds else "seed"
+    return f" The chart is of the first {first} alone, so it may end a little off the mean of all."

@@ -58,7 +58,7 @@ class Page:
             summary=summary,
             advice=advice,
             against_rivals=against_rivals,
-            verdicts=verdicts_table(summary),
+            verdicts=verdicts_table(summary, against_rivals),
             unfinished=unfinished_table(summary),
             sections=sections,
             details=[details(workspace, summary, one, best) for one in advice.values()],

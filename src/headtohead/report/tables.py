@@ -3,7 +3,8 @@
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.questions import LINEAR
-from headtohead.report.summary import MethodSummary, Summary
+from headtohead.report.summary import MethodSummary, Pairing, Summary
+from headtohead.report.terms import AGAINST_RIVAL
 from headtohead.scoring.tasks import get_task
 
 
@@ -56,10 +57,11 @@ def uncovered_tables(summary: Summary, covered: set[tuple[str, str]]) -> list[Ta
     return tables
 
 
-def verdicts_table(summary: Summary) -> Table:
+def verdicts_table(summary: Summary, against_rivals: list[Pairing]) -> Table:
+    """Return a table of the verdicts that were asked for, and of those that the first screen adds."""
     heads = ("Data set", "Candidate", "Baseline", "Metric", "Role")
     rows = []
-    for pairing in summary.verdicts:
+    for pairing in [*summary.verdicts, *against_rivals]:
         if comparison := pairing.comparison:
             baseline, candidate, *_ = summary.sides(pairing)
             names = (cells.full_title(candidate), cells.full_title(baseline), comparison.metric, pairing.role)
@@ -68,10 +70,12 @@ def verdicts_table(summary: Summary) -> Table:
                     Cell(pairing.dataset, note="made-up" if baseline.sample else ""),
                     *map(Cell, names),
                     *cells.verdict(comparison, sample=baseline.sample),
+                    Cell(f"{comparison.confidence:.4g}", "number", comparison.confidence),
                 ]
             )
-    columns = [*(Column(title, numeric=False) for title in heads), *cells.VERDICT]
-    return Table("verdicts", "Verdicts", columns, rows, [summary.correction])
+    columns = [*(Column(title, numeric=False) for title in heads), *cells.VERDICT, Column("Level (%)")]
+    notes = [summary.correction, AGAINST_RIVAL] if against_rivals else [summary.correction]
+    return Table("verdicts", "Verdicts", columns, rows, notes)
 
 
 def unfinished_table(summary: Summary) -> Table:
