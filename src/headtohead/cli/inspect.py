@@ -10,7 +10,7 @@ from headtohead.cli import reading
 from headtohead.console import warn
 from headtohead.errors import UserError
 
-_KEYS = ("id", "text", "context", "question", "label", "labels", "answers", "group")
+_KEYS = ("id", "text", "context", "question", "label", "labels", "answers", "group", "time")
 
 
 @reading.with_options
@@ -18,6 +18,8 @@ def inspect(
     file: reading.File,
     dev: reading.Dev = None,
     test: reading.Test = None,
+    time: reading.Time = None,
+    day_first: reading.DayFirst = None,
     max_length: Annotated[
         int, typer.Option(metavar="N", min=4, help="Where texts are cut, in tokens.")
     ] = 512,
@@ -32,7 +34,7 @@ def inspect(
     from headtohead.data.intake.writing import json_line
 
     startup.quicken()
-    options = intake.ReadOptions(**given)
+    options = intake.ReadOptions(**given, time=time, day_first=day_first)
     if (dev or test) and (rows or options.label == NONE):
         raise UserError(f"--dev and --test don't go with --rows or --label {NONE}. Inspect each file alone.")
     if isinstance(sys.stdout, io.TextIOWrapper):

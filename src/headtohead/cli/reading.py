@@ -55,6 +55,11 @@ Quotes = Annotated[
 Sheet = Annotated[str | None, option("NAME", "The workbook's sheet.")]
 Header = Annotated[int | None, option("N", "The line or row that names the columns.")]
 NoHeader = Annotated[bool, typer.Option("--no-header", help="The first row is data.")]
+Time = Annotated[str | None, option("COL", "A column of dates or times. The latest rows are tested.")]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option("--day-first/--month-first", help="Whether 03/04/2024 is in April, or in March."),
+]
 Dev = Annotated[Path | None, option("FILE", "A ready-made dev file.")]
 Test = Annotated[Path | None, option("FILE", "A ready-made test file.")]
 

@@ -1,9 +1,11 @@
 """A prepared data set, described by `dataset.json`.
 
-With one split it is `train.jsonl`, `dev.jsonl` and `test.jsonl`. With folds it is `all.jsonl`, and
-`folds.json`, which says where each row lies. What no training reads stays out of the digest: `columns.json`,
-the columns that a user's texts and ids came from, `label_type.json`, which is there if their labels weren't
-strings, and `slices.json`, the tested rows' slices.
+With one split it is `train.jsonl`, `dev.jsonl` and `test.jsonl`, to which a split by time may add
+`aside.jsonl`. With folds it is `all.jsonl`, and `folds.json`, which says where each row lies.
+
+What no training reads stays out of the digest: `columns.json`, the columns that a user's texts and ids came
+from, `label_type.json`, which is there if their labels weren't strings, and `slices.json`, the tested rows'
+slices.
 """
 
 from collections import Counter
@@ -110,13 +112,13 @@ class Prepared:
         """The split of each record, in the order of `records("all")`."""
         if folds := self.card.folds:
             return [split_of(place, self.seed, folds) for place in self.places]
-        return [split for split in SPLITS for _ in range(self.card.splits[split].rows)]
+        return [split for split, counts in self.card.splits.items() for _ in range(counts.rows)]
 
     def records(self, split: str) -> Iterator[Record]:
         """Yield the records of one split, or of `all`."""
         if self.card.folds:
             return compress(self._read("all"), (split in ("all", own) for own in self.splits))
-        return chain.from_iterable(map(self._read, SPLITS if split == "all" else [split]))
+        return chain.from_iterable(map(self._read, self.card.splits if split == "all" else [split]))
 
     def _read(self, name: str) -> Iterator[Record]:
         slices = self._beside("slices") if name in TESTED else {}

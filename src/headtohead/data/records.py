@@ -1,4 +1,4 @@
-"""A row of any data set, as a dict: its `id`, its texts, its answer and perhaps its `group`."""
+"""A row of any data set, as a dict: its `id`, its texts, its answer, and perhaps its `group` and `time`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from headtohead.errors import UserError
 
 Record = dict[str, Any]
 SPLITS = ("train", "dev", "test")
+ASIDE = "aside"
+"""Where a split by time puts the rows that no run may learn or be tested on. Only a refit learns them."""
 
 
 def labels_of(record: Record) -> Sequence[str]:
@@ -16,6 +18,11 @@ def labels_of(record: Record) -> Sequence[str]:
     if record.get("label") is not None:
         return (record["label"],)
     return record.get("labels") or ()
+
+
+def day_of(time: str) -> str:
+    """Return the date of a record's `time`, which is in UTC and in ISO form."""
+    return time.partition("T")[0]
 
 
 def match(gold: Sequence[Record], predictions: Sequence[Record], source: object) -> list[Record]:

@@ -11,6 +11,7 @@ can change. Workspaces have stored what these rules give, so none of them may ch
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 from headtohead.data.groups import drawn_number
@@ -64,6 +65,18 @@ def split_by_hash(
     fifths = ["train" if split in given else split for split in ("test", "dev", "train", "train", "train")]
     salt = f"{seed}:".encode()
     return ["train" if unit in always_trained else fifths[drawn_number(salt + unit) % 5] for unit in units]
+
+
+def first_tested_time(times: Iterable[str]) -> str:
+    """Return the time from which on the rows make up as near a fifth as can be. Equal times stay together.
+
+    There must be two different times or more, since at least the earliest is left to learn from.
+    """
+    counts = Counter(times)
+    latest_first = sorted(counts, reverse=True)[:-1]
+    rows_since = dict(zip(latest_first, accumulate(counts[time] for time in latest_first), strict=True))
+    fifth = counts.total() / 5
+    return min(rows_since, key=lambda time: abs(rows_since[time] - fifth))
 
 
 def draw_rows(units: Sequence[bytes], most_rows: int) -> list[bool]:

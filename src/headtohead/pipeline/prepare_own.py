@@ -8,7 +8,7 @@ from headtohead.data.groups import LETTER_RUNS, WHOLE_WORDS, group_key
 from headtohead.data.intake.problems import Problem, find_problems, label_counts, refuse_unusable
 from headtohead.data.intake.splitting import Dataset, read_dataset
 from headtohead.data.prepared import DatasetCard, write_folds, write_splits
-from headtohead.data.records import SPLITS
+from headtohead.data.records import ASIDE, SPLITS
 from headtohead.errors import UserError
 from headtohead.experiment.scaffold.earlier import earlier_datasets
 from headtohead.experiment.scaffold.template import first_datasets
@@ -50,7 +50,8 @@ def write_prepared(
             units = list(map(group_key, records))
             write_folds(folder, card, records, deal_folds(workspace, name, records, units))
         else:
-            write_splits(folder, card, {split: dataset.usable(split) for split in SPLITS})
+            splits = {split: dataset.usable(split) for split in (*SPLITS, ASIDE)}
+            write_splits(folder, card, {split: records for split, records in splits.items() if records})
         columns = dataset.options.model_dump(include={"text", "question", "id"}, exclude_none=True)
         write_json(folder / "columns.json", {"columns": {key: one.lower() for key, one in columns.items()}})
         label_types = {part.reading.label_type for part in dataset.parts}

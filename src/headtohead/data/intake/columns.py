@@ -49,6 +49,7 @@ class Columns:
     """One column of labels or answers, or a list of 0/1 columns."""
     start: int | None
     """Where each answer starts in its context."""
+    time: int | None
 
     def as_options(self, table: RawTable) -> dict[str, Any]:
         """Return the options that choose these columns again."""
@@ -67,6 +68,7 @@ class Columns:
             "question": None if self.question is None else spelled(self.question),
             "id": spelled(self.id),
             "group": spelled(self.group),
+            "time": None if self.time is None else spelled(self.time),
         }
 
     @property
@@ -77,7 +79,7 @@ class Columns:
 
     @property
     def used(self) -> set[int | None]:
-        return {*self.text, self.id, self.group, self.question, self.start, *self.label_columns}
+        return {*self.text, self.id, self.group, self.question, self.start, self.time, *self.label_columns}
 
 
 class Chooser:
@@ -103,6 +105,7 @@ class Chooser:
         question = self._given("question")
         id_ = self._given("id")
         group = self._given("group")
+        time = self._given("time")
         if options.id is None:
             id_ = self._take(self._guess_id(), "id")
         if options.group is None:
@@ -139,7 +142,7 @@ class Chooser:
             and not is_qa
         ):
             self._require_only_label(label)
-        return Columns(is_qa, text, id_, group, question, label, start)
+        return Columns(is_qa, text, id_, group, question, label, start, time)
 
     def rivals(self, text: int) -> list[int]:
         """Return the columns that have no role and hold prose, as the column `text` does."""

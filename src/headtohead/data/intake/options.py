@@ -26,6 +26,10 @@ class ReadOptions(Strict):
     question: str | None = None
     id: str | None = None
     group: str | None = None
+    time: str | None = None
+    """The column of dates or times. With one, the latest rows are the test split."""
+    day_first: bool | None = None
+    """Whether 03/04/2024 is in April, or in March."""
     label_separator: str | None = Field(default=None, min_length=1)
     """The signs between the labels of a cell, each of which separates. Or `space`, or `none`."""
     class_names: list[str] | None = None

@@ -13,7 +13,7 @@ from headtohead.data.intake.options import NONE
 from headtohead.data.intake.reading import collector_paused
 from headtohead.data.intake.splitting import Dataset
 from headtohead.data.intake.table import HEAD_ROWS, counted
-from headtohead.data.records import SPLITS, labels_of
+from headtohead.data.records import ASIDE, SPLITS, labels_of
 from headtohead.data.text import shown, some
 from headtohead.data.words import words_and_signs
 from headtohead.errors import UserError
@@ -58,6 +58,7 @@ class Pool:
         self.splits = [split for part in self.parts for split in part.splits]
         self.keys = [key for part in self.parts for key in part.keys]
         self.is_qa = dataset.options.task == "qa"
+        self.is_by_time = bool(dataset.options.time)
         self.texts: list[str] = [record["context" if self.is_qa else "text"] for record in self.records]
 
     def place(self, at: int) -> str:
@@ -138,7 +139,7 @@ def label_counts(dataset: Dataset) -> dict[str, Counter[str]]:
     """Return, for each split, the number of rows with each label."""
     return {
         split: Counter(name for record in dataset.records(split) for name in labels_of(record))
-        for split in SPLITS
+        for split in (*SPLITS, ASIDE)
     }
 
 
@@ -200,6 +201,9 @@ def _copy_problems(rows: Pool) -> Iterator[Problem]:
     # Only ready-made splits and named groups can part near copies, so they are sought only then.
     may_be_parted = len(rows.parts) > 1 or rows.parts[0].reading.options.group != NONE
     copies = not_blank(near_copies(rows.texts)) if may_be_parted and not rows.is_qa else exact_copies
+    if rows.is_by_time:  # A text that comes again later flatters nothing, as it will in use too.
+        earlier = ([at for at in same if rows.splits[at] in ("train", "dev")] for same in copies)
+        copies = list(filter(None, earlier))
     count, where = rows.clashes(copies, lambda at: rows.splits[at])
     if count:
         yield Problem(
@@ -307,10 +311,11 @@ def _label_problems(rows: Pool, counts: dict[str, Counter[str]]) -> Iterator[Pro
             f"The labels, such as {some(list(map(shown, labels)), 3)}, are tags. {entities.WAY_FORWARD}",
         )
     if unseen := [shown(name) for name in labels if not counts["train"][name]]:
-        yield Problem(
-            "labels missing from training",
-            f"{some(unseen)} can't be learnt. Add training rows, or correct them.",
-        )
+        if rows.is_by_time:
+            why = "came too late for the tested models, which lowers the scores. The final model learns all."
+        else:
+            why = "can't be learnt. Add training rows, or correct them."
+        yield Problem("labels missing from training", f"{some(unseen)} {why}")
     rare = sorted((counts["test"][name], name) for name in labels if counts["test"][name] < RARE_BELOW)
     if rare:
         yield Problem(

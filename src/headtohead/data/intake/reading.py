@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from headtohead.data.intake.table import (
     Formula,
     RawTable,
     Row,
+    Typed,
     Unlabelled,
     cell_at,
     counted,
@@ -145,6 +147,8 @@ def read_file(
             table.notes.append(f"There is text in {others} too, which is not read. --text A,B reads several.")
         if not columns.is_qa:
             rows, records = _without_unlabelled(table, rows, columns, records)
+        if columns.time is not None:
+            settled["day_first"] = _add_times(table, rows, records, columns.time, options.day_first)
     return Reading(
         path=table.path,
         kind=table.kind,
@@ -370,6 +374,30 @@ def _add_slice(table: RawTable, rows: list[Row], records: list[Record], column: 
         value = ", ".join(map(str, cell)) if isinstance(cell, list) else names.tidy(cell)
         writable = value.encode(errors="replace").decode()
         record.setdefault("slices", {})[table.columns[column]] = writable
+
+
+def _add_times(
+    table: RawTable, rows: list[Row], records: list[Record], column: int, day_first: bool | None
+) -> bool | None:
+    """Give each record its `time`, unless its cell is blank. Return whether the day comes first."""
+    from headtohead.data.intake.dates import BadDate, read_times  # pandas is slow to load.
+
+    written = []
+    for number, cells in rows:
+        cell = cell_at(cells, column)
+        if isinstance(cell, Typed) and isinstance(cell.value, datetime):
+            cell = cell.value.isoformat()  # At midnight, its text has no zone.
+        with table.at(number):
+            written.append(string(cell, "the time"))
+    try:
+        times, day_first = read_times(written, day_first)
+    except BadDate as error:
+        number, _ = rows[error.position]
+        raise table.error(number, f"in the column {shown(table.columns[column])}, {error}") from None
+    for record, time in zip(records, times, strict=True):
+        if time:
+            record["time"] = time
+    return day_first
 
 
 def _unused_columns(table: RawTable, rows: list[Row], columns: Columns) -> dict[str, list[Cell]]:

@@ -1,15 +1,17 @@
 """Read a user's file, with any ready-made dev and test files, as one data set that is split."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
-from headtohead.data.groups import WHOLE_WORDS, WordRule, group_key, join_near_copies, text_key
+from headtohead.data.groups import COPIES, WHOLE_WORDS, WordRule, group_key, join_near_copies, text_key
 from headtohead.data.intake.options import ReadOptions
 from headtohead.data.intake.reading import Reading, collector_paused, read_file
-from headtohead.data.records import Record, labels_of
-from headtohead.data.splits import draw_rows, split_by_hash
+from headtohead.data.intake.table import counted, numbered
+from headtohead.data.records import ASIDE, Record, labels_of
+from headtohead.data.splits import draw_rows, first_tested_time, split_by_hash
+from headtohead.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ def read_dataset(
     that holds the test rows.
     """
     main = read_file(path, options, slices=() if test else slices)
+    if main.options.time and (dev or test):
+        raise UserError("--time makes the splits itself. Leave out --dev and --test, and give one file.")
     ready_made: dict[str, Reading] = {}
     if dev is not None:
         ready_made["dev"] = read_file(dev, options, like=main.options)
@@ -78,18 +82,70 @@ def read_dataset(
     if group_near_copies:
         for reading in readings:
             if joined := join_near_copies(reading.records, word_rule):
-                reading.notes.append(f"{joined:,} rows are near copies, and each set stays in one split.")
+                kept = (
+                    "no set is in both train and dev" if main.options.time else "each set stays in one split"
+                )
+                reading.notes.append(f"{joined:,} rows are near copies, and {kept}.")
     total = sum(len(reading.records) for reading in readings)
     if max_rows is not None and max_rows < total:
         readings = [_thinned(reading, max_rows * len(reading.records) // total) for reading in readings]
 
     main, *others = readings
-    units = [group_key(record) for record in main.records]
-    labels = [labels_of(record) for record in main.records]
-    parts = [_part(main, split_by_hash(units, labels, seed, given=ready_made))]
+    if main.options.time:
+        return Dataset([_part(main, _split_by_time(main, seed))])
+    parts = [_part(main, _split_by_hash(main.records, seed, given=ready_made))]
     for split, reading in zip(ready_made, others, strict=True):
         parts.append(_part(reading, [split] * len(reading.records)))
     return Dataset(parts)
+
+
+def _split_by_hash(records: Sequence[Record], seed: int, given: Collection[str]) -> list[str]:
+    units = [group_key(record) for record in records]
+    return split_by_hash(units, [labels_of(record) for record in records], seed, given)
+
+
+def _split_by_time(reading: Reading, seed: int) -> list[str]:
+    """Return each row's split. The latest fifth is tested, and dev is drawn from among the earlier rows.
+
+    So every method learns up to the same day, whether it learns dev too or only chooses on it.
+
+    A text that comes again after the cut is tested, as it will come again next month too. A group that the
+    file names must not be on both sides, so the later rows of one that began before the cut are set aside.
+    """
+    records = reading.records
+    times = [record["time"] for record in records if "time" in record]
+    if len(set(times)) < 2:
+        found = "every row with a time has the same one" if times else "no row has a time"
+        raise UserError(f"{reading.path}: {found}, so none is later than another. Check --time.")
+    cut = first_tested_time(times)
+    earlier = [record for record in records if "time" in record and record["time"] < cut]
+    earlier_splits = iter(_split_by_hash(earlier, seed, given=["test"]))
+    begun = {one["group"] for one in earlier if "group" in one and not one["group"].startswith(COPIES)}
+
+    splits, undated, continued = [], [], []
+    for number, record in zip(reading.numbers, records, strict=True):
+        if "time" not in record:
+            splits.append(ASIDE)
+            undated.append(number)
+        elif record["time"] < cut:
+            splits.append(next(earlier_splits))
+        elif record.get("group") in begun:
+            splits.append(ASIDE)
+            continued.append(number)
+        else:
+            splits.append("test")
+    if "test" not in splits:
+        raise UserError(
+            f"{reading.path}: each of the latest rows is in a group that has earlier rows too, so none is "
+            "left to test. To test groups that come back, pass --group none."
+        )
+    for numbers, why in ((undated, "with no time"), (continued, "whose group began before the test rows")):
+        if numbers:
+            reading.notes.append(
+                f"Only the final model learns {counted(len(numbers), 'row')} {why}, and none is tested on "
+                f"them: {numbered(reading.unit, numbers)}."
+            )
+    return splits
 
 
 def _part(reading: Reading, splits: list[str]) -> DatasetFile:

@@ -10,7 +10,7 @@ from headtohead.data.intake.problems import Problem, label_counts
 from headtohead.data.intake.reading import Reading, Stream
 from headtohead.data.intake.splitting import Dataset
 from headtohead.data.intake.table import RawTable, counted
-from headtohead.data.records import SPLITS
+from headtohead.data.records import SPLITS, day_of
 from headtohead.data.text import shown, some
 
 _LISTED_LABELS = 30
@@ -104,6 +104,10 @@ def _columns(options: ReadOptions, kind: str) -> Iterator[tuple[str, str]]:
     else:
         yield "group", column(options.group)
 
+    if options.time:
+        order = {None: "", True: ", day first", False: ", month first"}[options.day_first]
+        yield "time", column(options.time) + order
+
 
 def _aligned(pairs: Iterable[tuple[str, str]]) -> list[str]:
     pairs = list(pairs)
@@ -117,6 +121,10 @@ def _count_table(dataset: Dataset) -> list[str]:
     counts = label_counts(dataset)
     totals = sum(counts.values(), Counter[str]())
     rows = [("", *SPLITS), ("rows", *(f"{sizes[split]:,}" for split in SPLITS))]
+    if dataset.options.time:
+        times = [[record["time"] for record in dataset.records(split)] for split in SPLITS]
+        rows.append(("from", *(day_of(min(own, default="")) for own in times)))
+        rows.append(("to", *(day_of(max(own, default="")) for own in times)))
     for name, _ in totals.most_common(_LISTED_LABELS):
         rows.append((shown(name), *(f"{counts[split][name]:,}" for split in SPLITS)))
     if dataset.options.task == "multilabel":
@@ -126,10 +134,11 @@ def _count_table(dataset: Dataset) -> list[str]:
         if unlabelled:
             rows.append(("no label", *(f"{unlabelled[split]:,}" for split in SPLITS)))
     width = max(cell_len(name) for name, *_ in rows)
+    cell_width = 12 if dataset.options.time else 10
     lines = []
     for name, *cells in rows:
         padding = " " * (width - cell_len(name))  # A Chinese character is two columns wide.
-        lines.append(name + padding + "".join(f"{cell:>10}" for cell in cells))
+        lines.append(name + padding + "".join(cell.rjust(cell_width) for cell in cells))
     if len(totals) > _LISTED_LABELS:
         lines.append(f"and {counted(len(totals) - _LISTED_LABELS, 'rarer label')}")
     return lines

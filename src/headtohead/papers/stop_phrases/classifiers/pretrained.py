@@ -5,7 +5,6 @@ import torch
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from headtohead.data.prepared import SPLITS
 from headtohead.errors import UserError
 from headtohead.experiment.settings.recipes import Classifier
 from headtohead.experiment.trained import Trained, TrainingSpec
@@ -64,7 +63,7 @@ def _tagged(fitting: Fitting, frame: Frame) -> tuple[BySplit, BySplit]:
     # A refit trains on rows of every split, so each row is looked up by its text.
     ids_of: dict[str, NDArray[np.int32]] = {}
     tags_of: dict[str, NDArray[np.int32]] = {}
-    for split in SPLITS if spec.refit else spec.splits:
+    for split in spec.data.card.splits if spec.refit else spec.splits:
         saved = load_file(spec.needs / f"{split}.safetensors")
         borders = saved["offsets"][1:-1]
         split_texts = list(spec.data.texts(split))
