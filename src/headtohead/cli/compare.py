@@ -36,6 +36,8 @@ def compare(
         option("NAME=WHAT", "A file of outside predictions, or an estimator's module:object."),
     ] = None,
     slice_: Annotated[list[str] | None, option("COL", "Give scores by this column too.", "--slice")] = None,
+    time: reading.Time = None,
+    day_first: reading.DayFirst = None,
     folds: Annotated[int | None, option("N", "By default 5. 1 is one split.", min=1, max=20)] = None,
     seeds: Annotated[
         int | None, option("N", "Run seeds 1 to N. Alone, on one split.", min=1, max=100)
@@ -63,6 +65,8 @@ def compare(
 
     given = {
         "minutes": minutes,
+        "time": time,
+        "day_first": day_first,
         "folds": folds,
         "seeds": seeds,
         "metric": metric,

@@ -41,7 +41,7 @@ from headtohead.pipeline.own_files import copies
 from headtohead.pipeline.prepare_own import write_prepared
 from headtohead.scoring.tasks import get_task
 
-COLUMNS = ("text", "label", "question", "id", "group")
+COLUMNS = ("text", "label", "question", "id", "group", "time")
 FEWEST_EPOCHS = 2
 FEWER_LAYERS = (4, 3, 2)
 PLANNED_SHARE = 0.9
@@ -115,8 +115,13 @@ class Proposal:
             raise UserError(
                 "--folds: a ready-made split stays as it is. Leave out --folds, or --dev and --test."
             )
+        is_by_time = bool(options.read.time)
+        if is_by_time and (options.folds or 1) > 1:
+            raise UserError(
+                "--folds would test on rows that are older than some learnt ones. Leave it or --time out."
+            )
         is_large = self.texts.rows >= MANY_ROWS
-        folds = options.folds or (1 if is_split or is_large or options.seeds else FOLDS)
+        folds = options.folds or (1 if is_split or is_by_time or is_large or options.seeds else FOLDS)
         return {
             "source": "file",
             **files.as_written(self.out.resolve()),
@@ -223,7 +228,10 @@ class Proposal:
             yield "question", f"Does {experiment.title(one.candidate)} beat {experiment.title(one.baseline)}?"
         if experiment.params.metric:
             yield "metric", experiment.params.metric
-        yield "design", f"{folds} folds, so every row is tested" if folds else "one split, with seeds"
+        if self.dataset.options.time:
+            yield "design", "one split, which tests the latest rows; the final model learns them too"
+        else:
+            yield "design", f"{folds} folds, so every row is tested" if folds else "one split, with seeds"
         for method in draft.in_use:
             runs = counted(methods.count(method), "run")
             yield "method", f"{method}: {', '.join([runs, *_settings(experiment, method)])}"

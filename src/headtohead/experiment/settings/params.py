@@ -1,9 +1,9 @@
 """params.yaml: what to run, and at what size."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from headtohead.data.folds import MOST_FOLDS
 from headtohead.data.intake.options import ReadOptions, TaskName
@@ -51,6 +51,12 @@ class OwnFile(Strict):
         if read.task:
             raise ValueError("`task` goes beside `path`, not in `read`.")
         return read
+
+    @model_validator(mode="after")
+    def _time_or_folds(self) -> Self:
+        if self.read.time and self.folds:
+            raise ValueError("with `read.time`, the latest rows are tested, so there can be no `folds`.")
+        return self
 
     @property
     def files(self) -> dict[str, str]:
