@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from inprocess import reproduce
+from scipy.special import softmax
 from tickets import save, tickets, workspace_for
 from typer.testing import CliRunner
 
@@ -19,8 +20,12 @@ from headtohead.errors import UserError
 from headtohead.experiment.best import read_best
 from headtohead.experiment.scaffold.create import init
 from headtohead.experiment.scaffold.grids import Request
-from headtohead.files import read_json, read_jsonl
-from headtohead.inference.confidence import Curve, confidence_of
+from headtohead.experiment.workspace import Workspace
+from headtohead.files import read_json, read_jsonl, write_json
+from headtohead.inference.abstaining import confidence_of
+from headtohead.inference.confidence import Curve
+from headtohead.report.learning import abstaining_figure
+from headtohead.report.summary import summarise
 from headtohead.scoring import deciding
 from headtohead.scoring.decision import Decision
 
@@ -105,6 +110,42 @@ def test_it_abstains_where_it_would_guess(shipped):
         model.predict(texts, min_accuracy=0.95)
     with pytest.raises(UserError, match="can't abstain"):
         headtohead.load(shipped / "models/tickets-linear-s1").predict(texts, min_accuracy=95)
+
+
+ODD = ["asdf qwer", "Wie spät ist es?", ""]
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_a_good_model_gives_no_answer_for_a_text_that_is_unlike_all_its_classes(tmp_path, several):
+    reproduce(folder := in_folds(save(tmp_path / "tickets.csv", tickets(150, several=several))), "best")
+    model, key = headtohead.load(folder / "models/best"), "labels" if several else "label"
+    ordinary = [text for text, _ in tickets(100, start=900, several=several)]
+    assert model.cut_for(90).confidence == 0
+    assert [one[key] for one in model.predict(ODD, min_accuracy=90)] == [None] * len(ODD)
+    assert None not in [one[key] for one in model.predict(ordinary, min_accuracy=90)]
+    assert None not in [one[key] for one in model.predict(ODD, min_accuracy=0)]
+
+    # A model that was stored without that cut answers as it always did.
+    write_json(folder / "models/best/curve.json", {"points": model.curve.points})
+    older = headtohead.load(folder / "models/best")
+    assert None not in [one[key] for one in older.predict(ODD, min_accuracy=90)]
+
+
+def test_where_rows_may_have_no_label_that_is_the_answer_for_an_odd_text(tmp_path):
+    rows = tickets(120, several=True) + [[f"Good morning from desk {n}", ""] for n in range(40)]
+    reproduce(folder := in_folds(save(tmp_path / "tickets.csv", rows)), "best")
+    given = headtohead.load(folder / "models/best").predict(["Good morning"], min_accuracy=90)
+    assert next(given)["labels"] == []
+
+
+def test_the_cut_for_odd_texts_costs_few_ordinary_rows_and_the_report_says_how_many(shipped):
+    scores = softmax(3 * np.random.default_rng(0).gamma(1, size=(1000, 1)) * [1, 0, 0], axis=1)
+    rows = [np.roll(one, number).tolist() for number, one in enumerate(scores)]
+    given = [{"label": int(np.argmax(one)), "scores": dict(enumerate(one))} for one in rows]
+    curve = Curve.among_classes(given, [True] * 1000)
+    assert (curve.unfamiliar.rows, curve.cut_for(90).answered, curve.every_row.answered) == (79, 921, 1000)
+    (method,) = summarise(Workspace(shipped)).methods.values()
+    assert "costs 7.9% of the ordinary rows" in abstaining_figure(curve, method).advice
 
 
 def test_the_answered_rows_reach_the_accuracy_that_was_asked_for():

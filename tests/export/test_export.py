@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 import untrained
+from cuts import with_cuts
 from untrained import QUESTIONS, TEXTS
 
 import headtohead
@@ -24,8 +25,9 @@ ROWS = [{"id": f"0{number}", "text": text} for number, text in enumerate(TEXTS)]
 PAGE = (Path(__file__).parents[2] / "docs/using-models.md").read_text(encoding="utf-8")
 
 
-def assert_alike(given, model, rows=ROWS):
-    for one, wanted in zip(given, headtohead.load(model, device="cpu").predict(rows), strict=True):
+def assert_alike(given, model, rows=ROWS, min_accuracy=None):
+    original = headtohead.load(model, device="cpu").predict(rows, min_accuracy=min_accuracy)
+    for one, wanted in zip(given, original, strict=True):
         assert one == {key: pytest.approx(value, abs=1e-5) for key, value in wanted.items()}
 
 
@@ -36,15 +38,15 @@ def exported(tmp_path_factory):
     return root
 
 
-def predicted_alone(export_folder):
+def predicted_alone(export_folder, *options):
     """Run an export's script where neither headtohead nor PyTorch can be imported."""
     script = """
 import runpy, sys
 sys.modules.update(headtohead=None, torch=None, transformers=None)
-runpy.run_path(sys.argv[1], run_name="__main__")
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
 """
     lines = "".join(json.dumps(row) + "\n" for row in ROWS)
-    command = [sys.executable, "-c", script, export_folder / "predict.py"]
+    command = [sys.executable, "-c", script, export_folder / "predict.py", *options]
     return map(json.loads, subprocess.check_output(command, input=lines.encode()).splitlines())
 
 
@@ -53,8 +55,11 @@ def test_the_folder_predicts_alike_without_headtohead_or_pytorch(exported):
 
 
 def test_two_encoders_every_kind_of_term_and_favoured_labels_export(tmp_path):
-    model = untrained.frozen(tmp_path / "model", encoders=2)
+    model = with_cuts(untrained.frozen(tmp_path / "model", encoders=2), ROWS)
     export(model, tmp_path / "onnx")
+    abstaining = list(predicted_alone(tmp_path / "onnx", "--min-accuracy", "90"))
+    assert_alike(abstaining, model, min_accuracy=90)
+    assert {one["label"] is None for one in abstaining} == {True, False}
     given = list(predicted_alone(tmp_path / "onnx"))
     assert_alike(given, model)
     assert any(one["label"] != max(one["scores"], key=one["scores"].get) for one in given)
@@ -91,6 +96,12 @@ def test_the_script_names_a_record_that_it_cannot_use(exported, line):
     )
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("error: Record 2 ")
+
+
+@pytest.mark.parametrize(("accuracy", "message"), [(0.9, "in percent"), (90, "can't abstain")])
+def test_the_predictor_refuses_an_accuracy_that_it_cannot_go_by(exported, accuracy, message):
+    with pytest.raises(ValueError, match=message):
+        Predictor(exported / "onnx").predict(TEXTS, min_accuracy=accuracy)
 
 
 def test_the_script_ends_quietly_when_its_reader_has_left(exported):
@@ -131,7 +142,8 @@ def test_it_reports_its_check_and_replaces_only_its_own_files(exported, tmp_path
     assert "39 of 39 answers are the same" in out
     assert re.search(r"on 2 of your rows .*: PyTorch [\d,.]+, ONNX Runtime [\d,.]+", out)
     assert {path.name for path in target.iterdir()} == {
-        *("export.json", "model.onnx", "predict.py", "requirements.txt", "tokenizer.json", "notes.txt")
+        *("export.json", "model.onnx", "predict.py", "requirements.txt", "tokenizer.json", "notes.txt"),
+        "abstaining.py",
     }
 
 

@@ -11,6 +11,7 @@ import psutil
 import pytest
 import requests
 import untrained
+from cuts import with_cuts
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.scoring_server import invocations
 
@@ -75,7 +76,7 @@ def test_the_logged_model_predicts_what_the_folder_does(root, monkeypatch, task,
     assert model.predict(pd.DataFrame(ROWS)).to_dict("records") == wanted
     assert model.predict([{"text": "a"}, {"text": "b", "id": "x"}])["id"].tolist() == ["1", "x"]
     assert model.metadata.signature.inputs.required_input_names() == ["text"]
-    assert model.metadata.signature.outputs.input_names() == ["id", answer, "scores"]
+    assert model.metadata.signature.outputs.input_names() == ["id", answer, "scores", "confidence"]
     with pytest.raises(MlflowException, match="text"):
         model.predict(pd.DataFrame({"body": ["a"]}))
 
@@ -126,6 +127,27 @@ def test_integer_labels_are_served_as_integers(root, monkeypatch, task):
     wanted = list(headtohead.load(root / "models/best").predict(ROWS))
     assert json.dumps(posted(model, ROWS)) == json.dumps(wanted)
     assert "long" in str(model.metadata.signature.outputs.inputs[1])
+
+
+@pytest.mark.parametrize(
+    ("make", "more", "rows"),
+    [
+        (untrained.linear, {"labels": ["-1", "0", "10", "2"], "label_type": "integer"}, ROWS),
+        (untrained.linear, {"task": "multilabel"}, ROWS),
+        (untrained.reader, {}, untrained.QUESTIONS),
+    ],
+)
+def test_a_request_may_ask_it_to_abstain(root, monkeypatch, make, more, rows):
+    put_in_place(root, "a", make, **more)
+    with_cuts(root / "models/best", rows)
+    sync(root)
+    model, direct = loaded(root, monkeypatch), headtohead.load(root / "models/best")
+    wanted = list(direct.predict(rows, min_accuracy=90))
+    assert {None in one.values() for one in wanted} == {True, False}
+    given = posted(model, json.dumps({"dataframe_records": rows, "params": {"min_accuracy": 90}}))
+    assert json.dumps(given) == json.dumps(wanted)
+    with pytest.raises(MlflowException, match="in percent"):
+        posted(model, json.dumps({"dataframe_records": rows, "params": {"min_accuracy": 0.9}}))
 
 
 def test_a_reader_takes_contexts_and_questions(root, monkeypatch):

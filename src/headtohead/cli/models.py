@@ -38,7 +38,7 @@ def predict(
         reading.option("FILE", "Write its rows with their answers: .csv, .xlsx, .parquet or .jsonl."),
     ] = None,
     min_accuracy: Annotated[
-        float | None, reading.option("P", "Abstain, so that the answered rows are P percent right.")
+        float | None, reading.option("P", "Abstain on odd or unsure rows, so the rest are P percent right.")
     ] = None,
     text: reading.Text = None,
     id_: reading.Id = None,
@@ -92,10 +92,11 @@ def predict(
 def _say_cut(model: Model, accuracy: float) -> None:
     cut, curve = model.cut_for(accuracy), model.curve
     assert curve
-    rows = f"{curve.points[-1].answered:,} held-out rows"
+    rows = f"{curve.every_row.answered:,} held-out rows"
     if cut.answered:
+        unless = ", unless a text is unlike all the classes" if curve.unfamiliar.usual_scores else ""
         say(
-            f"Answering at a confidence of {cut.confidence:.4g} or more. Of {rows}, that answered "
+            f"Answering at a confidence of {cut.confidence:.4g} or more{unless}. Of {rows}, that answered "
             f"{cut.answered:,}, and {cut.right / cut.answered:.1%} of those were right."
         )
     else:

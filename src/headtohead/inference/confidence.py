@@ -1,21 +1,32 @@
-"""How sure a model is of an answer, and how sure it must be for its answers to reach a given accuracy."""
+"""What held-out rows tell of a model's scores: their calibration, and the cuts at which it abstains."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
 
 from headtohead.files import read_json
+from headtohead.inference.abstaining import (
+    SUREST,
+    Cuts,
+    Prediction,
+    confidence_of,
+    familiarity_of,
+    least_confidence,
+)
 
 CURVE = "curve.json"
 POINTS = 200
 DOUBT = 0.05
 """A cut is taken only if its held-out accuracy clears the target by a one-sided interval with this error."""
-SUREST = 1e-6
+MOST_LOST = 0.08
+"""The largest share of ordinary rows that may be taken for unlike all the classes."""
+FAMILIAR_ENOUGH = 2 / 3
+"""A text with this share of the median familiarity is always familiar, so clear classes lose few rows."""
 
 
 def log_odds(scores: NDArray[Any], exclusive: bool) -> NDArray[np.float64]:
@@ -41,56 +52,74 @@ class Calibration(BaseModel):
         return (softmax(logits, axis=-1) if self.exclusive else expit(logits)).astype(np.float32)
 
 
-def confidence_of(prediction: Mapping[str, Any]) -> float:
-    """Return the model's probability that its whole answer is right."""
-    if "scores" not in prediction:
-        return prediction["score"]
-    if "label" in prediction:
-        return prediction["scores"][prediction["label"]]
-    given = set(prediction["labels"])
-    return math.prod(score if label in given else 1 - score for label, score in prediction["scores"].items())
-
-
-def abstaining(prediction: Mapping[str, Any], cut: float) -> dict[str, Any]:
-    """Return the prediction with its confidence added, and with no answer if that is under the cut."""
-    confidence, result = confidence_of(prediction), dict(prediction)
-    if confidence < cut:
-        for key in prediction.keys() - {"scores", "score"}:
-            result[key] = None
-    return result | {"confidence": float(f"{confidence:.6g}")}
-
-
 class Point(NamedTuple):
     confidence: float
     answered: int
-    """Rows with at least this confidence."""
+    """Familiar rows with at least this confidence."""
     right: int
+
+
+class Unfamiliar(BaseModel):
+    """The cut under which a text is unlike all the classes, and the held-out rows that fell under it."""
+
+    usual_scores: list[float] = []
+    """Each label's mean score. It is empty if there is no such cut."""
+    cut: float = 0
+    rows: int = 0
+    right: int = 0
 
 
 class Curve(BaseModel):
     """Accuracy against the number of held-out rows answered."""
 
     points: list[Point]
-    """From the highest cut down. The last point has every row."""
+    """From the highest cut down. The last point has every row that is familiar."""
+    unfamiliar: Unfamiliar = Unfamiliar()
 
     @classmethod
-    def of(cls, confidences: Sequence[float], right: Sequence[bool]) -> Self:
+    def of(cls, confidences: ArrayLike, right: ArrayLike) -> Self:
+        """Return the curve of held-out answers, for a model that goes by its confidence alone."""
         sure, hits = np.array(confidences), np.array(right)
         cuts = np.unique(np.quantile(sure, np.linspace(0, 1, POINTS, endpoint=False), method="lower"))
         cuts[0] = 0
         kept = ((float(cut), sure >= cut) for cut in cuts[::-1])
         return cls(points=[Point(cut, int(rows.sum()), int(hits[rows].sum())) for cut, rows in kept])
 
-    def cut_for(self, accuracy: float) -> Point:
-        """Return the cut that answers most rows at this accuracy in percent. It may answer none."""
+    @classmethod
+    def among_classes(cls, predictions: Sequence[Prediction], right: Sequence[bool]) -> Self:
+        """Return the same for a model that first leaves out the texts which are unlike all its classes."""
+        sure, hits = np.array(list(map(confidence_of, predictions))), np.array(right)
+        usual = np.mean([list(one["scores"].values()) for one in predictions], axis=0).tolist()
+        familiarity = np.array([familiarity_of(one, usual) for one in predictions])
+        dearest = np.quantile(familiarity, MOST_LOST, method="lower")
+        cut = float(min(dearest, FAMILIAR_ENOUGH * np.median(familiarity)))
+        lost = familiarity < cut
+        unfamiliar = Unfamiliar(usual_scores=usual, cut=cut, rows=lost.sum(), right=hits[lost].sum())
+        return cls(points=cls.of(sure[~lost], hits[~lost]).points, unfamiliar=unfamiliar)
+
+    @property
+    def every_row(self) -> Point:
+        """The held-out rows as a model answers them that never abstains."""
+        _, familiar, right = self.points[-1]
+        return Point(0, familiar + self.unfamiliar.rows, right + self.unfamiliar.right)
+
+    @cached_property
+    def cuts(self) -> Cuts:
+        """What abstaining needs of the curve. An accuracy is Clopper and Pearson's lower bound."""
         from scipy.special import betaincinv
 
-        for point in reversed(self.points):
-            # Clopper and Pearson's lower bound.
-            low = betaincinv(point.right, point.answered - point.right + 1, DOUBT) if point.right else 0
-            if 100 * low >= accuracy:
-                return point
-        return Point(math.inf, 0, 0)
+        accuracies = [
+            (confidence, 100 * float(betaincinv(right, answered - right + 1, DOUBT)))
+            for confidence, answered, right in self.points
+            if right
+        ]
+        usual_scores, cut = self.unfamiliar.usual_scores, self.unfamiliar.cut
+        return Cuts(accuracies=accuracies, usual_scores=usual_scores, least_familiarity=cut)
+
+    def cut_for(self, accuracy: float) -> Point:
+        """Return the cut that answers most rows at this accuracy in percent. It may answer none."""
+        least = least_confidence(self.cuts, accuracy)
+        return next((point for point in self.points if point.confidence == least), Point(least, 0, 0))
 
 
 def read_curve(folder: Path) -> Curve | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from headtohead.errors import UserError, require
+from headtohead.inference.abstaining import abstainer
 from headtohead.inference.columns import find_columns, learnt_columns, quoted
 from headtohead.inference.items import Record, records_of, windows
 
@@ -25,6 +26,8 @@ DTYPES = {"integer": ("int64", "Int64"), "boolean": ("bool", "boolean")}
 
 Predictor = Callable[[list[Record]], Iterable[Record]]
 """Turns records into their predictions, in order, without ids and with labels as strings."""
+Finish = Callable[[Record], Record]
+"""What becomes of a prediction before it is handed out. This is where a model abstains."""
 
 
 class Model:
@@ -60,39 +63,39 @@ class Model:
 
         Items without an id are numbered from 1. At most `window` items are read ahead. A DataFrame or a
         Series gives a DataFrame with the same index. With `min_accuracy`, from 0 to 100, the least sure
-        answers are None, so that the others reach it, and each prediction has its `confidence`.
+        answers are None, so that the others reach it, and so are those for texts that are unlike all the
+        classes. Each prediction then has its `confidence`.
         """
         if isinstance(items, str | bytes | Mapping):
             raise UserError("`predict` takes many items, and was given one. Put it in a list.")
         if window < 1:
             raise UserError(f"`window` is {window}. It should be at least 1.")
-        cut = self.cut_for(min_accuracy).confidence if min_accuracy else min_accuracy
         pandas = sys.modules.get("pandas")  # Whoever has a DataFrame has imported it.
         if pandas and isinstance(items, pandas.DataFrame | pandas.Series):
-            return self._frame(items, cut or 0, window)
+            return self._frame(items, self._abstainer(min_accuracy or 0), window)
         if hasattr(items, "columns"):  # Going through a data frame would give its columns' names.
             raise UserError("`predict` takes only pandas' data frames. Pass one of those, or a list.")
-        predictions = self._predictions(records_of(items, self._learnt), cut, window)
+        finish = dict if min_accuracy is None else self._abstainer(min_accuracy)
+        predictions = self._predictions(records_of(items, self._learnt), finish, window)
         return (self._with_typed_labels(one) for one in predictions)
 
     def cut_for(self, min_accuracy: float) -> "Point":
         """Return the least confidence at which the model answers, and how that did on held-out rows."""
-        if not 1 <= min_accuracy <= 100:
-            raise UserError(f"The least accuracy is {min_accuracy:g}. Give it in percent, such as 95.")
-        if not self.curve:
-            raise UserError(
-                "This model has no record of its accuracy on held-out rows, so it can't abstain. "
-                "Use models/best, after `dvc repro` or `headtohead compare`."
-            )
+        self._abstainer(min_accuracy)  # It refuses what the model can't do.
+        assert self.curve
         return self.curve.cut_for(min_accuracy)
 
-    def _predictions(self, records: Iterable[Record], cut: float | None, window: int) -> Iterator[Record]:
-        """Yield each record's prediction, with its labels as strings."""
-        from headtohead.inference.confidence import abstaining
+    def _abstainer(self, min_accuracy: float) -> Finish:
+        try:
+            return abstainer(self.curve.cuts if self.curve and min_accuracy else None, min_accuracy)
+        except ValueError as error:
+            raise UserError(str(error)) from None
 
+    def _predictions(self, records: Iterable[Record], finish: Finish, window: int) -> Iterator[Record]:
+        """Yield each record's prediction, with its labels as strings."""
         for some in windows(records, window):
             for record, given in zip(some, self._predictor(some), strict=True):
-                yield {"id": record["id"], **(given if cut is None else abstaining(given, cut))}
+                yield {"id": record["id"], **finish(given)}
 
     def _with_typed_labels(self, prediction: Record) -> Record:
         if self._label_type == "string":
@@ -106,13 +109,13 @@ class Model:
             return [self._typed[label] for label in answer]
         return None if answer is None else self._typed[answer]
 
-    def _frame(self, items: "pd.DataFrame | pd.Series[Any]", cut: float, window: int) -> "pd.DataFrame":
+    def _frame(self, items: "pd.DataFrame | pd.Series[Any]", finish: Finish, window: int) -> "pd.DataFrame":
         """Return a row of answers for each row, with the same index. A row with no text gets no answer."""
         import pandas as pd
 
         rows = self._rows_with_text(pd.DataFrame(items).reset_index(drop=True))
         records = records_of(rows.to_dict("records"), self._learnt)
-        predictions = list(self._predictions(records, cut, window))
+        predictions = list(self._predictions(records, finish, window))
         key, *rest = self._task.outputs
         frame = pd.DataFrame(predictions, rows.index, pd.Index([key, "confidence", *rest]))
         if self._label_type != "string":

@@ -5,13 +5,14 @@ from contextlib import chdir
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import mlflow.pyfunc
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as Description
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, DataType, Schema
+from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array, Map
 
 from headtohead.errors import UserError
@@ -44,7 +45,8 @@ class Served:
     def __init__(self, model: Model, card: Card) -> None:
         self.model, self.card = model, card
 
-    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        min_accuracy = (params or {}).get("min_accuracy") or None
         # MLflow reads a CSV cell such as "N/A" or "" as missing, and what it held is lost. So a missing
         # text is an empty one, and a row with a missing id is numbered.
         filled = rows.astype(object).where(rows.notna(), "")
@@ -52,13 +54,17 @@ class Served:
         try:
             if rows.columns.empty:
                 raise UserError(f"The request has no column {quoted(learnt_columns(self.card))}.")
-            predictions = list(self.model.predict(records))  # type: ignore[arg-type]
+            predictions = list(self.model.predict(records, min_accuracy=min_accuracy))  # type: ignore[arg-type]
         except UserError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         for prediction in predictions:
             if "scores" in prediction:  # The keys of MLflow's maps are strings.
                 prediction["scores"] = dict(zip(self.card.labels, prediction["scores"].values(), strict=True))
-        return pd.DataFrame(predictions, columns=["id", *get_task(self.model.task).outputs])
+        columns = ["id", *get_task(self.model.task).outputs]
+        if min_accuracy is None:
+            return pd.DataFrame(predictions, columns=columns)
+        # As objects, or pandas would turn a missing answer into NaN, and the integers beside it into floats.
+        return pd.DataFrame(predictions, columns=[*columns, "confidence"], dtype=object)
 
 
 def save(folder: Path, target: Path, description: Description) -> None:
@@ -106,9 +112,14 @@ def _signature(card: Card) -> ModelSignature:
         "end": DataType.long,
         "score": DataType.double,
     }
+    task = get_task(card.task)
+    # An answer is null where the model abstains, and `confidence` comes only with `min_accuracy`.
+    always = ("id", "scores", "score")
+    outputs = [ColSpec(types[name], name, required=name in always) for name in ("id", *task.outputs)]
     return ModelSignature(
         Schema([ColSpec(DataType.string, name, required=required) for name, required in is_required.items()]),
-        Schema([ColSpec(types[name], name) for name in ("id", *get_task(card.task).outputs)]),
+        Schema([*outputs, ColSpec(DataType.double, "confidence", required=False)]),
+        ParamSchema([ParamSpec("min_accuracy", DataType.double, 0.0)]),
     )
 
 

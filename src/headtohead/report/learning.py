@@ -163,8 +163,9 @@ def abstaining_figure(curve: Curve, method: MethodSummary) -> Figure:
     The curve has each row once, from the method's first round. Where the tables give the share of right
     answers over all rounds, the advice repeats that figure.
     """
-    _, rows, right = curve.points[-1]
-    shown = [one for one in curve.points if one.answered >= min(FEWEST_ANSWERS, rows)]
+    _, rows, right = curve.every_row
+    points = dict.fromkeys([*curve.points, curve.every_row])
+    shown = [one for one in points if one.answered >= min(FEWEST_ANSWERS, rows)]
     _, answered, hits = np.array(shown).T
     # Jeffreys' interval.
     low, high = (100 * betaincinv(hits + 0.5, answered - hits + 0.5, tail) for tail in (0.025, 0.975))
@@ -179,6 +180,11 @@ def abstaining_figure(curve: Curve, method: MethodSummary) -> Figure:
         share = shares[target]
         advice += f" With predict --min-accuracy {target}, models/best answers {share:.0%}"
         advice += " and leaves the rest to you."
+    if curve.unfamiliar.usual_scores:
+        advice += (
+            " With any --min-accuracy, a text that is unlike all the classes gets no answer. "
+            f"That costs {curve.unfamiliar.rows / rows:.1%} of the ordinary rows."
+        )
     return figures.band(
         "When should a person decide?",
         100 * answered / rows,

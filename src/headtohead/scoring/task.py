@@ -95,6 +95,14 @@ class Task:
             self, metrics=(metric, *self.metrics), from_counts=from_counts, usual=self, focus=focus
         )
 
+    def label_weights(self, gold: NDArray[np.bool_]) -> Floats | None:
+        """Return how much a row of each label counts for the user's metric, or None if all count alike."""
+        if self.focus:
+            return np.where(np.arange(gold.shape[1]) == self.focus.column, 1.0, 0.0)
+        if self.usual and self.metric().startswith("macro_"):
+            return 1 / gold.sum(axis=0).clip(min=1)
+        return None
+
     def labels_in(self, *record_lists: Iterable[Record]) -> list[str]:
         """Return every label that the records use, sorted."""
         return sorted(

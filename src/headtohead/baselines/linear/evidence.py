@@ -40,6 +40,8 @@ class Labelled:
     groups: NDArray[np.int64]
     """A number for each row. Rows with the same number are held out together."""
     held: Mask
+    label_weights: NDArray[np.float64] | None = None
+    """How much each label counts in the choice of a regression's `c`. By default all count alike."""
 
     @property
     def are_all_held_out(self) -> bool:
@@ -90,7 +92,8 @@ def ridge_evidence(
     name: str, block: str, regression: Ridge, rows: Labelled, grid: Sequence[float]
 ) -> tuple[Evidence, float]:
     """Return a regression's evidence, under the `c` that fits the held-out rows best, and that `c`."""
-    wanted = rows.targets[rows.held]
+    scale = np.float32(1) if rows.label_weights is None else np.sqrt(rows.label_weights, dtype=np.float32)
+    wanted = scale * rows.targets[rows.held]
 
     def penalty(c: float) -> float:
         """As in an SVM with a squared loss."""
@@ -102,7 +105,8 @@ def ridge_evidence(
 
     def fit(c: float) -> float:
         """The correlation with the targets, but for a constant. The scale is set later, by the weighing."""
-        return float(np.vdot(held_out(c), wanted) / max(float(np.linalg.norm(held_out(c))), 1e-12))
+        given = scale * held_out(c)
+        return float(np.vdot(given, wanted) / max(float(np.linalg.norm(given)), 1e-12))
 
     c = _climb(sorted(set(grid)), fit)
     return Evidence(name, block, regression.weights(penalty(c)), held_out(c)), c

@@ -6,6 +6,7 @@ predicted from evidence that had not learnt the row's group.
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -17,7 +18,6 @@ from headtohead.baselines.linear.model import LinearModel, encoder_folder
 from headtohead.data.prepared import Record
 from headtohead.experiment.settings.recipes import LinearKind
 from headtohead.experiment.trained import Outputs, Trained, TrainingRecord, TrainingSpec
-from headtohead.scoring.tasks import get_task
 
 LAYERS = ("middle_layer", "last_layer")
 
@@ -73,7 +73,8 @@ def learner_for(spec: TrainingSpec, records: Sequence[Record]) -> Learner:
     recipe = spec.plan.recipe
     assert isinstance(recipe, LinearKind)
     rows = labelled(records, spec.data.labels, dev_ids={record["id"] for record in spec.records("dev")})
-    return Learner(recipe, rows, exclusive=get_task(spec.plan.task).one_label)
+    rows = replace(rows, label_weights=spec.task.label_weights(rows.marks))
+    return Learner(recipe, rows, exclusive=spec.task.one_label)
 
 
 def learn(spec: TrainingSpec, records: Sequence[Record], layers: Sequence[Embedded]) -> Learnt:

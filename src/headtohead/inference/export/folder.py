@@ -13,9 +13,12 @@ from headtohead.baselines.linear import terms
 from headtohead.console import say
 from headtohead.data import words
 from headtohead.errors import UserError
+from headtohead.experiment.best import readable_best
 from headtohead.files import follow_umask, write_json, write_text
-from headtohead.inference.card import Card, read_card
+from headtohead.inference import abstaining
+from headtohead.inference.card import Card, read_card, reading
 from headtohead.inference.columns import learnt_columns
+from headtohead.inference.confidence import Curve, read_curve
 from headtohead.inference.export import checking, standalone
 from headtohead.inference.export.conversion import convert
 from headtohead.inference.export.int8 import write as write_int8
@@ -79,11 +82,13 @@ def export(
 ) -> Exported:
     """Write the export to `target`. `own` are the user's records, which are checked and timed too."""
     source, threads, loss = source_of(model, card), torch.get_num_threads(), None
+    with reading(model):
+        curve = read_curve(model)
     target.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial-", dir=target) as temporary:
         say("Building the graph.")
         folder = Path(temporary)
-        _write(source, card, folder)
+        _write(source, card, folder, curve)
         convert(source.graph, folder / "model.onnx")
         say("Checking it against PyTorch.")
         exported = _predictor_of(folder, card, threads)
@@ -94,10 +99,12 @@ def export(
             exported = _in_int8(model, folder, threads)
         if held_out:
             say(f"Measuring int8 on {len(held_out.records):,} held-out rows.")
+            best = readable_best(model)
+            metric = best.metric if best else None
             if held_out.model == model:
-                loss = _loss(card, held_out.records, source.original, exported)
+                loss = _loss(card, metric, held_out.records, source.original, exported)
             else:
-                loss = _loss(card, held_out.records, *_in_fp32_and_int8(held_out.model, threads))
+                loss = _loss(card, metric, held_out.records, *_in_fp32_and_int8(held_out.model, threads))
         timed = own or [record for batch in batches for record in batch]
         runtime = "ONNX Runtime in int8" if int8 else "ONNX Runtime"
         speeds = checking.speeds({"PyTorch": source.original, runtime: exported}, timed)
@@ -122,7 +129,7 @@ def _in_fp32_and_int8(model: Path, threads: int) -> tuple[Predictor, Predictor]:
     card = read_card(model)
     source = source_of(model, card)
     with TemporaryDirectory() as temporary:
-        _write(source, card, Path(temporary))
+        _write(source, card, Path(temporary), curve=None)
         return source.original, _in_int8(model, Path(temporary), threads)
 
 
@@ -138,9 +145,10 @@ def _in_int8(model: Path, folder: Path, threads: int) -> Predictor:
     return _predictor_of(folder, card, threads)
 
 
-def _loss(card: Card, gold: list[Record], in_fp32: Predictor, in_int8: Predictor) -> Loss:
+def _loss(card: Card, metric: str | None, gold: list[Record], in_fp32: Predictor, in_int8: Predictor) -> Loss:
     task = get_task(card.task)
     labels = sorted({*card.labels, *task.labels_in(gold)})
+    task = task.judged_by(metric, labels)
 
     def answers_of(predictor: Predictor) -> list[Record]:
         return [one | {"id": row["id"]} for row, one in zip(gold, predictor(gold), strict=True)]
@@ -151,7 +159,7 @@ def _loss(card: Card, gold: list[Record], in_fp32: Predictor, in_int8: Predictor
     return Loss(task.metric(), fp32, int8, len(gold), len(changed))
 
 
-def _write(source: Source, card: Card, folder: Path) -> None:
+def _write(source: Source, card: Card, folder: Path, curve: Curve | None) -> None:
     """Write all of an export but its graph."""
     libraries = {"numpy", "onnxruntime"}
     for name, tokenizer in source.tokenizers.items():
@@ -173,7 +181,8 @@ def _write(source: Source, card: Card, folder: Path) -> None:
                 "be exported. Use `headtohead predict`."
             )
     about = card.model_dump(include={"task", "fingerprint", "sample"}) | {"columns": learnt_columns(card)}
-    write_json(folder / ABOUT, about | source.settings)
+    write_json(folder / ABOUT, about | source.settings | {"cuts": curve.cuts if curve else None})
     needed = "".join(f"{name}>={version(name)}\n" for name in sorted(libraries))
     write_text(folder / "requirements.txt", needed)
+    shutil.copyfile(abstaining.__file__, folder / "abstaining.py")
     shutil.copyfile(standalone.__file__, folder / "predict.py")

@@ -1,11 +1,12 @@
 """Predict with the ONNX model beside this file. `headtohead export` copies it, and the copy is yours.
 
     pip install -r requirements.txt
-    python predict.py < records.jsonl
+    python predict.py [--min-accuracy P] < records.jsonl
 
 Or, from Python, `Predictor(folder).predict(records)`.
 """
 
+import argparse
 import json
 import math
 import os
@@ -113,17 +114,22 @@ class Predictor:
         present = takewhile(lambda names: names.key in self.about, map(sentence_names, count()))
         self.sentences = {names: Subwords(folder / f"{names.key}.json") for names in present}
         self.terms = Terms(folder) if (folder / "terms.json").exists() else None
+        self.abstainer = runpy.run_path(str(folder / "abstaining.py"))["abstainer"]
         self.threads, graph = threads or _cores(), folder / "model.onnx"
         self.on_all_threads = _session(graph, self.threads)
         self.on_one_thread = _session(graph, 1) if self.threads > 1 else self.on_all_threads
 
-    def predict(self, records: Iterable[Record | str]) -> list[Record]:
-        """Return a prediction for each text or record, with its id if it has one."""
+    def predict(self, records: Iterable[Record | str], min_accuracy: float | None = None) -> list[Record]:
+        """Return a prediction for each text or record, with its id if it has one.
+
+        With `min_accuracy`, in percent, the model abstains as it does in `headtohead predict`.
+        """
+        finish = dict if min_accuracy is None else self.abstainer(self.about["cuts"], min_accuracy)
         given = [self._fields_of(record, place) for place, record in enumerate(records, start=1)]
         found = self._answer(given) if self.about["task"] == "qa" else self._label(given)
         return [
             {"id": str(record["id"]), **one} if "id" in record else one
-            for record, one in zip(given, found, strict=True)
+            for record, one in zip(given, map(finish, found), strict=True)
         ]
 
     def _fields_of(self, given: Record | str, place: int) -> Record:
@@ -277,13 +283,21 @@ def _parsed(line: bytes, place: int) -> Record:
 def main() -> None:
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly under `| head`.
+    parser = argparse.ArgumentParser(description="Predict each line of JSON that is on standard input.")
+    parser.add_argument(
+        "--min-accuracy",
+        type=float,
+        metavar="P",
+        help="abstain on odd or unsure rows, so the rest are P percent right",
+    )
+    min_accuracy = parser.parse_args().min_accuracy
     predictor = Predictor(Path(__file__).parent)
     if predictor.about["sample"]:
         print("warning: this model was trained on made-up sample data.", file=sys.stderr)
     lines = (line for line in sys.stdin.buffer if line.strip())
     given = (_parsed(line, place) for place, line in enumerate(lines, start=1))
     while some := list(islice(given, 1024)):
-        for prediction in predictor.predict(some):
+        for prediction in predictor.predict(some, min_accuracy):
             sys.stdout.buffer.write(json.dumps(prediction, ensure_ascii=False).encode() + b"\n")
 
 

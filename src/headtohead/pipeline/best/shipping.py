@@ -9,18 +9,22 @@ from typing import Any
 import numpy as np
 
 from headtohead.console import say
-from headtohead.data.prepared import Record, SplitCounts
+from headtohead.data.prepared import Record, SplitCounts, labels_of
 from headtohead.experiment.settings.recipes import LinearKind
 from headtohead.experiment.trained import held_out_splits, read_outputs, scores_and_gold
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, read_json, write_json
+from headtohead.inference.abstaining import confidence_of
 from headtohead.inference.card import CARD, read_card
-from headtohead.inference.confidence import CURVE, Calibration, Curve, confidence_of, log_odds
+from headtohead.inference.confidence import CURVE, Calibration, Curve, log_odds
 from headtohead.pipeline.best import gate
 from headtohead.pipeline.best.file_changes import note_gold
 from headtohead.pipeline.best.picking import Entrant
 from headtohead.pipeline.refit import on_all_rows, refit
 from headtohead.scoring.deciding import decide
+
+NONE_IS_AN_ANSWER = 0.02
+"""If this share of the rows has no label, the model has learnt to answer "none of these" by itself."""
 
 
 def ship(workspace: Workspace, winner: Entrant, folder: Path) -> int | None:
@@ -85,8 +89,8 @@ def _from_held_out_rows(winner: Entrant, *, refitted: bool) -> dict[str, Any]:
 
 
 def write_curve(winner: Entrant, folder: Path) -> None:
-    """From the test rows, so from answers that no fit or search has flattered."""
-    calibration, confidences, right = read_card(folder).calibration, list[float](), list[bool]()
+    """Write the cuts for abstaining. They come from test rows, whose answers no fit has flattered."""
+    calibration, predictions, right = read_card(folder).calibration, list[Record](), list[bool]()
     for fold in winner.folds:
         given = fold.predictions
         if winner.task.has_labels:
@@ -97,5 +101,17 @@ def write_curve(winner: Entrant, folder: Path) -> None:
             right += list(fold.test_counts[:, len(fold.data.labels) :].sum(axis=1) == 0)
         else:
             right += list(winner.task.from_counts(fold.test_counts.toarray())["em"] > 50)
-        confidences += map(confidence_of, given)
-    write_json(folder / CURVE, Curve.of(confidences, right).model_dump())
+        predictions += given
+    if _rows_have_classes(winner):
+        curve = Curve.among_classes(predictions, right)
+    else:
+        curve = Curve.of(list(map(confidence_of, predictions)), right)
+    write_json(folder / CURVE, curve.model_dump())
+
+
+def _rows_have_classes(winner: Entrant) -> bool:
+    """Say whether an ordinary text belongs to some class, so that one which is like none is out of place."""
+    if not winner.task.has_labels:
+        return False
+    has_no_label = [not labels_of(row) for fold in winner.folds for row in fold.test]
+    return bool(np.mean(has_no_label) < NONE_IS_AN_ANSWER)
