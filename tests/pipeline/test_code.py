@@ -20,7 +20,7 @@ def behind(module):
 
 def test_imports_are_followed_through_packages_and_stop_at_plumbing():
     report = behind("pipeline.report")
-    assert {"scoring.verdicts", "scoring.verdicts.noise", "report.studies.case_factors.published"} <= report
+    assert {"scoring.verdicts", "scoring.verdicts.noise", "papers.case_factors.published"} <= report
     assert not any(module.startswith(("experiment.settings.wiring", "nn.training.loop")) for module in report)
 
 

@@ -1,4 +1,4 @@
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -24,21 +24,21 @@ def figures(summary):
 def test_runs_of_two_days_add_up_to_the_same_verdicts_and_hold_no_text(folded, tmp_path):
     whole, root, later = summarise(folded.save()), tmp_path / "studies", folded.root / "results"
     (later / "mine-bert-lstm-s4").rename(tmp_path / "aside")
-    assert store.keep(folded.save(), "loan", root) == 9
-    assert figures(store.load("loan", root)) != figures(whole)
+    assert store.keep(folded.save(), root) == 9
+    assert figures(store.read(root)) != figures(whole)
 
     (tmp_path / "aside").rename(later / "mine-bert-lstm-s4")
     folded.lose("mine-bert-thre-s1")
-    store.keep(folded.save(), "loan", root)
-    stored = store.load("loan", root)
+    store.keep(folded.save(), root)
+    stored = store.read(root)
     assert figures(stored) == figures(whole) and stored.precomputed
     results = [result.model_dump_json() for one in stored.methods.values() for result in one.results]
     assert all("an abacus" in result for result in results)
-    assert folded.text not in "".join(results) + (root / "loan" / "study.json").read_text("utf-8")
+    assert folded.text not in "".join(results) + (root / "study.json").read_text("utf-8")
 
     page = "Ours: <!-- score loan mine linear average -->1.00<!-- end -->."
     score = whole.methods["mine", "linear"].main.mean
-    assert refreshed(page, partial(store.load, root=root)) == page.replace("1.00", f"{score:.2f}")
+    assert refreshed(page, lambda _: stored) == page.replace("1.00", f"{score:.2f}")
 
 
 @pytest.mark.parametrize("first_look", ["a report", "the study"])
@@ -46,25 +46,25 @@ def test_a_further_look_keeps_its_correction(staged, tmp_path, first_look):
     root = tmp_path / "studies"
     staged.add(seeds={"bert-thre": 2, "bert-lstm": 2}).finish().report()
     if first_look == "the study":
-        store.keep(staged.save(), "loan", root)
+        store.keep(staged.save(), root)
     staged.add(seeds={"bert-thre": 4, "bert-lstm": 4}).finish()
     second_look = summarise(staged.save()).verdicts[0].comparison
     if first_look == "the study":
         (staged.root / "looks.json").unlink()
-    store.keep(staged.save(), "loan", root)
-    stored = store.load("loan", root).verdicts[0]
+    store.keep(staged.save(), root)
+    stored = store.read(root).verdicts[0]
     assert "This is look 2" in stored.finding
     assert (stored.comparison.low, stored.comparison.high) == (second_look.low, second_look.high)
 
 
 def test_runs_of_another_experiment_are_not_mixed_in(folded, tmp_path):
-    store.keep(folded.save(), "loan", tmp_path / "studies")
+    store.keep(folded.save(), tmp_path / "studies")
     folded.params["training"]["case-factors"]["epochs"] = 9
     with pytest.raises(UserError, match="other settings or data"):
-        store.keep(folded.save(), "loan", tmp_path / "studies")
+        store.keep(folded.save(), tmp_path / "studies")
     del folded.params["runs"]["mine-bert-lstm-s1"]
     with pytest.raises(UserError, match=r"params\.yaml lacks"):
-        store.keep(folded.save(), "loan", tmp_path / "studies")
+        store.keep(folded.save(), tmp_path / "studies")
 
 
 def test_the_docs_give_the_figures_of_the_stored_runs():

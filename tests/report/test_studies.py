@@ -1,23 +1,11 @@
-import shutil
-import sys
 from statistics import fmean, stdev
 
 import pytest
 
-from headtohead.experiment import code
 from headtohead.files import write_text
+from headtohead.papers.case_factors import published as case_factors
 from headtohead.report.shared_folds import rankings
-from headtohead.report.studies.case_factors import published as case_factors
 from headtohead.report.summary import summarise
-
-NEW_STUDY = """
-from headtohead.report.parts import Cell, Column, Section, Table
-
-
-def section(workspace, summary):
-    table = Table("new", "A new table", [Column("Data set", numeric=False)], [[Cell(summary.datasets[0])]])
-    return Section("new", "A new study", "", [table])
-"""
 
 
 def table(staged, number):
@@ -96,22 +84,6 @@ def test_bilstm_fills_its_row_and_its_figure(staged):
     html = staged.add(seeds={"bilstm-lstm": 1, "bert-lstm": 1}).finish().report()
     assert 0 < float(table(staged, 3)["BiLSTM-LSTM", "ours"]["loan (mine) Ava"]) <= 100
     assert "F1 per label: mine" in html
-
-
-def test_a_new_study_is_one_file_and_reruns_only_the_report(staged, run, tmp_path):
-    package = shutil.copytree(code.PACKAGE, tmp_path / "site" / "headtohead")
-    staged.add().finish()
-    digests = "from headtohead.experiment import code; print(*map(code.of_stage, ('report', 'evaluate')))"
-
-    def python(script):
-        return run(staged.root, sys.executable, "-c", script, env={"PYTHONPATH": str(package.parent)}).split()
-
-    (package / "report" / "studies" / "new.py").write_text(NEW_STUDY, encoding="utf-8")
-    report, evaluate = python(digests)
-    assert report != code.of_stage("report") and evaluate == code.of_stage("evaluate")
-    python("from headtohead import stages; stages.report()")
-    assert "A new study" in staged.read("index.html")
-    assert staged.rows("tables/new.csv")[0]["Data set"] == "mine"
 
 
 def test_a_table_scores_its_rows_on_the_folds_that_all_of_them_have(staged):

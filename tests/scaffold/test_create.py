@@ -10,7 +10,7 @@ from headtohead.experiment.scaffold.create import add, init, params_text
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.report.studies.case_factors.published import DOMAINS, TABLES
+from headtohead.papers.case_factors.published import DOMAINS, TABLES
 
 ONE_DIVORCE_SEED = Request(datasets=["divorce"], methods=["linear", "bert-thre", "bert-lstm"], seeds=1)
 

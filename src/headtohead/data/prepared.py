@@ -82,6 +82,11 @@ class DatasetCard(BaseModel):
         return ", ".join(f"{counts.rows:,} {split}" for split, counts in self.splits.items())
 
 
+def label_titles(card: DatasetCard) -> dict[str, str]:
+    """Return each label's title by its code. Names can repeat, so the code stays in front of the name."""
+    return {code: code if name == code else f"{code} {name}" for code, name in card.labels.items()}
+
+
 class Prepared:
     """Reads a prepared data set. With folds, its splits are those of the run with this seed.
 

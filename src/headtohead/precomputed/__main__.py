@@ -17,7 +17,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 @app.command()
 def keep(workspace: Path, study: str) -> None:
     """Add a workspace's results to a study."""
-    print(f"Kept {store.keep(Workspace(workspace.resolve()), study)} runs in {store.STUDIES / study}")
+    folder = store.folder_of(study)
+    print(f"Kept {store.keep(Workspace(workspace.resolve()), folder)} runs in {folder}")
 
 
 @app.command()

@@ -1,11 +1,14 @@
 """A study on disk. It holds what verdicts need, and no text of the data.
 
-STUDY/study.json     the settings, each data set's card, and the looks that were taken
-STUDY/groups.npz     by data set, the group of each row that is tested
-STUDY/runs/RUN.npz   a run's result, with its hardware, and its counts for each row
+It lies in its paper's folder, as `papers/PAPER/study/`:
+
+study.json     the settings, each data set's card, the looks that were taken, and the paper's own analysis
+groups.npz     by data set, the group of each row that is tested
+runs/RUN.npz   a run's result, with its hardware and a thinned loss curve, and its counts for each row
 """
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +22,20 @@ from headtohead.experiment.outcomes import Outcome, Result, outcomes
 from headtohead.experiment.plan import fetched_encoders, make_plan
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.workspace import Workspace
-from headtohead.files import replacing, write_text
+from headtohead.files import digest, replacing, sha256_of, write_text
+from headtohead.papers.paper import Analysis
+from headtohead.papers.registry import PAPERS
 from headtohead.report import looks
 from headtohead.report.counting import counts_of
 from headtohead.report.curves import loss_curve
 from headtohead.report.looks import Shown
+from headtohead.report.paper_sections import analysis_key
+from headtohead.report.stored import StoredParts, our_source
 from headtohead.report.summary import Summary, summary_of
 from headtohead.scoring.tasks import get_task
 from headtohead.scoring.verdicts import DatasetCounts, RunCounts
 from headtohead.scoring.verdicts.counts import Ints
 from headtohead.strict import read_yaml
-
-STUDIES = Path(__file__).parent / "studies"
 
 
 class StoredStudy(BaseModel):
@@ -41,16 +46,32 @@ class StoredStudy(BaseModel):
     """How many each encoder has in all."""
     looks: list[Shown] = []
     """The runs behind each report that was shown, as in a workspace's looks.json."""
+    analyses: dict[str, Analysis] = {}
+    """By data set."""
 
 
-def names(root: Path = STUDIES) -> list[str]:
-    return sorted(path.parent.name for path in root.glob("*/study.json"))
+def names() -> list[str]:
+    """Return the names of the studies that came with headtohead."""
+    return [name for name, paper in PAPERS.items() if (paper.stored / "study.json").exists()]
 
 
-def load(name: str, root: Path = STUDIES) -> Summary:
-    """Return the summary of a stored study."""
-    require(name, names(root), "The study")
-    folder = root / name
+def folder_of(name: str) -> Path:
+    require(name, PAPERS, "The study")
+    return PAPERS[name].stored
+
+
+def load(name: str, cache: Path | None = None) -> Summary:
+    """Return the summary of a study that came with headtohead. Its bootstrap is kept in `cache`."""
+    require(name, names(), "The study")
+    folder = folder_of(name)
+    if not cache:
+        return read(folder, StoredParts())
+    files = {path.name: sha256_of(path) for path in sorted(folder.rglob("*.*"))}
+    return read(folder, StoredParts(cache / f"{name}.json", digest([our_source(), files])))
+
+
+def read(folder: Path, stored: StoredParts | None = None) -> Summary:
+    """Return the summary of the study in this folder."""
     study = _read_study(folder)
     experiment = Experiment.of(study.params, study.methods)
     found = []
@@ -59,6 +80,9 @@ def load(name: str, root: Path = STUDIES) -> Summary:
         path = folder / "runs" / f"{run_name}.npz"
         if path.exists():
             result, run_counts = _read_run(path)
+            if record := result.trained.record:
+                # The runs come from several processors, some of them busy, so their times can't be compared.
+                record.seconds, record.texts_per_second = 0.0, None
             runs[run.dataset].setdefault(run.method, {})[run.seed] = run_counts
             found.append(Outcome(run_name, run, "done", result=result))
         else:
@@ -70,16 +94,20 @@ def load(name: str, root: Path = STUDIES) -> Summary:
         deterministic = set(filter(experiment.is_deterministic, runs[dataset]))
         own = DatasetCounts(get_task(card.task), groups[dataset], runs[dataset], card.folds, deterministic)
         counts[dataset] = looks.with_looks(own, dataset, reports)
-    return summary_of(experiment, found, lambda: counts, study.cards, study.layers, precomputed=True)
+    stored = stored or StoredParts()
+    stored.parts |= {analysis_key(dataset): analysis for dataset, analysis in study.analyses.items()}
+    return summary_of(
+        experiment, found, lambda: counts, study.cards, study.layers, stored=stored, precomputed=True
+    )
 
 
-def keep(workspace: Workspace, name: str, root: Path = STUDIES) -> int:
-    """Add the workspace's results to the study, and return their number.
+def keep(workspace: Workspace, folder: Path) -> int:
+    """Add the workspace's results to the study in this folder, and return their number.
 
     Runs that only the study has stay. So do its looks, and those that the workspace has recorded join them.
     """
-    folder, experiment = root / name, workspace.experiment
-    done = [one for one in outcomes(workspace) if one.result]
+    experiment, listed = workspace.experiment, outcomes(workspace)
+    done = [one for one in listed if one.result]
     counts = {dataset: counts_of(workspace, dataset, done) for dataset in {one.run.dataset for one in done}}
     if not done or any(map(experiment.is_own, counts)):
         raise UserError("A study takes runs that are done, on the papers' data alone.")
@@ -90,14 +118,18 @@ def keep(workspace: Workspace, name: str, root: Path = STUDIES) -> int:
         layers={encoder: one.layers for encoder, one in fetched_encoders(workspace).items()},
     )
     groups = {dataset: own.groups for dataset, own in counts.items()}
-    if name in names(root):
+    if (folder / "study.json").exists():
         _check_alike(workspace, folder)
         earlier = _read_study(folder)
         study.cards = earlier.cards | study.cards
         groups = _read_groups(folder) | groups
         # The study as it stood was a report too.
-        study.looks = looks.with_today(earlier.looks, load(name, root).outcomes)
+        study.looks = looks.with_today(earlier.looks, read(folder).outcomes)
+        study.analyses = earlier.analyses
     study.looks += [report for report in looks.recorded(workspace) if report not in study.looks]
+    for dataset, analysis in _analyses(workspace, listed):
+        for part, entries in analysis.items():
+            study.analyses.setdefault(dataset, {}).setdefault(part, {}).update(entries)
     for one in done:
         assert one.result
         own = counts[one.run.dataset].runs[one.run.method][one.run.seed]
@@ -105,6 +137,18 @@ def keep(workspace: Workspace, name: str, root: Path = STUDIES) -> int:
     _write_arrays(folder / "groups.npz", **groups)
     write_text(folder / "study.json", f"{json.dumps(study.model_dump(), ensure_ascii=False)}\n")
     return len(done)
+
+
+def _analyses(workspace: Workspace, listed: list[Outcome]) -> Iterator[tuple[str, Analysis]]:
+    """Yield each paper's analysis of each data set that has a result.
+
+    Runs that have yet to train count too, so that a finished step such as a parser need not wait for them.
+    """
+    for paper in PAPERS.values():
+        for dataset in paper.datasets_in(workspace.experiment):
+            runs = [one for one in listed if one.run.dataset == dataset and one.status != "stale"]
+            if paper.analyse and any(one.result for one in runs):
+                yield dataset, paper.analyse(workspace, runs)
 
 
 def _check_alike(workspace: Workspace, folder: Path) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from headtohead.data.prepared import DatasetCard
+from headtohead.data.prepared import DatasetCard, label_titles
 from headtohead.experiment.best import Best
 from headtohead.experiment.settings.training import question_room
 from headtohead.experiment.workspace import Workspace
@@ -13,7 +13,7 @@ from headtohead.report.advice import Advice
 from headtohead.report.counting import HeldOutRows
 from headtohead.report.curves import dev_curve, loss_curve
 from headtohead.report.examples import GivenAnswers, Wins
-from headtohead.report.labels import confusions_table, label_table, label_titles, weakest_table
+from headtohead.report.labels import confusions_table, label_table, weakest_table
 from headtohead.report.learning import abstaining_figure, learning_figure
 from headtohead.report.parts import Figure, Table
 from headtohead.report.review import Suspect, suspects

@@ -3,10 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from headtohead.data.prepared import Prepared, labels_of
+from headtohead.data.prepared import Prepared, label_titles, labels_of
 from headtohead.data.records import Record
 from headtohead.report.counting import HeldOutRows
-from headtohead.report.labels import label_titles
 from headtohead.report.summary import MethodSummary
 from headtohead.scoring.qa import normalise
 

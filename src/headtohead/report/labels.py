@@ -2,18 +2,13 @@
 
 from scipy.sparse import vstack
 
-from headtohead.data.prepared import DatasetCard
+from headtohead.data.prepared import DatasetCard, label_titles
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MethodSummary
 from headtohead.scoring.verdicts import DatasetCounts
 
 CONFUSIONS = 10
-
-
-def label_titles(card: DatasetCard) -> dict[str, str]:
-    """Return each label's title by its code. Names can repeat, so the code stays in front of the name."""
-    return {code: code if name == code else f"{code} {name}" for code, name in card.labels.items()}
 
 
 def mean_f1(method: MethodSummary, label: str) -> float:

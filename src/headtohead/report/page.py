@@ -13,8 +13,8 @@ from headtohead.experiment.workspace import Workspace
 from headtohead.report import cells
 from headtohead.report.advice import Advice, advise, current_best
 from headtohead.report.details import Details, details
-from headtohead.report.discovery import study_sections
 from headtohead.report.forest import Axis
+from headtohead.report.paper_sections import paper_sections
 from headtohead.report.parts import Section, Table
 from headtohead.report.shared_folds import rankings
 from headtohead.report.summary import MADE_UP, PRECOMPUTED, Pairing, Summary
@@ -44,7 +44,7 @@ class Page:
 
     @classmethod
     def of(cls, workspace: Workspace, summary: Summary) -> Self:
-        sections = study_sections(workspace, summary)
+        sections = paper_sections(workspace, summary)
         # A user's own data is in no paper, and needs no section to say so.
         own = {key for key in summary.methods if summary.experiment.is_own(key[0])}
         if others := uncovered_tables(summary, own.union(*(section.covers for section in sections))):

@@ -118,3 +118,4 @@ class Section:
     covers: frozenset[tuple[str, str]] = frozenset()
     """The data sets and methods that it shows. Those that no study covers get a table of their own."""
     excerpts: list[Excerpt] = field(default_factory=list)
+    citation: str = ""

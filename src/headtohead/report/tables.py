@@ -12,11 +12,12 @@ def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
     """Return a table of methods on one data set, with every metric of their task."""
     estimated = (list(method.estimates) for method in methods if method.estimates)
     main, *others = next(estimated, get_task(methods[0].task).metrics)
+    timed = any(method.seconds for method in methods)
     columns = [
         Column("Method", numeric=False),
         Column("Runs" if methods[0].folds else "Seeds"),
         *map(Column, (cells.heading(main), "95% low", "95% high", *map(cells.heading, others))),
-        cells.time_column(),
+        *([cells.time_column()] if timed else []),
         cells.PARAMETERS,
     ]
 
@@ -32,7 +33,7 @@ def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
             cells.score(method, main),
             *(cells.points(bound, sample=method.sample) for bound in (estimate.low, estimate.high)),
             *(cells.score(method, metric) for metric in others),
-            cells.time(method),
+            *([cells.time(method)] if timed else []),
             cells.parameters(method),
         ]
 

@@ -1,1 +1,1 @@
-"""The multi-label task: fusion, decoders, thresholds and metrics."""
+"""Case factors: labelling the sentences of court decisions. `paper.py` lists the parts."""

@@ -4,20 +4,35 @@ from collections.abc import Iterator
 
 from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.settings.recipes import Neural
-from headtohead.report.differences import merged, noted_encoder, of_settings
-from headtohead.report.studies.case_factors.published import RECIPES, SIZES, Recipe
-from headtohead.report.summary import MethodSummary
-
-FULL, SMALL = "cail2019", "cail2019-small"
+from headtohead.papers.case_factors.published import DOMAIN_OF, RECIPES, SIZES, SMALL, PaperMethod
+from headtohead.papers.differences import less_data, merged, noted_encoder, of_settings, smaller_network
+from headtohead.papers.paper import MethodRuns, Study
 
 
-def encoder_note(method: MethodSummary) -> str:
+def encoder_note(method: MethodRuns) -> str:
     paper = RECIPES.get(method.method)
     return noted_encoder(method, paper.encoder if paper else None)
 
 
-def differences(cards: dict[str, DatasetCard], methods: list[MethodSummary]) -> list[str]:
-    used = {method.dataset: cards[method.dataset] for method in methods}
+def savings(study: Study, datasets: list[str], methods: list[str]) -> Iterator[str]:
+    # The candidate comes first, since it is the one that a claim is about.
+    for method in reversed(methods):
+        paper = RECIPES[method]
+        phrases = smaller_network(study.experiment, method, paper.encoder, paper.settings)
+        if paper.encoder:
+            yield from phrases
+        else:
+            yield from (f"{study.experiment.title(method)}: {phrase}" for phrase in phrases)
+    if cards := [study.cards[name] for name in datasets if name in study.cards]:
+        ours = sum(card.splits["train"].rows for card in cards)
+        theirs = sum(SIZES[DOMAIN_OF[card.settings["source"]]][0] for card in cards)
+        yield from less_data(ours, theirs, "sentences")
+
+
+def differences(study: Study, methods: list[MethodRuns]) -> list[str]:
+    # PaddleNLP's split is not the paper's, so there is nothing to differ from.
+    methods = [method for method in methods if study.source(method.dataset) in DOMAIN_OF]
+    used = {method.dataset: study.cards[method.dataset] for method in methods}
     found = [(name, _of_data(card)) for name, card in used.items()]
     found += [(name, _of_size(card)) for name, card in used.items()]
     found += [(one.title, _of_method(one, RECIPES[one.method])) for one in methods if one.method in RECIPES]
@@ -33,13 +48,13 @@ def _of_data(card: DatasetCard) -> Iterator[str]:
 
 def _of_size(card: DatasetCard) -> Iterator[str]:
     sizes = tuple(split.rows for split in card.splits.values())
-    paper = SIZES[card.settings["source"].partition("/")[2]]
+    paper = SIZES[DOMAIN_OF[card.settings["source"]]]
     if sizes != paper:
         ours, theirs = (" / ".join(f"{rows:,}" for rows in side) for side in (sizes, paper))
         yield f"{ours} sentences in train / dev / test (paper: {theirs})"
 
 
-def _of_method(method: MethodSummary, paper: Recipe) -> Iterator[str]:
+def _of_method(method: MethodRuns, paper: PaperMethod) -> Iterator[str]:
     result = method.results[0]
     recipe, training = result.trained.plan.recipe, result.trained.training
     if not (isinstance(recipe, Neural) and training):

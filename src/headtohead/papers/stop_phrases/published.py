@@ -1,9 +1,7 @@
 """The paper's data, settings and figures. It prints scores from 0 to 1; here they run to 100."""
 
-from dataclasses import replace
-
 from headtohead.experiment.outcomes import Result
-from headtohead.report.paper_tables import PaperRow, PaperTable
+from headtohead.papers.exhibits import ONE_SEED, ScoreRow, ScoreTable
 
 SIZES = {
     "Amazon": (20, 22_500, 2_500, 5_000),
@@ -13,6 +11,8 @@ SIZES = {
 }
 """Classes, and texts in train, dev and test."""
 DOMAINS = tuple(SIZES)
+DOMAIN_OF = {"amazon": "Amazon", "imdb": "IMDb", "limit": "LiMiT", "yelp": "Yelp", "yelp-5k": "Yelp"}
+"""By source."""
 PHRASES = {"Amazon": 38, "IMDb": 56, "LiMiT": 33, "Yelp": 52}
 
 ENCODER = "google-bert/bert-base-uncased"
@@ -32,45 +32,42 @@ POSITIVE = ("pos", "good")
 """In IMDb and in the sample."""
 
 
-def _row(method: str, title: str, printed: str = "") -> PaperRow:
+def _row(method: str, title: str, printed: str = "") -> ScoreRow:
     published = [tuple(map(float, domain.split())) for domain in printed.split("|")]
-    return PaperRow(method, title, dict(zip(DOMAINS, published, strict=True)) if printed else {})
+    return ScoreRow(method, title, dict(zip(DOMAINS, published, strict=True)) if printed else {})
 
 
 def _positive_f1(result: Result, _: str) -> float:
     return next(result.per_label[label].f1 for label in POSITIVE if label in result.per_label)
 
 
-def _tagging(result: Result, key: str) -> float:
+def _tagging(result: Result, key: str) -> float | None:
+    """Return a tagging score, or None if the user has set the method's `tag_weight` to 0."""
     split, _, name = key.partition("/")
-    assert result.phrases
-    return result.phrases.tagging[split][name]
+    return result.phrases.tagging[split][name] if result.phrases and result.phrases.tagging else None
 
 
-VOCABULARIES = PaperTable(
+VOCABULARIES = ScoreTable(
     "stop-phrases-1",
     "Table 1. Vocabularies, under a one-layer Transformer",
-    {"f1": "F1 of the positive class"},
+    {"imdb": "IMDb"},
+    {"f1:pos": "F1 of the positive class"},
     [
-        PaperRow("unigram", "Unigram", {"IMDb": (91.7,)}),
-        PaperRow("bpe", "BPE across words", {"IMDb": (64.2,)}),
-        PaperRow("unigram-3200", "Unigram + 3,200 phrases", {"IMDb": (93.3,)}),
-        PaperRow("unigram-6400", "Unigram + 6,400 phrases", {"IMDb": (63.5,)}),
+        ScoreRow("unigram", "Unigram", {"IMDb": (91.7,)}),
+        ScoreRow("bpe", "BPE across words", {"IMDb": (64.2,)}),
+        ScoreRow("unigram-3200", "Unigram + 3,200 phrases", {"IMDb": (93.3,)}),
+        ScoreRow("unigram-6400", "Unigram + 6,400 phrases", {"IMDb": (63.5,)}),
     ],
-    ["The paper counts its phrases on the test documents, and we on the training split."],
-    _positive_f1,
+    [ONE_SEED, "The paper counts its phrases on the test documents, and we on the training split."],
+    figure=_positive_f1,
     digits=1,
 )
 
 
-def of_sample(table: PaperTable) -> PaperTable:
-    """The sample has three classes, so none is “the” positive one."""
-    return replace(table, metrics={"f1": "F1 of the label ‘positive’"}) if table is VOCABULARIES else table
-
-
-CLASSIFYING = PaperTable(
+CLASSIFYING = ScoreTable(
     "stop-phrases-3",
     "Table 3. Classifying, with and without tagging",
+    DOMAIN_OF,
     {"weighted_f1": "Weighted F1"},
     [
         _row("single-task", "Single-task", "31.6 | 83.6 | 70.0 | 54.0"),
@@ -82,14 +79,15 @@ CLASSIFYING = PaperTable(
 )
 
 
-def _tagging_table(split: str, printed: str) -> PaperTable:
-    return PaperTable(
+def _tagging_table(split: str, printed: str) -> ScoreTable:
+    return ScoreTable(
         f"stop-phrases-4-{split}",
         f"Table 4. Tagging stop phrases, on {split}",
+        DOMAIN_OF,
         {f"{split}/precision": "P", f"{split}/recall": "R", f"{split}/f1": "F1"},
         [_row("multi-task", "Multi-task", printed), *CLASSIFYING.rows[2:]],
-        ["P is precision and R is recall. Ours count whole spans, strictly."],
-        _tagging,
+        notes=["P is precision and R is recall. Ours count whole spans, strictly."],
+        figure=_tagging,
         digits=1,
         linear=False,
         split=split,

@@ -1,8 +1,9 @@
 """The paper's settings and figures."""
 
-from headtohead.report.paper_tables import PaperRow, PaperTable
+from headtohead.papers.exhibits import ONE_SEED, ScoreRow, ScoreTable
 
 DOMAIN = "CMRC2018"
+DOMAIN_OF = {"cmrc2018": DOMAIN}
 ENCODERS = {"bert": "google-bert/bert-base-chinese", "roberta": "hfl/chinese-roberta-wwm-ext"}
 SETTINGS = {"batch": 8.0, "epochs": 2.0, "learning rate": 3e-5}
 TRAINING_QUESTIONS = 10_142
@@ -31,28 +32,32 @@ BY_TAG = {
 }
 """Table 5: EM."""
 ERRORS = (438, 83, 227, 130)
-"""In the order of `qa.analysis.ERRORS`."""
+"""In the order of `readers.analysis.ERRORS`."""
 
 
-def _row(method: str, title: str, *figures: float) -> PaperRow:
-    return PaperRow(method, title, {DOMAIN: figures} if figures else {})
+def _row(method: str, title: str, *figures: float) -> ScoreRow:
+    return ScoreRow(method, title, {DOMAIN: figures} if figures else {})
 
 
+_OVERLAP = "On questions, Linear is a word-overlap baseline that learns nothing."
 _METRICS = {"average": "AVERAGE", "f1": "F1", "em": "EM"}
-BASELINE = PaperTable(
+BASELINE = ScoreTable(
     "clause-complexes-2",
     "Table 2. The baseline reader",
+    DOMAIN_OF,
     _METRICS,
     [
         _row("reader", "BERT", 74.318, 84.082, 64.554),
         _row("", "BERT, corrected data", 78.147, 86.831, 69.463),
     ],
-    ["The authors corrected about a fifth of the data, and have not released it."],
+    [ONE_SEED, "The authors corrected about a fifth of the data, and have not released it."],
+    [_OVERLAP],
     digits=3,
 )
-READERS = PaperTable(
+READERS = ScoreTable(
     "clause-complexes-4",
     "Table 4. Readers with and without the clause task",
+    DOMAIN_OF,
     _METRICS,
     [
         _row("reader", "BERT", 78.15, 86.83, 69.46),
@@ -66,7 +71,9 @@ READERS = PaperTable(
         _row("roberta-reader-ntc-add", "RoBERTa_wwm_ext_NTC_add_MRC", 82.62, 90.28, 74.96),
     ],
     [
+        ONE_SEED,
         "They are on the authors' corrected data, so only their differences can be compared with ours.",
         "The paper doesn't say which checkpoint its plain RoBERTa is.",
     ],
+    [_OVERLAP],
 )

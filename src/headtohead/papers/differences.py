@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.recipes import Network
 from headtohead.experiment.settings.training import Training
-from headtohead.report.summary import MethodSummary
+from headtohead.papers.paper import MethodRuns
+
+BASE_LAYERS = 12
+"""All three papers use base-size encoders."""
 
 
-def noted_encoder(method: MethodSummary, wanted: str | None) -> str:
+def noted_encoder(method: MethodRuns, wanted: str | None) -> str:
     """Return what must be said of a method's encoder wherever the method stands under the paper's name."""
     source = method.results[0].trained.encoder_source
     # A changed source in methods.yaml keeps the encoder's name, so only the paper's own can reveal it.
@@ -28,6 +33,33 @@ def of_settings(training: Training, paper: Mapping[str, float]) -> Iterator[str]
     )
     if training.head_learning_rate not in (None, training.learning_rate):
         yield f"learning rate {training.head_learning_rate:g} above the encoder (paper: one rate)"
+
+
+def smaller_network(
+    experiment: Experiment, method: str, encoder: str | None, paper: Mapping[str, float]
+) -> Iterator[str]:
+    """Yield a phrase for each saving in a method's settings. `encoder` is the paper's, if it has one."""
+    recipe = experiment.recipe(method)
+    if not isinstance(recipe, Network):
+        return
+    if encoder and (name := experiment.encoder_name(recipe)):
+        layers = experiment.params.encoders.layers or BASE_LAYERS
+        if (source := experiment.encoders[name].source) != encoder:
+            yield f"{source.rpartition('/')[2]} in place of {encoder.rpartition('/')[2]}"
+        elif layers < BASE_LAYERS:
+            yield f"{layers} of the encoder's {BASE_LAYERS} layers"
+    training = experiment.training(method, recipe)
+    if training.max_length < paper.get("length", 0):
+        yield f"texts cut at {training.max_length} tokens (paper: {paper['length']:g})"
+    if training.epochs < paper.get("epochs", 0):
+        epochs = "1 epoch" if training.epochs == 1 else f"{training.epochs} epochs"
+        yield f"{epochs} (paper: {paper['epochs']:g})"
+
+
+def less_data(ours: int, paper: int, unit: str) -> Iterator[str]:
+    """Yield a phrase if we train on clearly less than the paper, and not only a little for a dev split."""
+    if ours < 0.85 * paper:
+        yield f"{ours / paper:.0%} of the paper's training {unit}"
 
 
 def merged(found: Iterable[tuple[str, Iterable[str]]]) -> list[str]:

@@ -1,1 +1,0 @@
-"""A module for each paper: its tables, its figures and what it published."""
