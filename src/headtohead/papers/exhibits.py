@@ -167,7 +167,7 @@ def sizes_listing(
     for dataset, counts in ours.items():
         is_real = dataset in published
         entries = (Absent() if count is None else count for count in counts)
-        rows.append([dataset, "ours" if is_real else "made-up", *entries])
+        rows.append([dataset, OURS if is_real else "made-up", *entries])
         if is_real and published[dataset]:
             rows.append([dataset, PUBLISHED, *map(Published, published[dataset])])
     first, unit = headings
