@@ -191,6 +191,7 @@ stages:
       - reports/verdicts.csv: {cache: false}
       - reports/review.csv: {cache: false, persist: true}  # It may hold your notes.
       - reports/tables: {cache: false, persist: true}
+      - reports/paper: {cache: false, persist: true}
       - reports/studies: {cache: false, persist: true}
       - reports/plots: {cache: false, persist: true}
     metrics:

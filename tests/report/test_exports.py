@@ -1,11 +1,10 @@
 import csv
-import shutil
 from html import escape
 
 import pytest
 from markdown_it import MarkdownIt
 
-from headtohead.report.exports import to_csv, to_latex, to_markdown
+from headtohead.report.exports import to_csv, to_markdown
 from headtohead.report.parts import Cell, Column, Table
 
 AWKWARD = ["<script>", "50%_a", "$x$", "=1+1", "a|b", "[1] *b*", r"\input{x}", "a&b#~^", "`c`", "- x", "1. x"]
@@ -33,34 +32,6 @@ def test_markdown_renders_text_as_it_is(text):
 
 def test_markdown_opens_no_mathematics():
     assert r"| \$x\$ |" in to_markdown(table_of("$x$"))
-
-
-@pytest.mark.parametrize(
-    ("text", "written"),
-    [
-        ("<script>", r"\textless{}script\textgreater{}"),
-        ("50%_a", r"50\%\_a"),
-        ("$x$", r"\$x\$"),
-        (r"\input{x}", r"\textbackslash{}input\{x\}"),
-        ("[1]\n\n--", "{[}1{]} -{}-"),
-    ],
-)
-def test_latex_escapes_text_and_sets_numbers(text, written):
-    assert rf"{written} & $-$1.50 $\pm$ 0.25 \\" in to_latex(table_of(text)).splitlines()
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
-def test_latex_compiles(staged, run):
-    staged.labels = dict(zip("ABCD", AWKWARD, strict=False))
-    staged.params["encoders"]["use"] = "sample"
-    staged.add().add("toy", "sample-cases").finish().report()
-    tables = [path.read_text(encoding="utf-8") for path in staged.reports.glob("tables/*.tex")]
-    body = "\\clearpage\n".join([*tables, *(to_latex(table_of(text)) for text in AWKWARD)])
-    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-    (staged.root / "all.tex").write_text(f"{start}\n{body}\\end{{document}}", encoding="utf-8")
-    assert "Output written" in run(
-        staged.root, "pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all"
-    )
 
 
 def test_a_table_refuses_made_up_scores_beside_published_ones():

@@ -8,12 +8,14 @@ from headtohead.files import updating_folder, write_json, write_text
 from headtohead.pipeline.review_file import write_review
 from headtohead.pipeline.staleness import note_report_inputs
 from headtohead.report import looks
-from headtohead.report.exports import FORMATS, csv_text
+from headtohead.report.exports import csv_text, to_csv, to_markdown
+from headtohead.report.latex import to_latex
 from headtohead.report.page import Page, study_html
 from headtohead.report.parts import Table
 from headtohead.report.review import Suspect
 from headtohead.report.score_files import score_files
 from headtohead.report.summary import Summary, summarise
+from headtohead.report.write_up import paper_files
 
 
 def report(workspace: Workspace) -> None:
@@ -37,20 +39,22 @@ def write_report(workspace: Workspace, summary: Summary, folder: Path) -> None:
         review = csv_text(Suspect._fields, page.reviewed.suspects if page.reviewed else ())
         # The mark at the start is how Excel knows that it is UTF-8.
         review_file = write_review(workspace, f"\ufeff{review}")
-    files = score_files(summary, page.against_rivals) | {"index.html": page.html(review_file)}
+    files = score_files(summary, page.against_rivals) | paper_files(summary)
+    files |= {"index.html": page.html(review_file)}
     for name, text in files.items():
         write_text(folder / name, text)
     # Replaced whole, so that no table outlives its runs.
     with updating_folder(folder / "tables") as tables:
-        _export(page.tables, tables)
+        _export(page.tables, summary, tables)
     with updating_folder(folder / "studies") as studies:
         for section in page.sections:
             write_text(studies / section.name / "index.html", study_html(section, summary))
-            _export(section.tables, studies / section.name / "tables")
+            _export(section.tables, summary, studies / section.name / "tables")
         write_json(studies / "studies.json", {"results": summary.fingerprint})
 
 
-def _export(tables: list[Table], folder: Path) -> None:
+def _export(tables: list[Table], summary: Summary, folder: Path) -> None:
     for table in tables:
-        for suffix, write in FORMATS.items():
-            write_text(folder / f"{table.name}.{suffix}", write(table))
+        write_text(folder / f"{table.name}.csv", to_csv(table))
+        write_text(folder / f"{table.name}.md", to_markdown(table))
+        write_text(folder / f"{table.name}.tex", to_latex(table, summary.verdicts))

@@ -1,28 +1,15 @@
-"""A table as CSV, Markdown and LaTeX. Text stays text in each, and numbers stay numbers."""
+"""A table as CSV and as Markdown. Text stays text in each, and numbers stay numbers."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from headtohead.data.intake.writing import inert
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MADE_UP
 
 DIGITS = 4
-LATEX = {
-    **{char: f"\\{char}" for char in "&%$#_{}"},
-    # A row that starts with [ or * would be read as part of the line break before it.
-    **{char: f"{{{char}}}" for char in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "−": "$-$",
-}
 
 Value = str | float | None
 
@@ -35,7 +22,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Value]]) -> str:
 
 
 def _inert(value: Value) -> Value:
-    return inert(_one_line(value)) if isinstance(value, str) else value
+    return inert(one_line(value)) if isinstance(value, str) else value
 
 
 def to_csv(table: Table) -> str:
@@ -48,7 +35,7 @@ def to_csv(table: Table) -> str:
         header += [title, f"{title} sd"] if has_spread else [title]
 
     # In a column, since lines of prose under the rows would keep a script from reading them.
-    about = ". ".join(filter(None, (_title(table), " ".join(_differences(table)))))
+    about = ". ".join(filter(None, (caption_of(table), " ".join(_differences(table)))))
 
     def values(row: list[Cell]) -> list[Value]:
         found: list[Value] = []
@@ -67,63 +54,31 @@ def to_csv(table: Table) -> str:
     return "\ufeff" + csv_text([*header, "Notes", "Table"], map(values, rows))
 
 
-def to_markdown(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|$~&#])", r"\\\1", _one_line(text))
+def escape_markdown(text: str) -> str:
+    """Return Markdown that shows the text as it is."""
+    return re.sub(r"([\\`*_\[\]<>|$~&#])", r"\\\1", one_line(text))
 
+
+def to_markdown(table: Table) -> str:
     def line(texts: Iterable[str]) -> str:
         return f"| {' | '.join(texts)} |"
 
     def note(text: str) -> str:
         # At the start of a line, these would open a list.
-        return re.sub(r"^(\d*)([-+.)])", r"\1\\\2", escape(text))
+        return re.sub(r"^(\d*)([-+.)])", r"\1\\\2", escape_markdown(text))
 
     lines = [
-        f"**{escape(_title(table))}**",
+        f"**{escape_markdown(caption_of(table))}**",
         "",
-        line(escape(_heading(column)) for column in table.columns),
+        line(escape_markdown(_heading(column)) for column in table.columns),
         line("---:" if column.numeric else "---" for column in table.columns),
-        *(line(_written(cell, escape, "*{}*") for cell in _unspanned(row)) for row in table.rows),
-        *(f"\n{note(text)}" for text in _notes(table)),
+        *(line(_as_markdown(cell) for cell in _unspanned(row)) for row in table.rows),
+        *(f"\n{note(text)}" for text in notes_of(table)),
     ]
     return "\n".join(lines) + "\n"
 
 
-def to_latex(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"-(?=-)", "-{}", "".join(LATEX.get(char, char) for char in _one_line(text)))
-
-    def spanning(text: str, width: int) -> str:
-        return rf"\multicolumn{{{width}}}{{c}}{{{text}}}" if width > 1 else text
-
-    def line(texts: Iterable[str]) -> str:
-        return " & ".join(texts) + r" \\"
-
-    groups = [line(spanning(escape(name), width) for name, width in table.groups)] if table.groups else []
-    lines = [
-        r"% Needs \usepackage{booktabs,graphicx}. For Chinese text, also XeLaTeX and \usepackage{xeCJK}.",
-        r"\begin{table}",
-        rf"\caption{{{escape(_title(table))}}}",
-        r"\centering\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}",
-        r"\toprule",
-        *groups,
-        line(escape(column.title) for column in table.columns),
-        r"\midrule",
-        *(line(spanning(_written(c, escape, r"\textit{{{}}}"), c.span) for c in row) for row in table.rows),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        *(rf"\par{{\footnotesize\raggedright {escape(note)}\par}}" for note in _notes(table)),
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-FORMATS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
-
-
-def _written(cell: Cell, escape: Callable[[str], str], italic: str) -> str:
-    """Return a cell as escaped text. `italic` is the pattern that marks a published figure."""
+def _as_markdown(cell: Cell) -> str:
     text = cell.text
     if cell.spread is not None:
         text += f" ± {cell.spread:.2f}"
@@ -131,14 +86,14 @@ def _written(cell: Cell, escape: Callable[[str], str], italic: str) -> str:
         text += "†"
     if cell.note:
         text += f" ({cell.note})"
-    return italic.format(escape(text)) if cell.kind == "published" else escape(text)
+    return f"*{escape_markdown(text)}*" if cell.kind == "published" else escape_markdown(text)
 
 
-def _title(table: Table) -> str:
+def caption_of(table: Table) -> str:
     return f"{table.title} (made-up data)" if table.sample else table.title
 
 
-def _notes(table: Table) -> list[str]:
+def notes_of(table: Table) -> list[str]:
     marks = [f"† {MADE_UP}"] if table.has("sample") else []
     return [*marks, *table.notes, *_differences(table)]
 
@@ -164,5 +119,5 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, DIGITS)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).strip()

@@ -1,0 +1,165 @@
+"""A table as LaTeX that can go into a paper as it is. It needs only booktabs and graphicx."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from string import ascii_lowercase
+
+from headtohead.report.exports import caption_of, notes_of, one_line
+from headtohead.report.parts import Cell, Table
+from headtohead.report.summary import Pairing
+
+ESCAPES = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    # A row that starts with [ or * would be read as part of the line break before it.
+    **{char: f"{{{char}}}" for char in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "†": r"$\dagger$",
+}
+NEEDS = r"% Needs \usepackage{booktabs,graphicx}. For Chinese text, also XeLaTeX and \usepackage{xeCJK}."
+ROWS_ON_A_PAGE = 36
+ONE_COLUMN = 50
+"""In characters. A wider table spans both columns of a page that has two."""
+WIDEST = 120
+"""In characters. A wider table would have to shrink too far."""
+WRAPS_AT = 32
+"""In characters. A longer text is set on several lines, unless one of its words is that long."""
+
+
+def escape(text: str) -> str:
+    """Return LaTeX that prints the text as it is."""
+    escaped = "".join(ESCAPES.get(char, char) for char in one_line(text))
+    escaped = re.sub(r"-(?=-)", "-{}", escaped)  # Two hyphens would make a dash.
+    return re.sub(r"(?<![^ (])-(?=\d)", "$-$", escaped)
+
+
+def to_latex(table: Table, verdicts: Sequence[Pairing] = ()) -> str:
+    """Return the table as a float, or as several if it is longer than a page."""
+    marks = Marks(table, verdicts)
+    panels = _panels(table)
+    length = ROWS_ON_A_PAGE // len(panels) or 1
+    pages = [table.rows[start : start + length] for start in range(0, len(table.rows) or 1, length)]
+    # The paper that this goes into numbers its own tables.
+    title = escape(re.sub(r"^(Table \d+)\. (.*)", r"\2 (after \1 of the original paper)", caption_of(table)))
+    environment = "table*" if table.width > ONE_COLUMN else "table"
+    lines = [NEEDS]
+    for number, page in enumerate(pages, start=1):
+        caption = rf"\caption{{{title}}}\label{{tab:{table.name}}}"
+        if number > 1:
+            caption = rf"\addtocounter{{table}}{{-1}}\caption[]{{{title}, continued}}"
+        lines += [
+            rf"\begin{{{environment}}}",
+            rf"{caption}\smallskip",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
+            r"\sbox0{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\shortstack[l]{%",
+            "\n\\\\[6pt]\n".join(_tabular(table, places, page, marks) for places in panels),
+            r"}}}\usebox0\par\smallskip",
+        ]
+        if number == len(pages):
+            lines += _under_the_table([marks.legend(), *map(escape, notes_of(table))])
+        lines.append(rf"\end{{{environment}}}")
+    return "\n".join(lines) + "\n"
+
+
+def _panels(table: Table) -> list[list[int]]:
+    """Return the places of each panel's columns. A very wide table is set in panels, one above the other.
+
+    Each has some of the groups, and all the columns that are in no group.
+    """
+    groups = [name for name, _ in table.groups if name]
+    if not groups:
+        return [list(range(len(table.columns)))]
+    size = math.ceil(len(groups) / math.ceil(table.width / WIDEST))
+    return [
+        [place for place, one in enumerate(table.columns) if one.group in ("", *groups[start : start + size])]
+        for start in range(0, len(groups), size)
+    ]
+
+
+def _tabular(table: Table, places: list[int], rows: list[list[Cell]], marks: "Marks") -> str:
+    """Set some of the table's rows, in the columns at these places."""
+    columns = [table.columns[place] for place in places]
+    alignment = "".join("r" if column.numeric else "l" for column in columns)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+    if groups := replace(table, columns=columns, rows=[]).groups:
+        lines.append(_line(_spanning(escape(name), width) for name, width in groups))
+        start = 1
+        for name, width in groups:
+            if name:
+                lines.append(rf"\cmidrule(lr){{{start}-{start + width - 1}}}")
+            start += width
+    lines += [_line(escape(column.title) for column in columns), r"\midrule"]
+    for row in rows:
+        texts, start = [], 0
+        for cell in row:
+            if width := sum(start <= place < start + cell.span for place in places):
+                texts.append(_spanning(marks.written(cell), width))
+            start += cell.span
+        lines.append(_line(texts))
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}%"])
+
+
+def _under_the_table(notes: list[str]) -> list[str]:
+    """Set the notes in small type, as wide as the table in box 0, but no narrower than half a line."""
+    if not any(notes):
+        return []
+    width = r"\ifdim\wd0<.5\linewidth.5\linewidth\else\wd0\fi"
+    return [rf"\parbox{{{width}}}{{\scriptsize\raggedright", *filter(None, notes), r"\par}"]
+
+
+def _line(texts: Iterable[str]) -> str:
+    return " & ".join(texts) + r" \\"
+
+
+def _spanning(text: str, width: int) -> str:
+    return rf"\multicolumn{{{width}}}{{c}}{{{text}}}" if width > 1 else text
+
+
+class Marks:
+    """Sets a table's cells with their bold type and their superscripts, and says what those mean."""
+
+    def __init__(self, table: Table, verdicts: Sequence[Pairing]) -> None:
+        cells = [cell for row in table.rows for cell in row]
+        self.has_published = table.has("published")
+        self.notes = list(dict.fromkeys(cell.note for cell in cells if cell.note))
+
+    def written(self, cell: Cell) -> str:
+        text = escape(cell.text)
+        if cell.kind == "published":
+            text = rf"\textit{{{text}}}"
+        if cell.spread is not None:
+            text += rf"{{\scriptsize$\pm${cell.spread:.2f}}}"
+        if superscripts := self._superscripts(cell):
+            text += f"$^{{{','.join(superscripts)}}}$"
+        if cell.kind == "text" and max(map(len, cell.text.split()), default=0) < WRAPS_AT < len(cell.text):
+            text = rf"\parbox[t]{{17em}}{{\raggedright {text}\strut}}"
+        return text
+
+    def _superscripts(self, cell: Cell) -> list[str]:
+        marks = []
+        if cell.kind == "sample":
+            marks.append(r"\dagger")
+        if cell.note:
+            marks.append(_letter(self.notes.index(cell.note)))
+        return marks
+
+    def legend(self) -> str:
+        sentences = []
+        if self.has_published:
+            sentences.append("Italics: published figures.")
+        sentences += [rf"$^{{{_letter(place)}}}$\,{escape(note)}." for place, note in enumerate(self.notes)]
+        return " ".join(sentences)
+
+
+def _letter(place: int) -> str:
+    """Return a note's mark: a to z, then aa to zz, and so on."""
+    repeats, letter = divmod(place, len(ascii_lowercase))
+    return rf"\mathrm{{{ascii_lowercase[letter] * (repeats + 1)}}}"

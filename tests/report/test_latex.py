@@ -1,0 +1,93 @@
+"""What a researcher takes into a paper: tables, a paragraph of methods, and references."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from headtohead.report.latex import to_latex
+from headtohead.report.parts import Cell, Column, Table
+from headtohead.report.summary import MADE_UP, summarise
+from headtohead.report.write_up import paper_files
+
+AWKWARD = ["<script>", "50%_a", "$x$", "=1+1", "a|b", "[1] *b*", r"\input{x}", "a&b#~^", "`c`", "- x", "1. x"]
+
+
+def table_of(text, name="t"):
+    columns = [Column(text, numeric=False), Column("Gain", text)]
+    row = [Cell(text), Cell("−1.50", "ours", -1.5, spread=0.25, note=text)]
+    return Table(name, text, columns, [row], [text])
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("<script>", r"\textless{}script\textgreater{}"),
+        ("50%_a", r"50\%\_a"),
+        ("$x$", r"\$x\$"),
+        (r"\input{x}", r"\textbackslash{}input\{x\}"),
+        ("[1]\n\n--", "{[}1{]} -{}-"),
+        ("-2 at 4e-05", "$-$2 at 4e-05"),
+    ],
+)
+def test_text_is_escaped_and_a_cells_note_goes_under_the_table(text, written):
+    latex = to_latex(table_of(text))
+    assert rf"{written} & $-$1.50{{\scriptsize$\pm$0.25}}$^{{\mathrm{{a}}}}$ \\" in latex.splitlines()
+    assert rf"$^{{\mathrm{{a}}}}$\,{written}." in latex.partition(r"\bottomrule")[2]
+
+
+def test_a_very_wide_table_is_set_in_panels():
+    columns = [Column("Method", numeric=False), *(Column("F1", group) for group in "aabbcc")]
+    columns += [Column("A-heading-so-long-that-the-table-is-very-wide", group) for group in "cdd"]
+    row = [Cell("Mine"), *map(Cell, "1234"), Cell("not run", "status", span=3), *map(Cell, "89")]
+    lines = to_latex(Table("t", "T", columns, [row])).splitlines()
+    assert [line for line in lines if line.startswith("Mine")] == [
+        r"Mine & 1 & 2 & 3 & 4 \\",
+        r"Mine & \multicolumn{3}{c}{not run} & 8 & 9 \\",
+    ]
+
+
+def test_a_main_verdict_gets_a_paragraph_of_methods(staged):
+    staged.add("loan", seeds={"bert-thre": 4, "bert-lstm": 5}, folds=2)
+    summary = summarise(staged.add("toy", "sample-cases", {"bert-thre": 1, "bert-lstm": 2}).finish().save())
+    files = paper_files(summary)
+    _, in_folds, one_split = files["paper/methods.md"].split("\n## ")[:3]
+    found = summary.verdicts[0].comparison
+    for words in (
+        "[1], of which we used 600 rows in 2 folds. The task is that of [2]. For loan, we dealt",
+        "all folds of 2 repeats, each dealt anew, with seeds 1 to 4.",
+        "2,000 resamples of 600 test rows, drawn as 150 whole groups",
+        "The 2 main comparisons are corrected together (Bonferroni)",
+        f"{found.difference:+.2f} points of Average (97.5% interval {found.low:+.2f} to {found.high:+.2f}",
+    ):
+        assert words in in_folds
+    assert "BERT-thre ran with seed 1. BERT-LSTM ran with seeds 1 and 2." in one_split
+    assert "leaves out how much training varies" in one_split
+    assert MADE_UP in one_split and "[1]" not in one_split
+    assert re.findall(r"\\cite\{(\w+)\}", files["paper/methods.tex"]) == ["cail2019", "liu2020case"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
+def test_everything_compiles_and_fits_its_page(staged, run):
+    staged.labels = dict(zip("ABCD", AWKWARD, strict=False))
+    staged.methods["bert-lstm"]["title"] = "50% & $x_1$"
+    staged.add().add("toy", "sample-cases").finish().report()
+    long = replace(table_of("row", "long"), rows=table_of("row").rows * 100)
+    tables = [path.read_text(encoding="utf-8") for path in staged.reports.glob("tables/*.tex")]
+    tables += [to_latex(long), *(to_latex(table_of(text, f"t{n}")) for n, text in enumerate(AWKWARD))]
+    lines = [
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}",
+        r"{\raggedright\input{reports/paper/methods}\par} See Table~\ref{tab:scores-mine}.",
+        "\\clearpage\n".join(tables),
+        r"\nocite{*}\raggedright\bibliographystyle{plain}\bibliography{reports/paper/references}",
+        r"\end{document}",
+    ]
+    (staged.root / "all.tex").write_text("\n".join(lines), encoding="utf-8")
+    pdflatex = ("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all")
+    run(staged.root, *pdflatex)
+    run(staged.root, "bibtex", "all")
+    run(staged.root, *pdflatex)
+    log = run(staged.root, *pdflatex)
+    assert "Output written" in log
+    assert re.findall(r".*(?:Overfull|too large|undefined|multiply defined).*", log) == []
