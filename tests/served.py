@@ -2,7 +2,9 @@
 
 import re
 import subprocess
+from urllib.parse import urljoin, urlsplit
 
+import requests
 from prefect_api import PrefectApi, until
 
 from headtohead.report.tracking.addresses import secret
@@ -13,8 +15,19 @@ class Served(PrefectApi):
         super().__init__(port, secret(folder / ".headtohead"))
         self.folder, self.mlflow = folder, mlflow
 
-    def link(self, title):
-        return re.search(rf"^{title}.*?:\s+(http\S+)", self.printed, re.M)[1]
+    @property
+    def start_page(self):
+        """The one address that it printed."""
+        (found,) = re.findall(r"http\S+", self.printed)
+        return found
+
+    def link(self, words):
+        """The start page's first link with these words, in a form that signs in."""
+        page = requests.get(self.start_page).text
+        path = re.search(rf'<a href="([^"]+)">[^<]*{words}', page)[1]
+        return (
+            path if "key=" in path else urljoin(self.start_page, f"{path}?{urlsplit(self.start_page).query}")
+        )
 
     def start(self):
         command = ["headtohead", "ui", self.folder, "--mlflow-port", self.mlflow, "--prefect-port", self.port]

@@ -1,36 +1,72 @@
+"""What the flow's artifact says of each night. test_ui.py reads it in a real Prefect."""
+
+from inprocess import reproduce
 from markdown_it import MarkdownIt
+from tickets import save, tickets, workspace_for
 
 from headtohead.errors import UserError
+from headtohead.experiment.best import require_released
 from headtohead.experiment.workspace import Workspace
-from headtohead.files import write_json
-from headtohead.orchestration.artifact import markdown
-from headtohead.orchestration.scheduling import Progress
-from headtohead.report.tracking.status import Link, Status, Verdict
+from headtohead.orchestration.artifact import Snapshot, Work, artifact
 
 ODD = "a|b *c* <img src=x> [d](http://e) `f` &amp; \\"
 
 
-def test_it_leads_with_the_main_verdicts_and_a_users_words_stay_words(tmp_path):
+def parts_of(markdown):
+    tokens = MarkdownIt().enable("table").parse(markdown)
+    return [part for token in tokens for part in token.children or ()]
+
+
+def night(folder, trained, failures=()):
+    """Return the artifact's texts, after running the stages if anything is to be trained."""
+    before, failures = Snapshot.of(Workspace(folder)), list(failures)
+    if trained:
+        reproduce(folder, "report")
+    try:
+        require_released(Workspace(folder))
+    except UserError as error:
+        failures.append(f"The stage track failed: {error}")
+    found = artifact(Workspace(folder), before, Work(failures, trained, {"best", "report"}))
+    return [part.content for part in parts_of(found.markdown) if part.content]
+
+
+def test_it_opens_with_what_happened_to_the_model(tmp_path):
+    folder = workspace_for(file := save(tmp_path / "tickets.csv", tickets(150, noise=0.2)))
+    first = night(folder, trained=1)
+    assert first[:2] == ["v1 was installed, because there was no model before it", "The flow trained 1 run."]
+    # One method has no verdict, and still has its scores.
+    score = Snapshot.of(Workspace(folder)).model.test_score
+    assert first[first.index("Linear") :][:3] == ["Linear", "1", f"{score:.2f}"]
+
+    assert night(folder, 0)[:2] == ["Nothing changed", "The flow trained nothing; v1 is still in place."]
+    assert night(folder, 0, ["No memory"])[0] == "Failed; v1 is still in place"
+
+    save(file, tickets(200, noise=0.2))
+    assert night(folder, 1)[0].startswith("v2 replaced v1, because it is newer, and not clearly worse on ")
+
+    save(file, tickets(60, noise=0.2))
+    held = night(folder, 1)
+    assert held[0].startswith("v3 was held back, because the file has changed too much since v2 learnt it")
+    assert held[1].endswith("v2 is still in place.") and "headtohead install v3" in held[2]
+    assert sum("changed too much" in text for text in held) == 1
+    assert night(folder, 0)[0].startswith("v3 is still held back, because")
+    assert night(folder, 0, ["No memory"])[0].startswith("Failed in part; v3 is still held back")
+
+
+def test_a_users_words_stay_words(tmp_path, edit):
+    folder = workspace_for(save(tmp_path / "tickets.csv", tickets(60)))
+    edit(folder / "methods.yaml", "title: Linear", f"title: '{ODD}'")
+    before = Snapshot.of(Workspace(folder))
+    reproduce(folder, "report")
+    found = artifact(Workspace(folder), before, Work([f"1. {ODD}\n\n# more"], 1, {"best", "report"}))
+    parts = parts_of(found.markdown)
+    assert {part.type for part in parts} == {"text", "link_open", "link_close"}
+    assert all(part.attrs["href"].startswith("http://127.0.0.1:5000/") for part in parts if part.attrs)
+    assert sum(ODD in part.content for part in parts) == 3
+
+
+def test_without_a_report_it_shows_no_scores(tmp_path):
     workspace = Workspace(tmp_path)
-    numbers = {"difference": 1.5, "low": 0.25, "high": 2, "verdict": "better", "role": "main"}
-    verdict = Verdict(dataset=ODD, candidate=ODD, baseline="B", metric="micro_f1", finding=ODD, **numbers)
-    aside = verdict.model_copy(update={"role": "exploratory", "dataset": "d", "candidate": "Aside"})
-    link = Link(title=ODD, url="http://127.0.0.1:5000/#/runs?a=(1)&b=2")
-    Status(verdicts=[aside, verdict], notes=[f"# {ODD}"], links=[link]).write(workspace)
-    write_json(workspace.reports / "best.json", {"summary": f"1. {ODD}"})
-    text = markdown(workspace, Progress(failed={"train@a_b_": UserError(f"{ODD}\n\n# more")}))
-
-    tokens = MarkdownIt().enable("table").parse(text)
-    parts = [part for token in tokens for part in token.children or ()]
-    assert {part.type for part in parts} == {"text", "strong_open", "strong_close", "link_open", "link_close"}
-    assert [part.attrs["href"] for part in parts if part.type == "link_open"] == [link.url]
-    words = [part.content for part in parts]
-    assert sum(ODD in one for one in words) == 7
-    assert words.index("Main verdicts") < words.index("Best model") < words.index("Aside")
-    assert {"+1.50", "+0.25 to +2.00", "better", "train@a_b_", f"1. {ODD}"} <= set(words)
-
-
-def test_without_track_it_shows_no_verdict(tmp_path):
-    text = markdown(Workspace(tmp_path), Progress(failed={"plan": UserError("Too long")}))
-    assert "**plan**: Too long" in text
-    assert "no verdicts" in text
+    found = artifact(workspace, Snapshot.of(workspace), Work(["Too long"]))
+    assert found.headline == "Failed"
+    assert "- Too long" in found.markdown and "no verdicts" in found.markdown

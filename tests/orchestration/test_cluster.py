@@ -179,10 +179,11 @@ def test_folds_go_to_a_cluster_and_results_to_a_teams_servers(
 
     server, password = mlflow["MLFLOW_TRACKING_URI"], mlflow["MLFLOW_TRACKING_PASSWORD"]
     artifact = prefect.artifact(last)
-    number = re.search(rf"All runs on .*{server}/#/experiments/(\d+)/runs", artifact)[1]
+    assert f"[MLflow \\(made\\-up data\\)](<{server}>)" in artifact
+    number = re.search(rf"{server}/#/experiments/(\d+)/runs", flow.output)[1]
     search = partial(requests.post, f"{server}/api/2.0/mlflow/runs/search", json={"experiment_ids": [number]})
     assert search().status_code == 401
-    assert "Plain (made-up data)" in search(auth=("admin", password)).text
+    assert re.search(r"Plain [^\"]*\(made-up data\)", search(auth=("admin", password)).text)
     assert password not in flow.output + artifact and prefect.password not in flow.output
 
     wrong = mlflow | {"MLFLOW_TRACKING_PASSWORD": "another password"}

@@ -69,7 +69,8 @@ def test_a_flow_queues_retries_a_kill_and_goes_on_past_a_mistake(empty, prefect)
         "train@killed": "Completed",
         "report": "Completed",
     }
-    assert "No such label" in prefect.artifact(run["id"])
+    artifact = prefect.artifact(run["id"])
+    assert artifact.startswith("### Failed\n") and "No such label" in artifact
 
 
 @pytest.mark.trial

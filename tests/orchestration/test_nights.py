@@ -55,7 +55,7 @@ def test_nights(tmp_path, prefect, run, edit):
     assert (len(flow.trained), rows()) == (1, 300)
     assert "The stage track failed" in flow.output
     assert "the previous model" in best()["summary"]
-    assert best()["summary"] in artifact
+    assert artifact.startswith("### Failed in part; v2 replaced v1, because")
     model = best()["fingerprint"]
     predicted = run(tmp_path, "headtohead", "predict", folder / "models" / "best", file)
 

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import requests
 from prefect_api import until
 from served import Served
 
@@ -55,7 +56,7 @@ def test_a_teams_server_takes_the_place_of_ours(empty, prefect, monkeypatch):
     with Served(prefect.port, empty, free_port()) as served:
         served.password = prefect.password
         (deployment,) = prefect.api("/deployments/filter", {})
-        assert f"Deployments, {deployment['name']}, Run" in served.printed
+        assert f"Deployments, {deployment['name']}, Run" in requests.get(served.start_page).text
         flow = prefect.api(f"/deployments/{deployment['id']}/create_flow_run", {})["id"]
         assert served.ended(flow) == "Completed"
     assert (empty / "count").exists()

@@ -3,6 +3,7 @@ import shutil
 import socket
 import subprocess
 from base64 import b64encode
+from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
@@ -10,11 +11,14 @@ import requests
 from inprocess import reproduce
 from prefect_api import until
 from served import Served
+from tickets import save, tickets, workspace_for
 from watched import kill_tree
 
+from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.servers import free_port
 from headtohead.orchestration.slots import cores
 from headtohead.report.tracking.addresses import HOST, address
+from headtohead.report.tracking.store import opened, our_runs
 
 
 def refusal(*words):
@@ -58,6 +62,35 @@ def test_it_says_why_a_result_is_left_out_and_what_to_run(served):
     assert "leaves out 1 of 9 runs as missing. It has no result yet. Run `dvc repro`." in served.printed
 
 
+def test_the_start_page_marks_what_is_made_up_and_saved_links_still_work(served, page):
+    page.goto(served.start_page)
+    for size in ({"width": 390, "height": 720}, {"width": 1366, "height": 768}):
+        page.set_viewport_size(size)
+        for name in ("claim hold", "BERT-thre beside BERT-LSTM", "The report", "Prefect"):
+            box = page.get_by_role("link", name=name).bounding_box()
+            assert box["y"] + box["height"] < size["height"]
+    own = page.locator("section", has_text="This workspace").locator("a").all_text_contents()
+    assert len(own) == 6 and all(title.endswith("made-up data") for title in own)
+
+    saved = ("", "all-verdicts", "linear-beside-plain-on-sample-cases", "all-runs-on-sample-cases")
+    for path in (*saved, "tables-and-figures-of-case-factors"):
+        assert page.request.get(f"{address(served.mlflow)}/go/{path}?key=of-an-earlier-day").ok
+    # Any server on this machine is sent the cookie, so it must not be enough to open Prefect.
+    assert "key=" not in page.request.get(f"{address(served.mlflow)}/start").text()
+
+
+def test_prefects_login_box_says_how_to_get_in_and_that_opens_mlflow_too(served, page):
+    page.goto(f"http://localhost:{served.port}/runs")
+    hint = page.locator("form").evaluate("form => getComputedStyle(form, '::before').content")
+    assert "headtohead ui" in hint and ".headtohead/secret" in hint
+    report = f"{address(served.mlflow)}/report/"
+    for password, status in (("wrong", 401), (served.password, 200)):
+        page.locator("input").fill(password)
+        with page.expect_response("**/admin/version"):
+            page.get_by_role("button", name="Login").click()
+        assert page.request.get(report).status == status
+
+
 def test_it_listens_on_loopback_only_with_telemetry_off(served):
     children = psutil.Process(served.process.pid).children(recursive=True)
     sockets = [one.laddr for child in children for one in child.net_connections() if one.status == "LISTEN"]
@@ -80,7 +113,7 @@ def test_in_a_copy_the_links_still_work_once_mlflow_has_been_opened(served):
 
 
 def test_in_a_browser_a_stale_report_is_marked(served, page, edit):
-    page.goto(served.link("Report"))
+    page.goto(served.link("The report"))
     assert page.get_by_role("alert").count() == 0
     edit(served.folder / "params.yaml", "split_seed: 0", "split_seed: 1")
     page.reload()
@@ -114,7 +147,7 @@ def test_only_the_owner_gets_in(served):
 
 def test_the_secret_is_in_one_private_file(served):
     file, key = served.folder / ".headtohead" / "secret", served.link("Prefect").partition("key=")[2]
-    assert requests.get(served.link("Report")).ok
+    assert requests.get(served.link("The report")).ok
     assert file.stat().st_mode & 0o777 == 0o600
     assert served.password not in served.printed + str(served.api("/admin/settings"))
     for text, holders in ((served.password, [str(file)]), (key, [])):
@@ -153,7 +186,7 @@ def test_in_a_browser_the_links_sign_in_and_another_sites_page_is_refused(served
 
 def test_in_a_browser_the_links_land_on_our_runs(served, page):
     page.set_viewport_size({"width": 1366, "height": 768})
-    page.goto(served.link("MLflow"))
+    page.goto(served.link("All verdicts"))
     page.get_by_role("columnheader", name="role").first.wait_for(state="attached")
     page.goto(served.link("Linear beside Plain"))
     verdict = re.compile(r"\w: Plain [\d.]+ against Linear [\d.]+ on .* interval [-+][\d.]+ to [-+][\d.]+")
@@ -162,9 +195,9 @@ def test_in_a_browser_the_links_land_on_our_runs(served, page):
         box = page.get_by_role("heading", name=verdict).bounding_box()
         assert box["y"] + box["height"] < size["height"] and box["width"] > 200
     assert "key=" not in page.url
-    with page.expect_popup() as opened:
+    with page.expect_popup() as popup:
         page.get_by_text("side by side").click()
-    opened.value.get_by_text("Comparing 2 Runs").wait_for(timeout=90_000)
+    popup.value.get_by_text("Comparing 2 Runs").wait_for(timeout=90_000)
 
 
 def test_in_a_browser_a_flow_runs_folds_side_by_side_and_the_printed_links_follow(served, page, edit):
@@ -181,8 +214,10 @@ def test_in_a_browser_a_flow_runs_folds_side_by_side_and_the_printed_links_follo
         one["start_time"] < other["start_time"] < one["end_time"] for one in folds for other in folds
     )
     assert "/runs/" in runs() and runs() != before
-    assert requests.get(served.link("Report")).content == (served.folder / "reports/index.html").read_bytes()
-    outside = requests.get(served.link("Report").replace("/report/", "/report/..%2Fparams.yaml"))
+    assert (
+        requests.get(served.link("The report")).content == (served.folder / "reports/index.html").read_bytes()
+    )
+    outside = requests.get(served.link("The report").replace("/report/", "/report/..%2Fparams.yaml"))
     assert outside.status_code == 404
 
     page.goto(served.link("Prefect"))
@@ -190,7 +225,8 @@ def test_in_a_browser_a_flow_runs_folds_side_by_side_and_the_printed_links_follo
     page.get_by_role("link", name=served.api(f"/flow_runs/{flow}")["name"]).first.click()
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("verdicts", exact=True).first.click()
-    page.get_by_role("row", name=re.compile("sample-cases Plain Linear average")).wait_for()
+    page.get_by_role("heading", name="The results were renewed").wait_for()
+    page.get_by_role("row", name=re.compile(r"Plain 4 \d")).wait_for()
     page.goto(page.get_by_role("link", name="The report").get_attribute("href"))
     page.get_by_text("Made-up").first.wait_for()
     with page.expect_download() as download:
@@ -217,10 +253,32 @@ def test_a_schedule_added_in_a_browser_runs_the_flow(served, page):
     tasks = served.tasks(flow)
     ran = {name for name, state in tasks.items() if state != "Unchanged"}
     assert ran == {"check", "download@sample-cases", "encoders", "plan", "track"}
-    link = f"{address(served.mlflow)}/go/linear-beside-plain"
+    link = f"{address(served.mlflow)}/start"
+    assert served.artifact(flow).startswith("### Nothing changed")
     until(
         lambda: any(link in log["message"] for log in served.api("/logs/filter", {"sort": "TIMESTAMP_DESC"}))
     )
+
+
+def test_a_scheduled_run_whose_file_has_moved_fails_and_leaves_the_last_good_runs(served, tmp_path):
+    folder = workspace_for(file := save(tmp_path / "tickets.csv", tickets(60)))
+    reproduce(folder, "track")
+    good = runs_in_mlflow(folder)
+    file.rename(tmp_path / "moved.csv")
+
+    in_a_moment = {"scheduled_time": (datetime.now(UTC) + timedelta(seconds=2)).isoformat()}
+    flow = served.start_flow(
+        parameters={"workspace": str(folder)}, state={"type": "SCHEDULED", "state_details": in_a_moment}
+    )
+    assert served.ended(flow) == "Failed"
+    artifact = served.artifact(flow).replace("\\", "")
+    assert artifact.startswith("### Failed; v1 is still in place\n") and "tickets.csv" in artifact
+    assert runs_in_mlflow(folder) == good and len(good) == 2
+
+
+def runs_in_mlflow(folder):
+    with opened(Workspace(folder)) as store:
+        return {run.info.run_id for run in our_runs(store)}
 
 
 def test_cancelling_lets_the_stage_save_and_ends_it(served, slow_stage, alive):

@@ -19,7 +19,6 @@ from headtohead.pipeline.track import track
 from headtohead.report.summary import MADE_UP
 from headtohead.report.tracking import entries
 from headtohead.report.tracking.addresses import address, secret
-from headtohead.report.tracking.status import read_status
 from headtohead.report.tracking.store import tracking_uri
 
 THRE = ["sample-cases-bert-thre-s1", "sample-cases-bert-thre-s2"]
@@ -116,7 +115,8 @@ def test_a_second_sync_adds_nothing_and_prints_the_results(workspace):
         line for line in done.stdout.splitlines() if line.startswith("  BERT-LSTM")
     )
     for text in (MADE_UP, "points of average", str(workspace / "reports" / "index.html"), "headtohead ui"):
-        assert text in done.stdout
+        assert done.stdout.count(text) == 1
+    assert "The report has 2 exploratory verdicts." in done.stdout
 
 
 def test_an_edit_supersedes_and_undoing_it_restores(workspace, edit, capsys):
@@ -289,7 +289,10 @@ def test_a_copy_and_its_original_share_a_server_in_peace(workspace, tmp_path, ed
 
         strangers = active()
         track(Workspace(workspace))
-        assert f"BERT-LSTM, on sample-cases:\n  {address(port)}/#/experiments/" in capsys.readouterr().out
+        assert (
+            f"BERT-LSTM, on sample-cases (made-up data):\n  {address(port)}/#/experiments/"
+            in capsys.readouterr().out
+        )
         before = active()
         assert len(before - strangers) == len(EVERYTHING)
         edit(copy / "methods.yaml", "window: 10", "window: 40")
@@ -307,8 +310,6 @@ def test_a_server_that_is_down_hides_no_result(workspace, monkeypatch, capsys):
         track(Workspace(workspace))
     assert "secret" not in str(raised.value)
     assert "BERT-LSTM" in capsys.readouterr().out
-    status = read_status(Workspace(workspace))
-    assert (len(status.verdicts), status.links) == (3, [])
 
 
 def test_a_damaged_store_is_explained(workspace):

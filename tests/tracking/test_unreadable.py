@@ -35,7 +35,7 @@ def test_the_last_good_runs_stay(tmp_path, edit, has_others):
         shutil.rmtree(folder / "data/prepared/a", ignore_errors=True)  # As DVC does before it prepares.
         with pytest.raises(SystemExit):
             reproduce(folder, "track")
-        ui._sync(Workspace(folder), 5000)
+        ui._sync(Workspace(folder))
         assert current_runs(folder) == good
 
     save(file, tickets(80))

@@ -32,7 +32,8 @@ from headtohead.orchestration.terminal import scheduler_for, workers_for
 from headtohead.orchestration.workers import Workers
 from headtohead.report.advice import MEND_THE_DATA, current_best, warnings
 from headtohead.report.summary import summarise
-from headtohead.report.tracking.overview import overview
+from headtohead.report.tracking.overview import ending
+from headtohead.scoring.verdicts import wording
 
 AGAIN = "The same command goes on from here."
 SOON = 90
@@ -185,8 +186,9 @@ def _climb(
         has_news = not left.isdisjoint(rung)
         left -= rung
         if has_news and left:
-            _sum_up(out, scheduler, quiet=False)
-            say(f"\n{counted(len(left), 'more run')} to come. Ctrl-C keeps this report and this model.\n")
+            _tell_so_far(out, scheduler)
+            report = out / "reports" / "index.html"
+            say(f"\n{counted(len(left), 'more run')} to come. Ctrl-C keeps this model, and {report}.\n")
     if left:
         workers.close()  # The networks get new processes, as PyTorch takes some settings only as it starts.
     last = _closing_and_later(graph)
@@ -243,10 +245,31 @@ def _require_success(workspace: Workspace, failed: dict[str, HeadToHeadError]) -
         raise HeadToHeadError(f"{reasons[0]} {AGAIN}")
 
 
-def _sum_up(out: Path, scheduler: Scheduler, *, quiet: bool) -> None:
-    """Pick the best model and write the report from the runs so far, and print what they say."""
+def _pick_and_report(scheduler: Scheduler) -> bool:
+    """Pick the best model and write the report from the runs so far. Return whether both succeeded."""
     scheduler.run(["best", "report"])
-    if quiet or not scheduler.progress.done.issuperset(["best", "report"]):
+    return scheduler.progress.done.issuperset(["best", "report"])
+
+
+def _tell_so_far(out: Path, scheduler: Scheduler) -> None:
+    """Sum up a rung that isn't the last, in a line for each main verdict and one for the model."""
+    if not _pick_and_report(scheduler):
+        return
+    workspace = Workspace(out)
+    summary = summarise(workspace)
+    say("")
+    for one in summary.verdicts:
+        if one.role == "main" and one.comparison:
+            in_folds = bool(summary.sides(one)[0].folds)
+            print(f"So far, {wording.title(one.comparison, *one.titles, one.dataset, in_folds=in_folds)}")
+    best = read_best(workspace.reports)
+    if best and best.run:
+        print(f"So far: {best.summary}\nBest model: {out / 'models' / 'best'}", flush=True)
+
+
+def _sum_up(out: Path, scheduler: Scheduler, *, quiet: bool) -> None:
+    """Sum up the last rung, and print the scores, the main verdicts, the model and the next step."""
+    if not _pick_and_report(scheduler) or quiet:
         return
     workspace = Workspace(out)
     summary = summarise(workspace)
@@ -257,13 +280,12 @@ def _sum_up(out: Path, scheduler: Scheduler, *, quiet: bool) -> None:
         if not summary.methods[key].outcomes:
             del summary.methods[key]
     say("")
-    first = warnings(summary, current_best(workspace, summary))
-    print(*first, *overview(summary), sep="\n\n")
+    print(*ending(workspace, summary), sep="\n\n")
     best = read_best(workspace.reports)
     if best and best.run:
         model = out / "models" / "best"
-        print(f"\n{best.summary}\n\nReport: {out / 'reports' / 'index.html'}")
-        if first:
+        print(f"\nReport: {out / 'reports' / 'index.html'}")
+        if warnings(summary, current_best(workspace, summary)):
             print(f"Next: {': '.join(MEND_THE_DATA)}")
         else:
             print(f"Next: headtohead predict {shlex.quote(str(model))} FILE")

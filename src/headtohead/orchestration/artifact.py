@@ -1,62 +1,171 @@
-"""How a run of the flow ended, as Markdown for Prefect."""
+"""What a run of the flow has done, as Markdown for Prefect.
+
+It is read on the morning after a schedule, so its heading says what happened to the model in place.
+"""
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
+from headtohead.data.intake.table import counted
+from headtohead.experiment.best import Best, install_command, readable_best
 from headtohead.experiment.workspace import Workspace
-from headtohead.files import read_json
-from headtohead.orchestration.scheduling import Progress
-from headtohead.report.tracking.status import Status, Verdict, read_status
-from headtohead.scoring.verdicts.wording import bounds, signed
+from headtohead.files import sha256_of
+from headtohead.orchestration.access import see_own_classes
+from headtohead.pipeline.best.history import History
+from headtohead.report.advice import current_best, warnings
+from headtohead.report.summary import MADE_UP, Summary, summarise
+from headtohead.report.tracking import overview
+from headtohead.report.tracking.links import links_to_results
+from headtohead.scoring.verdicts import wording
 
-COLUMNS = ("data set", "candidate", "baseline", "metric", "difference", "interval", "verdict")
+RESULT_FILES = ("scores.csv", "verdicts.csv")
 
 
-def markdown(workspace: Workspace, progress: Progress) -> str:
-    """Return the page: the failures, the verdicts, the best model and the links."""
-    return "\n\n".join(_blocks(workspace, progress, read_status(workspace)))
+@dataclass(frozen=True)
+class Snapshot:
+    """What a workspace hands over at one moment."""
+
+    model: Best | None
+    results: list[str]
+    """Digests of the report's scores and verdicts."""
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Self:
+        files = (workspace.reports / name for name in RESULT_FILES)
+        return cls(History(workspace).installed, [sha256_of(file) for file in files if file.exists()])
+
+    @property
+    def identity(self) -> tuple[str | None, str | None] | None:
+        """What tells the model from others. A name won't do, since the first release gave none."""
+        return (self.model.key, self.model.fingerprint) if self.model else None
+
+    @property
+    def model_name(self) -> str | None:
+        return (self.model.name or "the earlier model") if self.model else None
 
 
-def _blocks(workspace: Workspace, progress: Progress, status: Status | None) -> Iterator[str]:
-    if progress.failed:
-        yield "### Failed"
-        yield "\n".join(f"- **{_text(name)}**: {_text(str(why))}" for name, why in progress.failed.items())
-    if not status:
-        yield "There are no verdicts, since the flow didn't get to the end of `track`."
-        return
-    yield from (f"**{_text(warning)}**" for warning in status.warnings)
-    main = [one for one in status.verdicts if one.role == "main"]
-    yield "### Main verdicts"
-    if main:
-        yield _table(main)
-        yield "\n".join(f"- {_text(one.dataset)}: {_text(one.finding)}" for one in main)
+@dataclass(frozen=True)
+class Work:
+    """What the stages of one run of the flow have done."""
+
+    failures: Sequence[str] = ()
+    trained: int = 0
+    """How many runs were trained, or restored from DVC's cache."""
+    finished: set[str] = field(default_factory=set)
+    """The stages that are up to date now."""
+
+
+@dataclass(frozen=True)
+class Artifact:
+    headline: str
+    markdown: str
+
+
+def artifact(workspace: Workspace, before: Snapshot, work: Work) -> Artifact:
+    """Say what has happened since `before`, and then give the scores, the main verdicts and the links."""
+    after = Snapshot.of(workspace)
+    held = _held_back(workspace, work)
+    # The last stage fails when a model is held back, and the headline already says why.
+    failures = [one for one in work.failures if not (held and str(held.held) in one)]
+    headline, detail = _news(before, after, held, work.trained, has_failed=bool(failures))
+
+    blocks = [f"### {_text(headline)}", _text(detail), _list(failures)]
+    if held and len(failures) < len(work.failures):
+        blocks.append(_choices(workspace, str(held.name), str(after.model_name)))
+    if "report" in work.finished:
+        see_own_classes(workspace)
+        blocks += _results(workspace, summarise(workspace), failures)
     else:
-        yield "No main comparison has a result on both sides."
-    if status.notes:
-        yield "\n".join(f"- {_text(note)}" for note in status.notes)
-    best = workspace.reports / "best.json"
-    # After a failure, the file would speak of an earlier night.
-    is_current = best.is_file() and "best" not in progress.failed
-    if is_current and (summary := read_json(best).get("summary")):
-        yield "### Best model"
-        yield _text(summary)
-    yield "### Links"
-    links = [f"- [{_text(link.title)}](<{link.url}>)" for link in status.links]
-    yield "\n".join([*links, f"- The report's file: {_text(str(workspace.reports / 'index.html'))}"])
-    if others := [one for one in status.verdicts if one.role != "main"]:
-        yield "### Exploratory verdicts"
-        yield _table(others)
+        blocks.append("The flow wrote no report, so it has no scores and no verdicts to show.")
+    return Artifact(_text(headline), "\n\n".join(filter(None, blocks)))
 
 
-def _table(verdicts: list[Verdict]) -> str:
-    rows = [COLUMNS, ["---"] * len(COLUMNS), *map(_cells, verdicts)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def _held_back(workspace: Workspace, work: Work) -> Best | None:
+    """Return the latest pick, if the release gate keeps it out of models/best and that is worth saying."""
+    best = readable_best(workspace.reports)
+    if not best or "best" not in work.finished:
+        return None
+    if best.passed_over and best.passed_over.reason:
+        return readable_best(History(workspace).folder(best.passed_over.name))
+    # This kind leaves the user nothing to decide, so it is news only once.
+    if best.kept_over and work.trained:
+        return readable_best(History(workspace).folder(best.kept_over))
+    return None
 
 
-def _cells(row: Verdict) -> list[str]:
-    names = map(_text, (row.dataset, row.candidate, row.baseline, row.metric))
-    return [*names, signed(row.difference), bounds(row), f"**{row.verdict}**"]
+def _news(
+    before: Snapshot, after: Snapshot, held: Best | None, trained: int, *, has_failed: bool
+) -> tuple[str, str]:
+    """Return the headline, and what goes under it."""
+    training = f"The flow trained {counted(trained, 'run') if trained else 'nothing'}"
+    in_place = f"; {after.model_name} is still in place" if after.model else ""
+    in_part = "Failed in part; " if has_failed else ""
+    if after.model and after.identity != before.identity:
+        return in_part + _installation(after.model, before.model_name), f"{training}."
+    if held:
+        verb = "was" if trained else "is still"
+        return f"{in_part}{held.name} {verb} held back, because {held.held}", f"{training}{in_place}."
+    if has_failed:
+        return f"Failed{in_place}", f"{training}."
+    if trained or before.results != after.results:
+        return f"The results were renewed{in_place}", f"{training}."
+    return "Nothing changed", f"{training}{in_place}."
+
+
+def _installation(new: Best, old: str | None) -> str:
+    """Say that a model was installed, and why."""
+    if old is None:
+        return f"{new.name} was installed, because there was no model before it"
+    replaced = f"{new.name} replaced {old}, because"
+    found = new.previous
+    if not found:
+        reason = f". The two weren't compared, as {new.not_compared}" if new.not_compared else ""
+        return f"{replaced} it is the best of the current runs{reason}"
+    relation = "better" if found.verdict == "better" else "newer, and not clearly worse"
+    return f"{replaced} it is {relation} on {found.rows:,} test rows: {wording.gain(found)}"
+
+
+def _choices(workspace: Workspace, held: str, installed: str) -> str:
+    return _list(
+        [
+            f"To install it anyway: {install_command(held, workspace)}",
+            f"To stay with {installed}: {install_command(installed, workspace)}",
+        ]
+    )
+
+
+def _results(workspace: Workspace, summary: Summary, failures: Sequence[str]) -> Iterator[str]:
+    best = current_best(workspace, summary)
+    yield from (f"**{_text(warning)}**" for warning in warnings(summary, best))
+    if best and best.method and best.expected_score is not None and not best.passed_over:
+        title = summary.experiment.title(best.method)
+        yield _text(f"{best.name} is {title}, with {best.metric} {best.expected_score:.2f} on held-out rows.")
+    if any(method.sample and method.results for method in summary.methods.values()):
+        yield f"**{_text(MADE_UP)}**"
+    if verdicts := overview.main_verdicts(summary):
+        yield "#### Main verdicts"
+        yield _list(verdicts)
+    for table in overview.score_tables(summary):
+        yield f"#### {_text(table.title)}"
+        yield _table(table.rows)
+        yield _text(" ".join(table.notes))
+    unexplained = (one for one in overview.undone(summary) if not any(one.reason in why for why in failures))
+    yield _list([f"{one.runs}. {one.reason}" for one in unexplained])
+    yield _text(overview.exploratory_note(summary))
+    yield "#### Links"
+    yield "\n".join(f"- [{_text(link.label)}](<{link.url}>)" for link in links_to_results(workspace, summary))
+
+
+def _table(rows: list[list[str]]) -> str:
+    header, *body = ([_text(cell) for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
+
+
+def _list(items: Sequence[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
 
 
 def _text(text: str) -> str:

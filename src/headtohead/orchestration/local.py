@@ -32,6 +32,8 @@ class Local(PlaceToRun):
         super().__init__()
         self.workspace, self.workers = workspace, workers
         self.repository = Repository(workspace.root, self._pause)
+        self.renewed: list[Stage] = []
+        """The stages that have run, or whose outputs were restored."""
 
     def has_room(self, stage: Stage, running: Collection[Stage]) -> bool:
         return len(running) < self.workers.count
@@ -56,6 +58,7 @@ class Local(PlaceToRun):
                 else:
                     self.execute(stage)
                     self.repository.finish(stage.name)
+                self.renewed.append(stage)
                 return True
         finally:
             self.repository.release(stage.name)

@@ -9,21 +9,20 @@ import httpx
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
-from headtohead.errors import UserError, explained
+from headtohead.errors import HeadToHeadError, UserError, explained
 from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.access import require_workspace
-from headtohead.orchestration.artifact import markdown
+from headtohead.orchestration.artifact import Snapshot, Work, artifact
 from headtohead.orchestration.flow_runs import exclusive
 from headtohead.orchestration.scheduling import Progress, Scheduler
 from headtohead.orchestration.selection import Filters, chosen_runs, chosen_stages
 from headtohead.orchestration.slots import share_out
 from headtohead.orchestration.tasks import InFlow, hide_our_tracebacks
 from headtohead.orchestration.workers import Workers
-from headtohead.report.tracking.status import status_path
 
 
 def reproduce(root: Path, filters: Filters, parallel: int, scheduler: str) -> None:
-    """Run the chosen stages as tasks, and publish the verdicts. `scheduler` is Dask's address, if any."""
+    """Run the chosen stages as tasks, and publish what they did. `scheduler` is Dask's address, if any."""
     hide_our_tracebacks()
     workspace = require_workspace(root, "Correct `workspace` in the form")
     for name, number in {"seeds": filters.seeds, "parallel": parallel}.items():
@@ -36,18 +35,27 @@ def reproduce(root: Path, filters: Filters, parallel: int, scheduler: str) -> No
         chosen_runs(Workspace(workspace.root).experiment, filters)
 
     with explained(), exclusive(workspace):
-        status_path(workspace).unlink(missing_ok=True)
-        progress = _run_stages(workspace, filters, parallel, scheduler)
-        verdicts = markdown(workspace, progress)
-    try:
-        create_markdown_artifact(verdicts, key="verdicts", description="Verdicts")
-    except httpx.HTTPError as error:
-        get_run_logger().warning(f"Prefect didn't take the verdicts ({error}). See {workspace.reports}.")
+        before = Snapshot.of(workspace)
+        try:
+            progress, trained = _run_stages(workspace, filters, parallel, scheduler)
+        except HeadToHeadError as error:  # No stage could start, as when params.yaml has a mistake.
+            _publish(workspace, before, Work([str(error)]))
+            raise
+        _publish(workspace, before, Work(progress.reasons(), trained, progress.done))
     if progress.failed:
         raise progress.failure()
 
 
-def _run_stages(workspace: Workspace, filters: Filters, parallel: int, address: str) -> Progress:
+def _publish(workspace: Workspace, before: Snapshot, work: Work) -> None:
+    news = artifact(workspace, before, work)
+    try:
+        create_markdown_artifact(news.markdown, key="verdicts", description=news.headline)
+    except httpx.HTTPError as error:
+        get_run_logger().warning(f"Prefect didn't take the verdicts ({error}). See {workspace.reports}.")
+
+
+def _run_stages(workspace: Workspace, filters: Filters, parallel: int, address: str) -> tuple[Progress, int]:
+    """Run the chosen stages, and return how they ended and how many runs were trained."""
     experiment = workspace.experiment
     shares = share_out(experiment.params.hardware, parallel)
     with ExitStack() as stack:
@@ -68,4 +76,4 @@ def _run_stages(workspace: Workspace, filters: Filters, parallel: int, address: 
         )
         scheduler = Scheduler(graph, place)
         scheduler.run(chosen)
-        return scheduler.progress
+        return scheduler.progress, sum(1 for stage in place.renewed if stage.kind == "train")

@@ -49,18 +49,22 @@ class Progress:
     skipped: set[str] = field(default_factory=set)
     """The stages that didn't start, because one before them failed."""
 
-    def failure(self) -> HeadToHeadError:
-        """Return an error with a line for each reason. One reason, such as a full disk, stops many stages."""
+    def reasons(self) -> list[str]:
+        """Return a sentence for each reason of failure. One, such as a full disk, stops many stages."""
         stages_by_reason: dict[str, list[str]] = {}
         for name, error in self.failed.items():
             stages_by_reason.setdefault(str(error), []).append(name)
-        lines = []
+        sentences = []
         for reason, names in stages_by_reason.items():
             noun = "stage" if len(names) == 1 else "stages"
-            lines.append(f"The {noun} {', '.join(names)} failed: {reason}")
+            sentences.append(f"The {noun} {', '.join(names)} failed: {reason}")
+        return sentences
+
+    def failure(self) -> HeadToHeadError:
+        """Return an error with a line for each reason."""
         are_mistakes = all(isinstance(error, UserError) for error in self.failed.values())
         kind = UserError if are_mistakes else HeadToHeadError
-        return kind("\n".join(lines))
+        return kind("\n".join(self.reasons()))
 
 
 class Scheduler:

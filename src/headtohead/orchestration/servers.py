@@ -16,6 +16,7 @@ from headtohead.errors import HeadToHeadError, UserError
 from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.processes import GRACE_SECONDS, guarded, module
 from headtohead.report.tracking.addresses import HOST, KEY_VARIABLE, address, secret
+from headtohead.report.tracking.store import identity, printable
 
 START_SECONDS = 300
 """A first start builds a database, perhaps on a machine that is busy training."""
@@ -110,6 +111,17 @@ def prefect_client(workspace: Workspace, port: int) -> dict[str, str]:
     return {"PREFECT_API_URL": f"{address(port)}/api", "PREFECT_API_AUTH_STRING": secret(workspace.state)}
 
 
+def teams_prefect() -> str | None:
+    """Return the address of the pages of the server that PREFECT_API_URL names, if it names one."""
+    api = os.environ.get("PREFECT_API_URL")
+    return printable(api).rstrip("/").removesuffix("/api") if api else None
+
+
+def deployment_name(workspace: Workspace) -> str:
+    """Return the name under which the flow is served. Others may serve theirs to a team's server too."""
+    return f"workspace-{identity(workspace)[:8]}" if teams_prefect() else "workspace"
+
+
 def mlflow_server(workspace: Workspace, port: int, key: str = "") -> Server:
     """Return MLflow's server. A link that carries `key` signs a browser in."""
     settings = {
@@ -146,13 +158,13 @@ def prefect_server(workspace: Workspace, port: int, key: str = "") -> Server:
     return Server("Prefect", command, home, settings, log, lambda: answers(port))
 
 
-def flow_server(workspace: Workspace, client: dict[str, str], deployment: str) -> Server:
+def flow_server(workspace: Workspace, client: dict[str, str]) -> Server:
     """Return the process that serves `flows/pipeline.py` to the Prefect server that `client` points at."""
     log = workspace.state / "logs" / "flows.log"
     own = {"PREFECT_HOME": str(prefect_home(workspace)), "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
     return Server(
         "The flow's server",
-        module("headtohead.orchestration.deployment", deployment),
+        module("headtohead.orchestration.deployment", deployment_name(workspace)),
         workspace.root,
         without_proxy() | client | own,
         log,

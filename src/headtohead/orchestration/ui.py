@@ -20,9 +20,9 @@ from headtohead.pipeline.unprepared import unreadable
 from headtohead.report.summary import summarise
 from headtohead.report.tracking.addresses import Ports, address, claimed
 from headtohead.report.tracking.entries import entries
-from headtohead.report.tracking.links import lasting_path, printed_links
-from headtohead.report.tracking.status import Link
-from headtohead.report.tracking.store import identity, opened, own_server, printable
+from headtohead.report.tracking.links import START, links, precomputed_links
+from headtohead.report.tracking.start import CLAIMS, FIRST_CLAIM
+from headtohead.report.tracking.store import opened, own_server
 from headtohead.report.tracking.studies import studies
 from headtohead.report.tracking.sync import sync
 
@@ -33,7 +33,7 @@ def serve(folder: Path, ports: Ports) -> None:
     if ports.mlflow == ports.prefect:
         raise UserError(f"MLflow and Prefect can't share port {ports.mlflow}. Give each its own.")
     workspace.experiment  # noqa: B018 (Refuses bad settings before anything starts.)
-    if os.environ.get("PREFECT_API_URL"):
+    if servers.teams_prefect():
         ports = replace(ports, prefect=0)
 
     # The servers end last to first, so a running flow can still tell Prefect that it was stopped.
@@ -48,7 +48,7 @@ def serve(folder: Path, ports: Ports) -> None:
 
 
 def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers.Server]:
-    """Start the servers that the user has none of, print their links, and return them."""
+    """Start the servers that the user has none of, print the way in, and return them."""
     their_mlflow, key = own_server(), secrets.token_hex(12)
     if not their_mlflow:
         servers.free_port(ports.mlflow, "--mlflow-port")
@@ -56,44 +56,54 @@ def _start(workspace: Workspace, ports: Ports, stack: ExitStack) -> list[servers
     say(f"Starting the servers. Their logs are in {workspace.state / 'logs'}.")
 
     started: list[servers.Server] = []
+    client = {}
     if ports.prefect:
         started.append(stack.enter_context(servers.prefect_server(workspace, ports.prefect, key)))
-        client, deployment = servers.prefect_client(workspace, ports.prefect), "workspace"
-        prefect = f"{address(ports.prefect)}/?key={key}"
-    else:
-        # Others may serve their workspaces there too.
-        client, deployment = {}, f"workspace-{identity(workspace)[:8]}"
-        prefect = printable(os.environ["PREFECT_API_URL"]).rstrip("/").removesuffix("/api")
+        client = servers.prefect_client(workspace, ports.prefect)
     if their_mlflow:
-        found = []
-        try:
-            found = _sync(workspace, 0)
-        except HeadToHeadError as error:
-            warn(str(error))
-        mlflow = found[0].url if found else their_mlflow
-        report = str(workspace.reports / "index.html")
+        prefect = servers.teams_prefect() or f"{address(ports.prefect)}/?key={key}"
+        way_in = _without_start_page(workspace, their_mlflow, prefect)
     else:
-        found = [Link(title=one.title, url=f"{one.url}?key={key}") for one in _sync(workspace, ports.mlflow)]
-        mlflow = f"{address(ports.mlflow)}{lasting_path('')}?key={key}"
-        report = found.pop().url
+        _sync(workspace)
+        way_in = [f"Start here: {address(ports.mlflow)}{START}?key={key}"]
         started.append(stack.enter_context(servers.mlflow_server(workspace, ports.mlflow, key)))
     for server in started:
         server.wait()
-    started.append(stack.enter_context(servers.flow_server(workspace, client, deployment)))
+    started.append(stack.enter_context(servers.flow_server(workspace, client)))
     started[-1].wait()
 
-    # The links sign in whoever reads them, as from a file that the output goes to.
+    # The address signs in whoever reads it, as from a file that the output goes to.
     with suppress(OSError):
         if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
             os.fchmod(sys.stdout.fileno(), 0o600)
-    print(*found, "", f"Report:  {report}", f"MLflow:  {mlflow}", f"Prefect: {prefect}", sep="\n")
-    print(f"To run the pipeline, in Prefect choose Deployments, {deployment}, Run, Quick run.")
-    print("Ctrl-C stops the servers.", flush=True)
+    print("", *way_in, "", "Ctrl-C stops the servers.", sep="\n", flush=True)
     return started
 
 
-def _sync(workspace: Workspace, port: int) -> list[Link]:
-    """Bring MLflow up to date, and return its links.
+def _without_start_page(workspace: Workspace, mlflow: str, prefect: str) -> list[str]:
+    """Sync a team's MLflow, and return lines that stand in for the start page, which only our own serves."""
+    lines: list[str] = []
+    try:
+        _sync(workspace)
+        with opened(workspace) as store:
+            found = [one for one in links(store, mlflow) if one.is_main]
+            found += [one for one in precomputed_links(store, mlflow) if one.title == FIRST_CLAIM]
+        lines += map(str, found)
+    except HeadToHeadError as error:
+        warn(str(error))
+    claims = workspace.reports / CLAIMS
+    return [
+        *lines,
+        f"Claims:  {claims if claims.exists() else '`headtohead precomputed` writes their page.'}",
+        f"Report:  {workspace.reports / 'index.html'}",
+        f"MLflow:  {mlflow}",
+        f"Prefect: {prefect}",
+        f"To run the pipeline, in Prefect choose Deployments, {servers.deployment_name(workspace)}, Run.",
+    ]
+
+
+def _sync(workspace: Workspace) -> None:
+    """Bring MLflow up to date.
 
     After a `dvc repro` that stopped before `track`, stale runs would otherwise look current.
     """
@@ -110,4 +120,3 @@ def _sync(workspace: Workspace, port: int) -> list[Link]:
         warn("The report shows the earlier results until you run `dvc repro` or the flow.")
     with opened(workspace) as store:
         sync(store, entries(summary), studies(workspace.reports, summary), spared)
-        return printed_links(store, port)

@@ -5,26 +5,25 @@ Prefect checks the secret itself. MLflow's own login needs a database of users, 
 
 import base64
 import hmac
-import html
 import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import uvicorn
+from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from headtohead import startup
-from headtohead.errors import HeadToHeadError
 from headtohead.experiment.workspace import Workspace
-from headtohead.report.tracking.addresses import HOST, KEY_VARIABLE, secret
+from headtohead.files import write_text
+from headtohead.report.tracking.addresses import HOST, KEY_VARIABLE, UNCACHED, secret
 
 COOKIE_SECONDS = 90 * 24 * 3600
-UNCACHED = {"Cache-Control": "no-store"}
 
 MORE_ROOM = (
     "<script>localStorage.setItem('mlflow.assistant.fab.autoOpenedOnFirstLoad_v1', 'true')</script>"
@@ -32,58 +31,88 @@ MORE_ROOM = (
 )
 """MLflow opens its assistant unasked, and with its menu that leaves a narrow window 78 pixels for a run."""
 
-STALE = (
-    '<p class="banner trouble" role="alert"><b>This report is out of date.</b> {} '
-    "To renew it, run <code>dvc repro</code> or the flow.</p>"
+LOGIN_HINT = (
+    "<style>form:has(input[placeholder='admin:pass'])::before { font-size: 14px; content: "
+    "'Open the address that “headtohead ui” printed, and choose Prefect there. "
+    "Or paste the text of your workspace’s file .headtohead/secret here.' }"
+    "input[placeholder='admin:pass']::placeholder { color: transparent !important }</style>"
 )
+"""Prefect's login box would ask for a user and a password, and has no setting for other words."""
 
 
 @dataclass
 class Gate:
-    """Refuses other sites' pages, and signs in a browser that comes by a link with `?key=`."""
+    """Refuses other sites' pages, and signs in a browser that has the key or Prefect's password."""
 
     app: ASGIApp
     secret: str
     key: str
-    """Stands for the secret in printed links, and ends with the `headtohead ui` that printed them."""
+    """Stands for the secret in the printed address, and ends with the `headtohead ui` that printed it."""
     is_prefect: bool
 
+    def __post_init__(self) -> None:
+        # Browsers send a cookie to every port of a host, so it is no password for Prefect.
+        proof = hmac.new(self.secret.encode(), b"cookie", "sha256").hexdigest()
+        self._cookie, self._proof = f"headtohead-{proof[:8]}", proof[8:]
+        self._password = base64.b64encode(self.secret.encode()).decode()
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = None if scope["type"] == "lifespan" else self._answer(HTTPConnection(scope))
-        if answer is None:
-            await self.app(scope, receive, send)
-        elif scope["type"] == "websocket":
-            await WebSocketClose()(scope, receive, send)
-        else:
-            await answer(scope, receive, send)
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        request = HTTPConnection(scope)
+        answer = self._answer(request)
+        if scope["type"] == "websocket":
+            return await (self.app if answer is None else WebSocketClose())(scope, receive, send)
+        if self._earns_cookie(request):
+            send = self._with_cookie(send)
+        await (self.app if answer is None else answer)(scope, receive, send)
 
     def _answer(self, request: HTTPConnection) -> Response | None:
         """Return a refusal or a page that signs the browser in, or None to let the request through."""
         if _is_foreign(request):
             return PlainTextResponse(f"This server answers only its own pages, at {HOST}.", 403)
-        # Browsers send a cookie to every port of a host, so it is no password for Prefect.
-        proof = hmac.new(self.secret.encode(), b"cookie", "sha256").hexdigest()
-        cookie, value = f"headtohead-{proof[:8]}", proof[8:]
-        if self.key and _same(request.query_params.get("key"), self.key):
-            answer = self._signing_in(request)
-            answer.set_cookie(cookie, value, COOKIE_SECONDS, httponly=True)
-            return answer
+        if self.is_prefect:
+            return self._before_prefect(request)
         token = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if self.is_prefect or _same(request.cookies.get(cookie), value) or _same(token, self.secret):
+        if self._has_key(request) or self._has_cookie(request) or _same(token, self.secret):
             return None
         return PlainTextResponse(
-            "To sign in, open a link that the running `headtohead ui` printed. "
+            "To sign in, open the address that the running `headtohead ui` printed. "
             "A program sets MLFLOW_TRACKING_TOKEN to the text of .headtohead/secret.",
             401,
         )
 
-    def _signing_in(self, request: HTTPConnection) -> Response:
-        if not self.is_prefect:
-            return RedirectResponse(request.url.remove_query_params("key"), headers=UNCACHED)
-        # What Prefect's own form does with a password.
-        password = base64.b64encode(self.secret.encode()).decode()
-        script = f"localStorage.setItem('prefect-password', '{password}'); location.search = ''"
-        return HTMLResponse(f"<script>{script}</script>", headers=UNCACHED)
+    def _before_prefect(self, request: HTTPConnection) -> Response | None:
+        if request.url.hostname != HOST and request.headers.get("sec-fetch-dest") == "document":
+            # A cookie for `localhost` would not open the artifact's links, which name the other host.
+            return RedirectResponse(request.url.replace(hostname=HOST), headers=UNCACHED)
+        if self._has_key(request):
+            # What Prefect's own form does with a password.
+            script = f"localStorage.setItem('prefect-password', '{self._password}'); location.search = ''"
+            return HTMLResponse(f"<script>{script}</script>", headers=UNCACHED)
+        return None
+
+    def _has_key(self, request: HTTPConnection) -> bool:
+        return bool(self.key) and _same(request.query_params.get("key"), self.key)
+
+    def _has_cookie(self, request: HTTPConnection) -> bool:
+        return _same(request.cookies.get(self._cookie), self._proof)
+
+    def _earns_cookie(self, request: HTTPConnection) -> bool:
+        if _is_foreign(request):
+            return False
+        has_password = _same(request.headers.get("authorization"), f"Basic {self._password}")
+        return self._has_key(request) or (has_password and not self._has_cookie(request))
+
+    def _with_cookie(self, send: Send) -> Send:
+        cookie = f"{self._cookie}={self._proof}; Max-Age={COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=lax"
+
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).append("set-cookie", cookie)
+            await send(message)
+
+        return sending
 
 
 def _is_foreign(request: HTTPConnection) -> bool:
@@ -105,20 +134,23 @@ def _same(given: str | None, right: str) -> bool:
 def prefect_app() -> ASGIApp:
     from prefect.server.api.server import create_app
 
-    return create_app(final=True)
+    app = create_app(final=True)
+    # Prefect has just copied its pages into the workspace, and serves that copy.
+    for page in Path(os.environ["PREFECT_SERVER_UI_STATIC_DIRECTORY"]).glob("*/index.html"):
+        own, end, _ = page.read_text(encoding="utf-8").partition("</html>")
+        write_text(page, own + end + LOGIN_HINT)
+    return app
 
 
 def mlflow_app(root: Path) -> ASGIApp:
-    """Return MLflow's app, with the report at /report/ and links at /go/ that follow the current results."""
+    """Return MLflow's app, with our own pages beside its own."""
     from mlflow import server
     from mlflow.server import constants
 
-    from headtohead.pipeline.staleness import why_report_is_stale
-    from headtohead.report.tracking.links import CLASSIC, all_links, lasting_path
-    from headtohead.report.tracking.store import VARIABLE, opened_at, tracking_uri
+    from headtohead.orchestration.pages import Pages
+    from headtohead.report.tracking.store import tracking_uri
 
-    # Read now, since MLflow's server will set the variable itself, to the workspace's own store.
-    users_store = os.environ.get(VARIABLE)
+    pages = Pages(Workspace(root))
     # As `mlflow server` tells its workers. It has no option to wrap their app.
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = tracking_uri(Workspace(root))
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = "mlflow-artifacts:/"
@@ -126,41 +158,11 @@ def mlflow_app(root: Path) -> ASGIApp:
     os.environ[constants.SERVE_ARTIFACTS_ENV_VAR] = "true"
     from mlflow.server.fastapi_app import app
 
-    def missing(what: str) -> Response:
-        return PlainTextResponse(f"{what} Run `dvc repro` or the flow, then reload.", 404, UNCACHED)
-
     def home(request: Request) -> Response:
         page = Path(server.app.static_folder or "", "index.html").read_text(encoding="utf-8")
         return HTMLResponse(page.replace("</head>", f"{MORE_ROOM}</head>"))
 
-    def report(request: Request) -> Response:
-        folder = Workspace(root).reports.resolve()
-        file = (folder / (request.path_params["file"] or "index.html")).resolve()
-        if not (file.is_relative_to(folder) and file.is_file()):
-            return missing("The report has no such page now.")
-        is_own_page = file.suffix == ".html" and not file.is_relative_to(folder / "precomputed")
-        if is_own_page and (reason := why_report_is_stale(Workspace(root))):
-            mark = STALE.format(html.escape(reason))
-            page = file.read_text(encoding="utf-8").replace("<body>", f"<body>{mark}", 1)
-            return HTMLResponse(page, headers=UNCACHED)
-        return FileResponse(file, headers=UNCACHED)
-
-    def go(request: Request) -> Response:
-        try:
-            with opened_at(Workspace(root), users_store) as store:
-                current = {lasting_path(one.title): one.url for one in all_links(store)}
-        except HeadToHeadError as error:
-            return PlainTextResponse(str(error), 500)
-        current[lasting_path("")] = next(iter(current.values()), f"/#/experiments?{CLASSIC}")
-        if target := current.get(request.scope["path"]):
-            return RedirectResponse(target, headers=UNCACHED)
-        return missing("These runs have no current result.")
-
-    app.router.routes[:0] = [
-        Route("/", home),
-        Route("/report/{file:path}", report),
-        Route("/go/{title:path}", go),
-    ]
+    app.router.routes[:0] = [Route("/", home), *pages.routes]
     return app
 
 

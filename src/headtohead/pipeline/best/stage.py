@@ -47,8 +47,6 @@ def pick_best(workspace: Workspace) -> None:
         else:
             best = _release(history, runs, rivals)
         write_json(workspace.reports / REPORT, best.model_dump())
-    if dataset:
-        print(best.summary)
 
 
 def _is_unfinished(old: Best, runs: list[Outcome], rivals: list[Entrant]) -> bool:

@@ -13,6 +13,8 @@ HOST = "127.0.0.1"
 MLFLOW_PORT = 5000
 PREFECT_PORT = 4200
 KEY_VARIABLE = "HEADTOHEAD_LINK_KEY"
+UNCACHED = {"Cache-Control": "no-store"}
+"""The headers of a page that changes with the results."""
 
 
 def address(port: int) -> str:
