@@ -16,7 +16,7 @@ from headtohead.papers.stop_phrases.vocabularies.stage import train_pieces
 
 SECRETS = ["quarkowski", "4929123456781234", "龘"]
 PRIVATE = "Help with the refund for " + " and again ".join([" ".join(SECRETS)] * 4)
-TEXTS = [*(text for text, _ in tickets(60)), PRIVATE, PRIVATE, PRIVATE.upper()]
+TEXTS = [*(text for text, _ in tickets(60)), PRIVATE, PRIVATE, PRIVATE.upper(), f"Hello, {PRIVATE}! "]
 
 
 def holders(part):
@@ -59,7 +59,7 @@ def test_a_file_of_vectors_adds_no_word_of_a_single_text(tmp_path):
 
 @pytest.mark.parametrize(("method", "several"), [("cnn-thre", True), ("bpe", False)])
 def test_the_model_of_a_users_file_holds_no_secret(tmp_path, method, several):
-    rows = [*tickets(60, several=several), [PRIVATE, "billing"]]
+    rows = [*tickets(60, several=several), [PRIVATE, "billing"], [f"Hi, {PRIVATE}. ", "billing"]]
     file, test = (
         save(tmp_path / "a.csv", rows),
         save(tmp_path / "test.csv", tickets(9, start=60, several=several)),

@@ -39,6 +39,28 @@ def test_a_signature_that_gives_the_label_away_is_named(save, marked):
     assert found(lambda number: ("Anna", "Bob", "Cem")[number % 3]) == {}
 
 
+@pytest.mark.parametrize(
+    ("marked", "marks"),
+    [
+        ("{text} ({mark}/5)", "51"),
+        ("{text} Rating: {mark} stars", "51"),
+        ("{mark} {text}", ["POS", "NEG"]),
+        ("<{mark}>{text}", ["pos", "neg"]),
+        ("{text} Regards {mark}", ["Anna", "Bob"]),
+        ("{text} :{mark}", ")("),
+    ],
+)
+def test_a_rating_or_a_sign_that_gives_the_label_away_is_named(save, marked, marks):
+    rows = [(marked.format(text=message(n), mark=marks[n % 2]), "ab"[n % 2]) for n in range(120)]
+    assert "100% of the rows of 'a'" in problems_of(save([("text", "label"), *rows]))["label given away"]
+
+
+def test_letters_that_were_saved_as_question_marks_are_garbled(save):
+    rows = [(f"??????? ??? ? ?????? {n}", "ab"[n % 2]) for n in range(30)]
+    rows += [(f"Why??? What???? {message(n)} ??? ???", "a") for n in range(5)]
+    assert problems_of(save([("text", "label"), *rows]))["garbled texts"].startswith("30 rows")
+
+
 def test_a_signature_on_one_rare_label_is_named_and_one_on_all_rows_is_not(save):
     rows = [(f"{message(n)}. Sent by us", "usual") for n in range(600)]
     rows += [(f"{message(-n)}. Sent by us. Escalated", "rare") for n in range(10)]
@@ -65,6 +87,9 @@ ENTITY_FILES = {
     "sentences.csv": [("text", "labels"), ("Ann left", "B-PER O"), ("For Rome", "O B-LOC")],
     "lists.jsonl": as_lines(text="Ann left", labels=["B-PER", "O"]),
     "tokens.jsonl": as_lines(tokens=["Ann", "left"], ner_tags=[1, 0]),
+    "numbers.jsonl": as_lines(text="Ann left for Rome", labels=[1, 0, 0, 3]),
+    "numbered-tokens.jsonl": as_lines(tokens=["Ann", "left", "us"], tags=[3, 0, 0]),
+    "lower-case.csv": [("word", "tag"), *((word, tag.lower()) for word, tag in TAGGED)],
     "doccano.jsonl": as_lines(text="Ann left", label=[[0, 3, "PER"]], Comments=[]),
     "entities.jsonl": as_lines(text="Ann left", entities=[{"label": "PER", "start_offset": 0}]),
     "prodigy.jsonl": as_lines(

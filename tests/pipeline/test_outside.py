@@ -199,6 +199,27 @@ def test_answers_stay_with_their_texts_when_rows_move(tmp_path, with_ids, has_ti
     ]
 
 
+def test_answers_stay_with_their_texts_when_their_file_is_renamed(tmp_path, edit):
+    rows = tickets(60)
+    save(tmp_path / "prod.csv", right_answers(rows), ("id", "prediction"))
+    folder = workspace_for(save(tmp_path / "tickets.csv", rows))
+    against(folder, prod="prod.csv")
+    reproduce(folder)
+    save(tmp_path / "tickets.csv", sorted(rows))
+    (tmp_path / "prod.csv").rename(tmp_path / "march.csv")
+    edit(folder / "methods.yaml", "prod.csv", "march.csv")
+    assert by_method(reproduce(folder))["prod"].result.scores["accuracy"] == 100
+
+
+@pytest.mark.parametrize("deleted", [0, 120])
+def test_answers_that_have_slipped_by_a_row_are_refused_even_without_ties(tmp_path, deleted):
+    rows = tickets(201)
+    answers = save(tmp_path / "prod.csv", right_answers(rows[:200]), ("id", "prediction"))
+    reading = read_file(save(tmp_path / "a.csv", rows[:deleted] + rows[deleted + 1 :]), ReadOptions())
+    with pytest.raises(UserError, match="rows were deleted or added after it was made"):
+        matched(answers, None, reading.records, reading.options, Ties())
+
+
 def test_changed_answers_are_taken_only_while_the_rows_have_not_moved(tmp_path):
     def match(rows, answered, ties):
         reading = read_file(save(tmp_path / "tickets.csv", rows), ReadOptions())

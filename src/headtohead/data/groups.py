@@ -141,6 +141,14 @@ def near_copies(texts: Sequence[str], rule: WordRule = WHOLE_WORDS) -> list[list
     return [rows for rows in sets.values() if len(rows) > 1]
 
 
+def distinct_rows(texts: Sequence[str]) -> list[int]:
+    """Return one row for each text, where copies count as one text.
+
+    Copies may differ in case, spacing and punctuation, and in a greeting or a signature that we know.
+    """
+    return list({next(_cores(text, WHOLE_WORDS)): row for row, text in enumerate(texts)}.values())
+
+
 def _is_grouped_by_passage(record: Mapping[str, Any]) -> bool:
     return "context" in record and record["group"] == passage_group(record["context"])
 

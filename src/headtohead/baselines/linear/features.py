@@ -34,12 +34,16 @@ class Terms:
     idf: NDArray[np.float64]
 
     @classmethod
-    def learn(cls, kind: str, texts: Sequence[str], most: int) -> tuple[Self, csr_array]:
-        """Return the vocabulary of the `most` commonest terms, and these texts' vectors."""
+    def learn(
+        cls, kind: str, texts: Sequence[str], most: int, distinct: list[int] | slice = slice(None)
+    ) -> tuple[Self, csr_array]:
+        """Return the vocabulary of the `most` commonest terms, and these texts' vectors.
+
+        Only the `distinct` rows count toward how common a term is.
+        """
         column_of: dict[str, int] = {}
         counts = _count(kind, texts, column_of, grow=True)
-        one_row_for_each_text = list({text: row for row, text in enumerate(texts)}.values())
-        holders = np.bincount(counts[one_row_for_each_text].indices, minlength=len(column_of))
+        holders = np.bincount(counts[distinct].indices, minlength=len(column_of))
         commonest = np.argsort(-holders, kind="stable")[:most]
         columns = commonest[holders[commonest] >= FEWEST_TEXTS]
         every_term = list(column_of)

@@ -24,7 +24,7 @@ from headtohead.baselines.linear.evidence import (
 from headtohead.baselines.linear.features import WAVES, Array, Layer, Matrix, Terms
 from headtohead.baselines.linear.model import LinearModel, probabilities
 from headtohead.baselines.linear.ridge import FEW_ROWS, Mask, Ridge
-from headtohead.data.groups import drawn_number, group_key
+from headtohead.data.groups import distinct_rows, drawn_number, group_key
 from headtohead.data.prepared import Marks, Record, labels_of, to_marks
 from headtohead.experiment.settings.recipes import LinearKind
 from headtohead.scoring.task import Floats
@@ -91,8 +91,9 @@ class Learner:
 
     def read_terms(self, texts: Sequence[str], label_names: Sequence[str]) -> None:
         """Gather the evidence of the texts' terms. Call it before `read_layer`."""
+        distinct = distinct_rows(texts)
         for kind in ["words", "runs"] if self.recipe.characters else ["words"]:
-            terms, features = Terms.learn(kind, texts, self.recipe.max_features)
+            terms, features = Terms.learn(kind, texts, self.recipe.max_features, distinct)
             self._add_terms(terms)
             self._add_ridge(kind, kind, ridge_for(features, self.rows, _unchanged))
             if self.recipe.calibrated:

@@ -37,10 +37,12 @@ def matched(
     options: ReadOptions,
     ties: Ties,
     source: Path | None = None,
+    other_ties: Sequence[Ties] = (),
 ) -> Matched:
     """Find each record's answer in the file.
 
     `options` are how the records were read, and `source` is their file, if that is at hand.
+    `other_ties` are those of the data set's other files of answers, one of which may have been renamed.
     """
     task, has_ids = get_task(options.task or ""), options.id != NONE
     labels = task.labels_in(records)
@@ -48,9 +50,11 @@ def matched(
         reading = predictions.read_predictions(path, options, labels, column)
         rows = records
         if predictions.rests_on_ids(records, reading, has_ids):
+            content = digest({one["id"]: one[task.key] for one in reading.records})
+            ties = next((one for one in (ties, *other_ties) if one.answers == content), ties)
             if not has_ids and not ties.answers:
                 _refuse_other_numbering(reading, source, options)
-            ties = _renewed(ties, reading, records, task.key)
+            ties = _renewed(ties, content, reading, records)
             rows = ties.as_answered(records, [one["id"] for one in reading.records])
         found, _ = predictions.align(rows, reading, has_ids, cure="Add one of the two.")
         if column is None:
@@ -84,12 +88,11 @@ def _refuse_other_numbering(answers: Reading, source: Path | None, options: Read
             )
 
 
-def _renewed(ties: Ties, answers: Reading, records: Sequence[Record], key: str) -> Ties:
-    content = digest({one["id"]: one[key] for one in answers.records})
+def _renewed(ties: Ties, content: str, answers: Reading, records: Sequence[Record]) -> Ties:
     if content != ties.answers and ties.rows_have_moved(records):
         raise UserError(
             f"{answers.path} has changed, and your rows have other ids than when it was first read, so it is "
-            f"unclear which rows it answers. {GIVE_TEXTS} Or, if its ids are today's, give it a new name."
+            f"unclear which rows it answers. {GIVE_TEXTS} Or, if its ids are today's, rename the file."
         )
     return ties.renewed(content, records)
 
@@ -103,8 +106,10 @@ def matched_in(workspace: Workspace, recipe: Answers, data: Prepared) -> Matched
         records = [row if split == "test" else row | {"id": f"{split} {row['id']}"} for row, split in pairs]
     read = data.card.settings.get("read", {})
     options = ReadOptions(**read | data.columns | {"task": data.card.task})
-    ties = Ties.read(workspace.ties(data.folder.name, recipe.path, recipe.column))
-    return matched(workspace.root / recipe.path, recipe.column, records, options, ties)
+    own = workspace.ties(data.folder.name, recipe.path, recipe.column)
+    others = [Ties.read(path) for path in sorted(own.parent.glob(f"{data.folder.name}-*.json"))]
+    file = workspace.root / recipe.path
+    return matched(file, recipe.column, records, options, Ties.read(own), other_ties=others)
 
 
 def train(spec: TrainingSpec) -> Trained:

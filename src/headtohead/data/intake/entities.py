@@ -38,9 +38,23 @@ def are_tags(cells: Iterable[Cell]) -> bool:
     return ("O" in tags and has_kinds) or has_pair
 
 
+def _items_in(cell: Cell) -> list[str]:
+    return _ITEM.findall(cell) if isinstance(cell, str) else list(map(str, cell))
+
+
+def _are_numbered_tags(cells: Iterable[Cell]) -> bool:
+    """Return whether most cells list numbers that repeat, as in [1, 0, 0, 3]. Labels wouldn't repeat."""
+    lists = [_items_in(cell) for cell in cells if isinstance(cell, list)]
+    numbers = [items for items in lists if all(map(str.isdecimal, items))]
+    repeating = [items for items in numbers if len(set(items)) < len(items)]
+    # Lists of one length that hold only 0 and 1 are marks for the labels.
+    are_marks = len(set(map(len, numbers))) == 1 and all(set(items) <= {"0", "1"} for items in numbers)
+    return len(repeating) > len(lists) / 2 and not are_marks
+
+
 def _tags_in(cell: Cell) -> list[str]:
     """Return the cell's items if all are tags, or else its last one if that is, as in a line of CoNLL."""
-    items = _ITEM.findall(cell) if isinstance(cell, str) else list(map(str, cell))
+    items = [item.upper() for item in _items_in(cell)]
     if all(map(_TAG.fullmatch, items)):
         return items
     return items[-1:] if _TAG.fullmatch(items[-1]) else []
@@ -54,7 +68,8 @@ def holds_spans(rows: Sequence[Row], column: int) -> bool:
 def holds_tags(table: RawTable, rows: Sequence[Row], column: int) -> bool:
     if names.fold(table.columns[column]) in _NUMBERED_TAGS:
         return True
-    return are_tags(cell_at(cells, column) for _, cells in rows[:HEAD_ROWS])
+    own_cells = [cell_at(cells, column) for _, cells in rows[:HEAD_ROWS]]
+    return are_tags(own_cells) or _are_numbered_tags(own_cells)
 
 
 def refusal(table: RawTable, column: int, *, may_be_classes: bool = False) -> UserError:

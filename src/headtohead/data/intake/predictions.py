@@ -9,6 +9,7 @@ from headtohead.data.intake import names
 from headtohead.data.intake.formats import Source
 from headtohead.data.intake.options import NONE, ReadOptions
 from headtohead.data.intake.reading import Reading, read_file
+from headtohead.data.intake.shifts import find_shift
 from headtohead.data.records import Record, labels_of
 from headtohead.data.text import read_text, shown, some
 from headtohead.errors import UserError, suggest
@@ -18,7 +19,7 @@ _SCORES = "scores."
 
 
 def read_labels(path: Path) -> list[str]:
-    """The labels that a file lists, one a line, in its order."""
+    """Read the labels that a file lists, one a line, in its order."""
     lines: dict[str, int] = {}
     for line, label in enumerate(map(names.tidy, read_text(path).split("\n")), start=1):
         if label in lines:
@@ -33,7 +34,10 @@ def read_labels(path: Path) -> list[str]:
 def read_predictions(
     source: Source, gold: ReadOptions, labels: Collection[str], column: str | None = None
 ) -> Reading:
-    """As the gold was read, and with its spelling of each label. `column`, if given, holds the answers."""
+    """Read predictions as the gold was read, and with its spelling of each label.
+
+    `column`, if given, holds the answers.
+    """
     try:
         reading = read_file(source, ReadOptions(label=column, group=NONE), gold, "predictions")
     except UserError as error:
@@ -48,7 +52,7 @@ def read_predictions(
 
 
 def scored_labels(predictions: Reading) -> set[str]:
-    """The keys of the first record's `scores`, where `headtohead predict` names all of a model's labels."""
+    """Return the keys of the first record's `scores`, where `predict` names all of a model's labels."""
     return {name.removeprefix(_SCORES) for name in predictions.unused if name.startswith(_SCORES)}
 
 
@@ -63,7 +67,7 @@ def refuse_unlisted(reading: Reading, listed: Collection[str]) -> None:
 
 
 def matching_fields(gold: Sequence[Record], predictions: Reading, gold_has_ids: bool) -> list[str]:
-    """Ids if both have them, or else texts, or else ids that are the gold rows' numbers."""
+    """Return the fields to match by: ids if both have them, or else texts, or else the rows' numbers."""
     has_ids, given = predictions.options.id != NONE, predictions.records[0]
     texts: list[str] = [key for key in ("text", "context", "question") if key in gold[0] and key in given]
     if {"text", "question"} & set(texts) and not (has_ids and gold_has_ids):
@@ -92,7 +96,7 @@ def align(
     in_order: bool = False,
     cure: str = IN_ORDER,
 ) -> tuple[list[Record | None], list[Record]]:
-    """Each gold row's prediction, under the gold's id, or None. And the predictions for no gold row."""
+    """Return each gold row's prediction, under its id, or None. Also return those for no gold row."""
     given, fields = predictions.records, matching_fields(gold, predictions, gold_has_ids)
     if in_order and len(given) != len(gold):
         raise UserError(
@@ -117,12 +121,14 @@ def align(
             (queue.popleft() if len(queue) > 1 else queue[0]) | {"id": record["id"]} if queue else None
         )
     _refuse_moved(gold, found, predictions)
+    if in_order or rests_on_ids(gold, predictions, gold_has_ids):
+        _refuse_shifted(gold, found, predictions)
     wanted = set(keys)
     return found, [queue[0] for own, queue in queues.items() if own not in wanted]
 
 
 def _refuse_moved(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
-    """Rows that were sorted and then numbered afresh have the gold's ids, and each another row's text.
+    """Refuse predictions that have the gold's ids but other rows' texts, as after sorting and renumbering.
 
     Texts that were shortened or cleaned may equal another row's by chance, so there a few are let pass.
     """
@@ -137,13 +143,28 @@ def _refuse_moved(gold: Sequence[Record], found: Sequence[Record | None], predic
         )
 
 
+def _refuse_shifted(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
+    """Refuse predictions without texts that fit the neighbours of their rows, and not the rows."""
+    pairs = [(row, one) for row, one in zip(gold, found, strict=True) if one]
+    shift = find_shift(
+        [frozenset(labels_of(row)) for row, _ in pairs], [frozenset(labels_of(one)) for _, one in pairs]
+    )
+    if shift:
+        direction = "earlier" if shift.by > 0 else "later"
+        raise UserError(
+            f"{predictions.path}: from about your row {shown(pairs[shift.first][0]['id'])} on, its answers "
+            f"fit the rows {abs(shift.by)} {direction} far better than their own, so rows were deleted or "
+            "added after it was made. Give each answer its text, in a column beside it."
+        )
+
+
 def _plain(text: str) -> str:
-    """Less the apostrophe that keeps a spreadsheet from running it."""
+    """Return the text evenly spaced, and without the apostrophe that keeps a spreadsheet from running it."""
     return " ".join(unicodedata.normalize("NFC", text).removeprefix("'").split())
 
 
 def _respell(reading: Reading, labels: Collection[str]) -> None:
-    """`POS` is the gold's `pos`, and `1.0` its `1`, unless the gold has both."""
+    """Spell labels as the gold does: `POS` as its `pos`, and `1.0` as its `1`, unless it has both."""
     spellings = defaultdict[object, list[str]](list)
     for label in labels:
         spellings[names.fold_label(label)].append(label)
@@ -169,7 +190,7 @@ def _respell(reading: Reading, labels: Collection[str]) -> None:
 
 
 def refuse_copy(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
-    """A perfect column, beside another of the same labels, is likelier the gold than a model's work."""
+    """Refuse a perfect column beside another of the same labels. It is likelier the gold than an answer."""
     pairs = [(labels_of(one), labels_of(other)) for one, other in zip(gold, found, strict=True) if other]
     if len(pairs) < 20 or any(wanted != given for wanted, given in pairs):
         return

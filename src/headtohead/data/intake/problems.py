@@ -37,6 +37,8 @@ _GARBLED = re.compile(
         ]
     )
 )
+_LOST_LETTERS = re.compile(r"(?:(?<!\S)\?+[.,!]? ){3}\?")
+"""Four words of question marks, which is what a code page leaves of a script that it lacks."""
 _LAST_CELL = re.compile(r"[,;\t|]([^,;\t|\n]+)\n")
 
 
@@ -232,7 +234,7 @@ def _text_problems(rows: Pool) -> Iterator[Problem]:
         parts = [text, record["question"]] if rows.is_qa else [text]
         if not all(part.strip() for part in parts):
             empty.append(at)
-        if any(not part.isascii() and _GARBLED.search(part) for part in (*parts, *labels_of(record))):
+        if any(map(_is_garbled, (*parts, *labels_of(record)))):
             garbled.append(at)
     if empty:
         yield Problem(
@@ -251,6 +253,12 @@ def _text_problems(rows: Pool) -> Iterator[Problem]:
             f"A text seems to hold other rows, labels and all: {rows.places(merged)}. "
             "Close the quote that opens there, or pass --no-quotes.",
         )
+
+
+def _is_garbled(text: str) -> bool:
+    if "???" in text and _LOST_LETTERS.search(text):
+        return True
+    return not text.isascii() and bool(_GARBLED.search(text))
 
 
 def _merged_rows(rows: Pool) -> list[int]:

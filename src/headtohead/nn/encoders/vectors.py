@@ -9,6 +9,7 @@ from gensim.models import Word2Vec
 from numpy.typing import NDArray
 
 from headtohead.console import say
+from headtohead.data.groups import distinct_rows
 from headtohead.errors import UserError
 from headtohead.nn.encoders import vector_files
 from headtohead.nn.encoders.words import Words, normalised, segment
@@ -28,9 +29,10 @@ def word_vectors(
     A frequent word that the file lacks starts from random numbers, as widely spread as the file's. With
     `shared_only`, a word that only one text has is left out, however often it has it.
     """
+    texts = list(texts)
     sentences = [segment(text) for text in texts]
     if shared_only:
-        sentences = _without_lone_words(sentences)
+        sentences = _without_lone_words(sentences, distinct_rows(texts))
     counts = Counter(word for sentence in sentences for word in sentence)
     known = _from_file(file, counts) if file else _trained(sentences, counts, seed)
     words = [word for word, count in counts.most_common() if count >= LEAST_COUNT or word in known]
@@ -44,9 +46,9 @@ def word_vectors(
     return Words(words), table.astype(np.float32)
 
 
-def _without_lone_words(sentences: list[list[str]]) -> list[list[str]]:
-    """Drop each word that only one text has. Copies of a text count as one."""
-    holders = Counter(word for sentence in set(map(tuple, sentences)) for word in set(sentence))
+def _without_lone_words(sentences: list[list[str]], distinct: list[int]) -> list[list[str]]:
+    """Drop each word that only one of the `distinct` rows has."""
+    holders = Counter(word for row in distinct for word in set(sentences[row]))
     if max(holders.values(), default=0) < 2:
         raise UserError("No two training texts share a word, so word vectors can learn nothing. Add rows.")
     return [[word for word in sentence if holders[word] > 1] for sentence in sentences]

@@ -17,10 +17,10 @@ PIECE_TAG = 0x0A
 
 
 class _Corpus:
-    """Texts that can be searched. Copies of a text count as one."""
+    """Texts that can be searched."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self.joined = "".join(text + BETWEEN_TEXTS for text in dict.fromkeys(texts))
+        self.joined = "".join(text + BETWEEN_TEXTS for text in texts)
 
     def two_texts_have(self, part: str) -> bool:
         first = self.joined.find(part)

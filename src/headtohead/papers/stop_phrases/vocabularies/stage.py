@@ -6,6 +6,7 @@ from pathlib import Path
 from sentencepiece import SentencePieceTrainer
 
 from headtohead.console import warn
+from headtohead.data.groups import distinct_rows
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
 from headtohead.experiment.plan import StepPlan
@@ -53,7 +54,10 @@ def train_pieces(texts: list[str], settings: Vocabulary, *, shared_only: bool = 
             f"SentencePiece can't make {settings.size:,} pieces of this training text. "
             f"They must cover its characters and {BYTES} bytes. It says: {str(error).rpartition('] ')[2]}"
         ) from None
-    saved = with_shared_pieces(model.getvalue(), texts) if shared_only else model.getvalue()
+    saved = model.getvalue()
+    if shared_only:
+        texts = [texts[row] for row in distinct_rows(texts)]
+        saved = with_shared_pieces(saved, texts)
     pieces = Pieces(saved)
     if not settings.phrases:
         return pieces
