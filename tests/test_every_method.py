@@ -17,7 +17,7 @@ from headtohead.experiment.scaffold.create import add, init
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.recipes import Network
+from headtohead.experiment.settings.kind import Network
 from headtohead.experiment.trained import Refit, read_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl

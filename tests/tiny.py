@@ -13,7 +13,6 @@ from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModel
 
 from headtohead.errors import reported
-from headtohead.experiment.settings.recipes import Neural
 from headtohead.experiment.settings.training import Training
 from headtohead.nn.encoders.packed import PackedEncoder, can_pack
 from headtohead.nn.encoders.padded import PaddedEncoder
@@ -21,6 +20,7 @@ from headtohead.nn.encoders.tokens import Tokenized
 from headtohead.nn.training.checkpoints import Checkpoints, learned_weights
 from headtohead.nn.training.loop import Loop
 from headtohead.nn.training.machine import Machine
+from headtohead.papers.case_factors.kinds import Neural
 from headtohead.papers.case_factors.model import MultilabelModel
 from headtohead.papers.case_factors.neural import job_for, outputs_of
 

@@ -9,11 +9,12 @@ from transformers import AutoConfig, AutoModel, BertTokenizer
 
 from headtohead.baselines.linear.features import Layer, Terms
 from headtohead.baselines.linear.model import LinearModel, Mixing, encoder_folder
-from headtohead.experiment.settings.recipes import Neural, Reading
 from headtohead.files import write_json
 from headtohead.inference.card import read_card
 from headtohead.nn.encoders.transformer import Subwords, on_its_path
 from headtohead.papers.case_factors import model as multilabel
+from headtohead.papers.case_factors.kinds import Neural
+from headtohead.papers.clause_complexes.kinds import Reading
 from headtohead.papers.clause_complexes.readers.reader import Reader
 from headtohead.papers.stop_phrases.classifiers.model import ClassifyModel
 from headtohead.papers.stop_phrases.vocabularies.pieces import Pieces
@@ -87,7 +88,8 @@ def classifier(folder, kind="bert", pieces=None, **more):
     model.encoder.save(folder / "encoder")
     (pieces or tokenizer()).save(folder / "encoder")
     model.save_heads(folder)
-    return describe(folder, "classify", {"model": "scratch" if pieces else "classifier"}, "highest", **more)
+    recipe = {"model": "scratch", "tokenizer": "x"} if pieces else {"model": "classifier", "encoder": "x"}
+    return describe(folder, "classify", recipe | {"training": "x"}, "highest", **more)
 
 
 def tagger(folder, decoder="thre", fusion="none", rule="thresholds", kind="bert", **more):
@@ -131,14 +133,16 @@ def frozen(folder, task="classify", encoders=1, **more):
         write_json(
             folder / f"{name}.json", {"layers": depth, "max_length": 16 - 4 * number, "lowercase": None}
         )
-    return describe(folder, task, {"model": "frozen"}, "favour" if one_label else "thresholds", **more)
+    return describe(
+        folder, task, {"model": "frozen", "encoder": "x"}, "favour" if one_label else "thresholds", **more
+    )
 
 
 def blend(folder, task="multilabel", **more):
     recipe = read_card((classifier if task == "classify" else tagger)(folder)).recipe
     write_json(folder / "blend.json", {"weights": [0.7, 0.4, -0.1], "recipe": recipe})
     rule = "highest" if task == "classify" else "thresholds"
-    return describe(frozen(folder, task), task, {"model": "blend"}, rule, **more)
+    return describe(frozen(folder, task), task, {"model": "blend", "method": "x", "task": task}, rule, **more)
 
 
 def overlap(folder, **more):

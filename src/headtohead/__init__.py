@@ -19,12 +19,29 @@ from headtohead.version import __version__
 if TYPE_CHECKING:
     from headtohead.comparing.notebook import compare
     from headtohead.comparing.predictions import score, verdict
+    from headtohead.experiment.settings.kind import Kind
+    from headtohead.experiment.trained import Trained, TrainingRecord
 
-__all__ = ["HeadToHeadError", "Model", "UserError", "__version__", "compare", "load", "score", "verdict"]
+__all__ = [
+    "HeadToHeadError",
+    "Kind",
+    "Model",
+    "Trained",
+    "TrainingRecord",
+    "UserError",
+    "__version__",
+    "compare",
+    "load",
+    "score",
+    "verdict",
+]
 
 startup.share_the_cores()
 
 _ON_FIRST_USE = {
+    "Kind": "experiment.settings.kind",
+    "Trained": "experiment.trained",
+    "TrainingRecord": "experiment.trained",
     "compare": "comparing.notebook",
     "score": "comparing.predictions",
     "verdict": "comparing.predictions",

@@ -93,8 +93,8 @@ def encoders() -> None:
 
 
 def plan() -> None:
+    from headtohead.baselines.outside.tying import tie_answers
     from headtohead.pipeline.planning import write_plans
-    from headtohead.pipeline.tying import tie_answers
     from headtohead.pipeline.upgrade import upgrade
 
     with _here() as workspace:

@@ -14,7 +14,7 @@ from headtohead.experiment.plan import make_plan
 from headtohead.experiment.scaffold.create import add, init
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.recipes import ClauseLabels
+from headtohead.experiment.settings.methods import ClauseLabels
 from headtohead.experiment.workspace import Workspace
 from headtohead.papers.clause_complexes.clauses import stage
 from headtohead.papers.clause_complexes.clauses.labeller import label

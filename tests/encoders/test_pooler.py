@@ -15,7 +15,6 @@ from headtohead.cli.models import export
 from headtohead.experiment.scaffold.create import init
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.recipes import Neural
 from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import read_outputs
 from headtohead.experiment.workspace import Workspace
@@ -24,6 +23,7 @@ from headtohead.nn.encoders.packed import PackedEncoder
 from headtohead.nn.encoders.padded import PaddedEncoder
 from headtohead.nn.encoders.words import WordEncoder
 from headtohead.nn.training.stepper import parameter_groups
+from headtohead.papers.case_factors.kinds import Neural
 from headtohead.papers.case_factors.model import MultilabelModel
 from headtohead.papers.stop_phrases.classifiers.model import Batch, ClassifyModel
 

@@ -165,9 +165,12 @@ def test_equal_scores_with_other_answers_fail_the_check():
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [
-        ({"model": "blend"}, "reads word vectors"),
-        ({"model": "neural", "decoder": "mylab:Mine"}, "decoder of your own, mylab:Mine"),
-        ({"model": "neural", "decoder": "thre"}, "reads word vectors"),
+        ({"model": "blend", "method": "x"}, "reads word vectors"),
+        (
+            {"model": "neural", "encoder": "x", "training": "x", "decoder": "mylab:Mine"},
+            "decoder of your own, mylab:Mine",
+        ),
+        ({"model": "neural", "encoder": "x", "training": "x", "decoder": "thre"}, "reads word vectors"),
     ],
 )
 def test_other_kinds_of_model_are_refused(tmp_path, recipe, message):

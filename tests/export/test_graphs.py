@@ -5,6 +5,7 @@ import pytest
 import torch
 import untrained
 
+from headtohead.experiment.saved import batches_of
 from headtohead.inference.card import read_card
 from headtohead.inference.export import checking, standalone
 from headtohead.inference.export.sources import source_of
@@ -46,7 +47,10 @@ def run(folder):
     )
     with torch.no_grad():
         scores, chosen = source.graph(tokens.pad(tokens.ids), tokens.mask.long())
-    return scores.numpy(), chosen.numpy(), source.original.outputs(texts), source.original.decision
+    rows, parts = zip(*batches_of(source.original.loaded, [{"text": text} for text in texts]), strict=True)
+    order = np.argsort(np.concatenate(rows))
+    outputs = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+    return scores.numpy(), chosen.numpy(), outputs, source.original.decision
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -68,7 +72,7 @@ def test_a_readers_twin_points_at_the_same_spans(tmp_path, clauses, kind):
         given = source.graph(
             tokens.pad(tokens.ids), tokens.mask.long(), tokens.pad(tokens.segments), passages
         )
-        wanted = source.original.reader.predict(pairs)
+        wanted = source.original.loaded.reader.predict(pairs)
     torch.testing.assert_close(given, (wanted["spans"], wanted["scores"]), atol=1e-4, rtol=0)
 
 

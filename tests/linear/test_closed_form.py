@@ -14,10 +14,10 @@ from sklearn.svm import LinearSVC
 
 from headtohead.baselines.linear import learning, ridge
 from headtohead.baselines.linear.features import Layer, Terms, unit_rows
+from headtohead.baselines.linear.kinds import Linear
 from headtohead.baselines.linear.learning import Embedded, Learner, labelled
 from headtohead.baselines.linear.model import LinearModel
 from headtohead.baselines.linear.terms import ANALYZERS
-from headtohead.experiment.settings.recipes import Linear
 from headtohead.scoring.deciding import decide
 from headtohead.scoring.rules import Tuned
 from headtohead.scoring.tasks import get_task

@@ -20,9 +20,10 @@ from headtohead.data.intake import ReadOptions
 from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import read_outputs
 from headtohead.files import read_json, read_jsonl
-from headtohead.inference import devices, items
+from headtohead.inference import items
 from headtohead.inference.card import read_card
-from headtohead.inference.labelling import Labeller
+from headtohead.inference.predicting import FolderPredictor
+from headtohead.nn import devices
 from headtohead.nn.encoders.tokens import Tokenized
 from headtohead.nn.training.machine import Machine
 from headtohead.papers.case_factors.neural import outputs_of
@@ -53,7 +54,7 @@ def test_scoring_a_moved_models_output_gives_the_reports_figure(finished, comman
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_scores_are_the_trainers_to_the_last_bit(tmp_path, precision):
     folder = untrained.tagger(tmp_path, "lstm", "3Lattv", "generated", batch_size=3)
-    network = Labeller(folder, read_card(folder), "cpu", "fp32").network
+    network = FolderPredictor(folder, read_card(folder), "cpu", "fp32").loaded
     texts, settings = (
         Tokenized.from_texts(TEXTS * 3, network.tokenizer, 24),
         Training(batch_size=3, max_length=24),

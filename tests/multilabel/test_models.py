@@ -4,9 +4,9 @@ import torch
 from sklearn.utils.class_weight import compute_class_weight
 
 from headtohead.baselines.linear.terms import ANALYZERS
-from headtohead.experiment.settings.recipes import Neural
 from headtohead.nn.training.weights import class_weights
 from headtohead.papers.case_factors.fusion import AttentionFusion
+from headtohead.papers.case_factors.kinds import Neural
 from headtohead.papers.case_factors.model import make_decoder
 
 

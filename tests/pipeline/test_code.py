@@ -8,7 +8,7 @@ from headtohead.experiment import code
 from headtohead.experiment.code import modules_behind
 from headtohead.experiment.scaffold.create import init
 from headtohead.experiment.scaffold.grids import Request
-from headtohead.experiment.settings.recipes import KINDS, Kind, Network
+from headtohead.experiment.settings.kind import KINDS, Kind, Network, kind_named
 from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import read_card
 from headtohead.experiment.workspace import Workspace
@@ -28,25 +28,23 @@ def test_only_preparing_depends_on_a_papers_loaders():
     assert "papers.stop_phrases.loaders" in behind("pipeline.prepare") - behind("baselines.linear.frozen")
 
 
-@pytest.mark.parametrize("model", KINDS)
+@pytest.mark.parametrize("model", [name for name in KINDS if name != "shared"])
 def test_a_training_depends_on_the_code_of_its_settings(model):
-    kind = KINDS[model]
+    kind = kind_named(model)
     defining = {base.__module__ for base in kind.__mro__ if issubclass(base, Kind)}
     if issubclass(kind, Network):
         defining.add(Training.__module__)
-    assert defining <= modules_behind(code.module_of(model)).keys()
+    assert defining <= modules_behind(kind.trainer.module).keys()
 
 
 def test_a_trainer_depends_on_its_own_model_and_not_on_how_it_decides():
     neural, linear = behind("papers.case_factors.neural"), behind("baselines.linear.training")
     assert {"papers.case_factors.lstm_decoder", "nn.fitting", "nn.training.stepper"} <= neural - linear
-    others = {
-        "scoring.thresholds",
-        "scoring.decision",
-        "papers.case_factors.cnn",
-        "papers.stop_phrases.classifiers.model",
-    }
-    assert not others & (neural | linear | behind("baselines.linear.blend"))
+    cheap = linear | behind("baselines.linear.blend")
+    assert not {"papers.case_factors.cnn", "papers.stop_phrases.classifiers.model"} & (neural | cheap)
+    assert not {"nn.loading", "baselines.linear.loading"} & (neural | cheap)
+    # A network does depend on these, by which it may choose its epoch.
+    assert not {"scoring.thresholds", "scoring.decision"} & cheap
 
 
 def test_a_class_in_the_workspace_depends_on_the_modules_beside_it(tmp_path, monkeypatch):
@@ -107,7 +105,7 @@ from headtohead.experiment import code
 
 def look():
     code.look_again(Path())
-    print(*code.of_training("neural", "multilabel", ["mine:Mine"]))
+    print(*code.of_training(code.kind_named("neural").trainer, ["mine:Mine"]))
 
 look()
 for path in ("mine.py", {str(root / "src/headtohead/nn/training/stepper.py")!r}):

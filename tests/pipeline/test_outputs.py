@@ -11,6 +11,7 @@ from headtohead.errors import UserError
 from headtohead.experiment import code
 from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.plan import make_plan
+from headtohead.experiment.settings.kind import KINDS
 from headtohead.experiment.trained import read_card, read_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, read_jsonl
@@ -108,22 +109,23 @@ def test_a_size_that_the_encoder_cant_meet_is_refused_by_the_plan(workspace, edi
 
 
 STAGES = [code.SUMMARIES.get(stage) or code.PARTS[stage].module for stage in code.STAGES]
+KIND_MODULES = [name.partition(":")[0] for name in KINDS.values()]
 
 
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ([*STAGES, "pipeline.track", "pipeline.planning", "cli.main"], ["torch"]),
+        ([*STAGES, *KIND_MODULES, "pipeline.track", "pipeline.planning", "cli.main"], ["torch"]),
         (
-            [part.module for name, part in code.PARTS.items() if name not in code.STAGES],
+            [part.module for part in code.all_parts() if part.module not in STAGES],
             ["dvc", "prefect", "mlflow"],
         ),
         # Each of a flow's stages pays for these, even with nothing to do.
-        (["pipeline.fetch", "pipeline.planning"], ["requests", "pandas"]),
+        (["pipeline.fetch", "pipeline.planning", *KIND_MODULES], ["requests", "pandas"]),
     ],
 )
 def test_each_part_imports_only_its_own_tools(tmp_path, run, modules, unwanted):
-    imports = ", ".join(f"headtohead.{module}" for module in modules)
+    imports = ", ".join(f"headtohead.{module.removeprefix('headtohead.')}" for module in modules)
     printed = run(
         tmp_path, sys.executable, "-c", f"import sys, {imports}; print(set(sys.modules) & set({unwanted}))"
     )

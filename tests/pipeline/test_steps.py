@@ -14,8 +14,8 @@ from headtohead.experiment.scaffold.create import add, init
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.wiring import check_wiring
+from headtohead.experiment.trained import TrainingSpec
 from headtohead.experiment.workspace import Workspace
-from headtohead.pipeline import tune
 
 RATE = "    epochs: 5\n    learning_rate: 1.0e-3"
 """Of the vocabularies block."""
@@ -109,7 +109,7 @@ def test_a_list_of_rates_needs_its_lines_and_one_rate_leaves_them_idle(tmp_path,
 def test_tuning_reads_no_test_text_resumes_and_gives_every_seed_the_winner(tmp_path, edit, monkeypatch):
     small(tmp_path, edit, "[1.0e-9, 1.0e-3]", ["unigram"])
     add(tmp_path, Request())
-    tried, run_trainer = [], tune.run_trainer
+    tried, train = [], TrainingSpec.train
 
     def watched(spec):
         tried.append((spec.plan.seed, spec.plan.training.learning_rate))
@@ -117,11 +117,11 @@ def test_tuning_reads_no_test_text_resumes_and_gives_every_seed_the_winner(tmp_p
             (spec.data.folder / "test.jsonl").unlink(missing_ok=True)
         if len(tried) == 2:
             raise KeyboardInterrupt
-        trained = run_trainer(spec)
+        trained = train(spec)
         trained.record.dev_scores = [spec.plan.training.learning_rate]  # So small a training would tie.
         return trained
 
-    monkeypatch.setattr(tune, "run_trainer", watched)
+    monkeypatch.setattr(TrainingSpec, "train", watched)
     with pytest.raises(SystemExit):
         reproduce(tmp_path, "tune")
     reproduce(tmp_path, "tune")

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from headtohead.baselines.linear.kinds import Linear
 from headtohead.baselines.linear.training import training_side
 from headtohead.data.folds import deal, split_of
 from headtohead.data.prepared import DatasetCard, Prepared, labels_of, write_folds
 from headtohead.experiment.plan import Plan
-from headtohead.experiment.settings.recipes import Linear
 from headtohead.experiment.settings.training import Hardware
 from headtohead.experiment.trained import TrainingSpec
 from headtohead.papers.stop_phrases.loaders import read_imdb

@@ -1,4 +1,4 @@
-"""Tiny seeded trainings must give the stored figures, unless a revision in `code.PARTS` says why not."""
+"""Tiny seeded trainings must give the stored figures, unless a new revision of their code says why not."""
 
 import json
 import os
@@ -35,7 +35,7 @@ def results(tmp_path_factory):
         with (folder / name).open("a", encoding="utf-8") as file:
             file.write(more)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(code, "_version", lambda part: code.PARTS[part].revision)
+        patch.setattr(code, "_version", lambda part: part.revision)
         return folder, {name: one.result for name, one in reproduce(folder).items()}
 
 
@@ -62,7 +62,7 @@ def test_no_figure_changes_without_a_new_revision(results):
     }
     for name in sorted(found.keys() - declared):
         figures = {key: found[name].get(key) for key in stored[name]}
-        cure = f"{name} has changed. If that is meant, give the part a new revision in experiment/code.py."
+        cure = f"{name} has changed. If that is meant, give the part a new revision."
         assert figures == {key: nearly(one) for key, one in stored[name].items()}, cure
     if os.environ.get("HEADTOHEAD_RECORD"):
         kept = {name: one if name in declared else stored[name] for name, one in found.items()}
@@ -73,10 +73,5 @@ def test_no_figure_changes_without_a_new_revision(results):
 
 def test_every_kind_of_model_has_a_training_here(results):
     plans = [plan for result in results[1].values() for plan in plans_in(result.trained.plan)]
-    kinds = {code.kind_of(plan.recipe.model, plan.task) for plan in plans}
-    trainers = {
-        name
-        for name in code.PARTS
-        if "\ndef train(spec" in code.source_of(code.module_of(name)).read_text("utf-8")
-    }
-    assert kinds == trainers
+    used = {plan.recipe.for_task(plan.task).trainer for plan in plans}
+    assert used == set(code.all_parts()) - set(code.PARTS.values())

@@ -8,6 +8,7 @@ from headtohead.experiment.plan import Plan
 from headtohead.experiment.scaffold import template
 from headtohead.experiment.scaffold.template import ORIGINALS, first_datasets, pipeline_files, write_template
 from headtohead.experiment.settings import training
+from headtohead.experiment.settings.kind import KINDS, Kind, kind_named
 from headtohead.experiment.settings.params import AnyDataset, OwnFile
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, write_json, write_text
@@ -43,7 +44,9 @@ def classes_in(annotation, found):
 
 
 def test_every_class_in_a_fingerprint_lists_the_keys_that_it_was_released_with():
-    fingerprinted = classes_in(Plan | Decide | AnyDataset, set())
+    fingerprinted = classes_in(Plan | Decide | AnyDataset, set()) - {Kind}
+    for name in [*KINDS.keys() - {"shared"}, "parser"]:
+        classes_in(kind_named(name), fingerprinted)
     assert {one.__name__ for one in fingerprinted} == FIRST_KEYS.keys()
     for one in fingerprinted:
         later = one.model_fields.keys() - FIRST_KEYS[one.__name__].split()

@@ -13,12 +13,12 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from headtohead.bench.workloads import LABELS, Workload
-from headtohead.experiment.settings.recipes import Neural
 from headtohead.experiment.settings.training import Device, Precision, Training
 from headtohead.nn.encoders import transformer
 from headtohead.nn.training.loop import History, Loop
 from headtohead.nn.training.machine import Machine, pick_device, pick_precision
 from headtohead.nn.training.predict import predict
+from headtohead.papers.case_factors.kinds import Neural
 from headtohead.papers.case_factors.model import MultilabelModel
 from headtohead.papers.case_factors.neural import job_for
 

@@ -250,6 +250,7 @@ def _held_out(model: Path, card: "Card", file: Path | None) -> "HeldOut | None":
     """
     from headtohead.data import intake
     from headtohead.experiment.best import read_best
+    from headtohead.experiment.consent import loading
     from headtohead.experiment.workspace import Workspace
     from headtohead.inference.card import CARD, read_card
     from headtohead.inference.export.folder import HeldOut
@@ -268,7 +269,9 @@ def _held_out(model: Path, card: "Card", file: Path | None) -> "HeldOut | None":
     scored = workspace.model(run)
     if not ((workspace.root / "params.yaml").exists() and (scored / CARD).exists()):
         return None
-    if run not in workspace.experiment.params.runs or read_card(scored).fingerprint != card.fingerprint:
+    with loading(model, trusted=False):  # Reading the settings imports any kind that they name.
+        runs = workspace.experiment.params.runs
+    if run not in runs or read_card(scored).fingerprint != card.fingerprint:
         return None
     records = list(islice(workspace.data(run).records("test"), MEASURED_ROWS))
     return HeldOut(scored if best and best.refitted_on else model, records)

@@ -76,8 +76,7 @@ def merge(
     ],
 ) -> None:
     """Take a pack's results into this workspace. `dvc repro` then scores them, and trains none again."""
-    from headtohead.experiment.workspace import Workspace
-    from headtohead.orchestration.access import see_own_classes
+    from headtohead.experiment.workspace import Workspace, see_own_classes
     from headtohead.orchestration.packing import archives
     from headtohead.orchestration.packing.winner import refits
 

@@ -17,7 +17,7 @@ from headtohead.experiment.scaffold.grids import CHEAP_ROUNDS, Wanted, with_pare
 from headtohead.experiment.scaffold.lines import append, dump, extend, load
 from headtohead.experiment.scaffold.template import TEMPLATE, read_profile
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.recipes import Embedding, Network, Pretrained
+from headtohead.experiment.settings.kind import Network
 
 
 @dataclass
@@ -84,15 +84,14 @@ class Draft:
         """Write the choices into the settings that this method reads."""
         experiment, choices = self.experiment, self.choices
         recipe = experiment.recipe(method)
-        if isinstance(recipe, Pretrained | Embedding) and recipe.encoder and recipe.encoder != TOPICS_ENCODER:
-            chosen = self.encoder(
-                choices.frozen_encoder if isinstance(recipe, Embedding) else choices.encoder
-            )
-            if chosen != recipe.encoder:
-                self.params.setdefault("encoders", {}).setdefault("instead", {})[recipe.encoder] = chosen
-        if isinstance(recipe, Embedding) and not choices.reads_more_encoders:
+        named = recipe.named("encoder")
+        if named and named != TOPICS_ENCODER:
+            chosen = self.encoder(choices.frozen_encoder if recipe.embeds else choices.encoder)
+            if chosen != named:
+                self.params.setdefault("encoders", {}).setdefault("instead", {})[named] = chosen
+        if recipe.embeds and not choices.reads_more_encoders:
             self.methods["methods"][method]["train"].pop("more_encoders", None)
-        if isinstance(recipe, Network) and not isinstance(recipe, Embedding):
+        if isinstance(recipe, Network) and not recipe.embeds:
             block = self.params["training"][recipe.training]
             block.update(choices.training)
             # A profile's windows are made for its own `max_length`, which has just been replaced.
@@ -115,7 +114,7 @@ class Draft:
             shipped = load(empty_params(self.params["profile"]))["training"][block]
             self.params["training"].setdefault(block, _plain(shipped))
         self.define(method, entry)
-        if isinstance(self.experiment.recipe(method), Embedding):
+        if self.experiment.recipe(method).embeds:
             self.choose_for(method)
 
     def define(self, method: str, entry: dict[str, Any]) -> None:

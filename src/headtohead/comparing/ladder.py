@@ -23,9 +23,9 @@ from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.plan import fetched_encoders
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.params import Run
-from headtohead.experiment.workspace import Workspace
+from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.files import write_text
-from headtohead.orchestration.access import FLOW_LOCK, queued, see_own_classes
+from headtohead.orchestration.access import FLOW_LOCK, queued
 from headtohead.orchestration.graph import CLOSING, Graph, Stage, upstream
 from headtohead.orchestration.scheduling import Scheduler
 from headtohead.orchestration.terminal import scheduler_for, workers_for

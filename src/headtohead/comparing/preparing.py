@@ -23,7 +23,7 @@ from headtohead.comparing.choices import (
 from headtohead.comparing.drafts import Draft
 from headtohead.comparing.estimate import Forecaster, Texts
 from headtohead.comparing.options import Files, Options, budget, note_question, note_start
-from headtohead.comparing.questions import ask, layers_of, networks, unused
+from headtohead.comparing.questions import ask, networks, unused
 from headtohead.console import say, warn
 from headtohead.data import intake
 from headtohead.data.intake.options import NONE, ReadOptions
@@ -33,7 +33,6 @@ from headtohead.errors import UserError
 from headtohead.experiment.scaffold.create import write_workspace
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.params import OwnFile
-from headtohead.experiment.settings.recipes import Finetuned, Network
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import sha256_of, write_text
 from headtohead.orchestration.terminal import Shortcuts
@@ -43,7 +42,6 @@ from headtohead.scoring.tasks import get_task
 
 COLUMNS = ("text", "label", "question", "id", "group", "time")
 FEWEST_EPOCHS = 2
-FEWER_LAYERS = (4, 3, 2)
 PLANNED_SHARE = 0.9
 """The share of the minutes that is planned for. The rest is for the estimate's error."""
 HEADROOM = 1.2
@@ -248,25 +246,21 @@ def _cheaper(draft: Draft, tuned: str) -> Iterator[Draft]:
         block["epochs"] -= 1
         yield draft
     recipes = networks(draft.experiment, draft.in_use)
-    if all(isinstance(one, Finetuned) and not one.trained_layers for one in recipes.values()):
-        for layers in FEWER_LAYERS:
-            for method in recipes:
-                draft.methods["methods"][method]["train"]["trained_layers"] = layers
-            yield draft
+    # Each step changes every network, so there is none if any of them can't be made cheaper.
+    for changes in zip(*(recipe.cheaper() for recipe in recipes.values()), strict=False):
+        for method, change in zip(recipes, changes, strict=True):
+            draft.methods["methods"][method]["train"].update(change)
+        yield draft
 
 
 def _settings(experiment: Experiment, method: str) -> Iterator[str]:
     """Yield the phrases that describe a method's encoders and sizes."""
     recipe = experiment.recipe(method)
     for name in experiment.encoder_names(recipe):
-        layers = layers_of(experiment, recipe)
+        layers = recipe.kept_layers(experiment)
         is_cut = layers and not experiment.encoders[name].network
         yield experiment.encoders[name].source + (f" (up to {layers} layers)" if is_cut else "")
-    if isinstance(recipe, Network):
-        block = experiment.training(method, recipe)
-        yield f"{counted(block.epochs, 'epoch')} on up to {block.max_length} tokens"
-    if isinstance(recipe, Finetuned) and recipe.trained_layers:
-        yield f"at most the top {counted(recipe.trained_layers, 'layer')}"
+    yield from recipe.sizes_in_words(experiment, method)
 
 
 def _own_file(out: Path) -> tuple[str, OwnFile]:

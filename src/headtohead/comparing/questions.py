@@ -9,7 +9,7 @@ from headtohead.comparing.drafts import Draft, slug
 from headtohead.comparing.options import Options, flag
 from headtohead.errors import UserError, suggest
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.recipes import Classifier, Embedding, Network, Neural, Reading
+from headtohead.experiment.settings.kind import Network
 from headtohead.experiment.settings.training import Block
 from headtohead.report.questions import default_questions
 from headtohead.strict import validate
@@ -79,11 +79,6 @@ def networks(experiment: Experiment, methods: list[str]) -> dict[str, Network]:
     names = (name for method in methods for name in (experiment.parent(method), method) if name)
     recipes = {name: experiment.recipe(name) for name in names}
     return {name: recipe for name, recipe in recipes.items() if isinstance(recipe, Network)}
-
-
-def layers_of(experiment: Experiment, recipe: object) -> int | None:
-    """Return how many of its encoder's layers a recipe keeps, or None for all."""
-    return recipe.layers if isinstance(recipe, Embedding) else experiment.params.encoders.layers
 
 
 def _climbs_on(draft: Draft, options: Options) -> bool:
@@ -206,20 +201,20 @@ def _size(draft: Draft, options: Options, before: list[str], methods: list[str])
     experiment, given = draft.experiment, options.sizes
     old = networks(experiment, before)
     if layers := given.pop("layers", None):
-        if any(layers_of(experiment, recipe) != layers for recipe in old.values()):
+        if any(recipe.kept_layers(experiment) != layers for recipe in old.values()):
             raise UserError("--layers: this folder's networks have another number. Give --out a new folder.")
         draft.params["encoders"]["layers"] = layers
     taken = {recipe.training for recipe in old.values()}
     for method, recipe in networks(experiment, [*before, *methods]).items():
-        if layers and isinstance(recipe, Embedding):
+        if layers and recipe.embeds:
             draft.methods["methods"][method]["train"].setdefault("layers", layers)
         # In a new workspace, a paper's Transformer gets all the chosen sizes, which include the given ones.
         is_chosen = False
-        if isinstance(recipe, Neural | Classifier | Reading) and not before:
-            is_chosen = not experiment.encoders[recipe.encoder].network
+        if recipe.encoders and not recipe.embeds and not before:
+            is_chosen = not experiment.encoders[recipe.encoders[0]].network
         blocks = {recipe.training: draft.choices.training if is_chosen else given}
-        if isinstance(recipe, Reading) and recipe.parser:
-            blocks[experiment.parsers[recipe.parser].training] = given
+        if parser := recipe.named("parser"):
+            blocks[experiment.parsers[parser].training] = given
         for name, sizes in blocks.items():
             block = draft.params["training"][name]
             other = [key for key in sizes if block.get(key) != sizes[key]]

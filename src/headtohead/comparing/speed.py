@@ -8,9 +8,8 @@ import time
 from functools import cache
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
-
 from headtohead.errors import HeadToHeadError
+from headtohead.experiment.costs import Speed
 from headtohead.orchestration.processes import module
 
 if TYPE_CHECKING:
@@ -19,16 +18,6 @@ if TYPE_CHECKING:
 TOKENS, WIDTH = 1024, 768
 """A feed-forward layer of a base-size encoder, on an ordinary batch."""
 SECONDS = 0.3
-
-
-class Speed(BaseModel):
-    device: str
-    description: str
-    flops: float
-    fp32_flops: float | None = None
-    """The speed in fp32, where training is in half precision. Texts are embedded in fp32 all the same."""
-    memory: float = 0
-    """The bytes of memory on a CUDA device."""
 
 
 @cache

@@ -3,9 +3,8 @@
 from pkgutil import resolve_name
 
 from headtohead.data.corpus import DataSource
-from headtohead.data.download import RemoteFile
 
-__all__ = ["SOURCES", "TREEBANKS", "DataSource", "sample_words"]
+__all__ = ["SOURCES", "DataSource", "sample_words"]
 
 REGISTERED = (
     "headtohead.papers.case_factors.sources:SOURCES",
@@ -17,9 +16,6 @@ REGISTERED = (
 SOURCES: dict[str, DataSource] = {
     name: source for listed in REGISTERED for name, source in resolve_name(listed).items()
 }
-TREEBANKS: dict[str, dict[str, RemoteFile]] = resolve_name(
-    "headtohead.papers.clause_complexes.sources:TREEBANKS"
-)
 
 
 def sample_words() -> list[str]:

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from headtohead.data.sources import SOURCES
 from headtohead.experiment.class_sources import check_class, current_name, is_installed, parse, source_of
+from headtohead.experiment.settings.kind import KINDS, UNLISTED_KINDS, kind_named
 from headtohead.files import digest, read_json, write_json
 
 OURS = "headtohead"
@@ -27,6 +28,8 @@ RELEASED = Path(__file__).with_name("released.json")
 
 
 class Part(NamedTuple):
+    """A module of ours, with all that it imports."""
+
     module: str
     revision: str = "1"
     """Any new text declares that the part now computes something else, and outdates what it made."""
@@ -34,35 +37,23 @@ class Part(NamedTuple):
 
 PARTS = {
     # Stages. A step's module has a `make`.
-    "prepare": Part("pipeline.prepare", "30c17904ae6514fd"),
-    "phrases": Part("papers.stop_phrases.phrases.stage", "22f6573d1fb499e8"),
-    "tokenizers": Part("papers.stop_phrases.vocabularies.stage", "5d39f3788f800fb9"),
-    "clauses": Part("papers.clause_complexes.clauses.stage", "4a333559dff87678"),
-    "thresholds": Part("pipeline.thresholds", "40199d4411d93180"),
-    "evaluate": Part("pipeline.evaluate", "47294a1c28aad75b"),
+    "prepare": Part("headtohead.pipeline.prepare", "30c17904ae6514fd"),
+    "phrases": Part("headtohead.papers.stop_phrases.phrases.stage", "22f6573d1fb499e8"),
+    "tokenizers": Part("headtohead.papers.stop_phrases.vocabularies.stage", "5d39f3788f800fb9"),
+    "clauses": Part("headtohead.papers.clause_complexes.clauses.stage", "4a333559dff87678"),
+    "thresholds": Part("headtohead.pipeline.thresholds", "40199d4411d93180"),
+    "evaluate": Part("headtohead.pipeline.evaluate", "47294a1c28aad75b"),
     # Stages that call a trainer. While their revision is empty, they add nothing to a fingerprint.
-    "train": Part("pipeline.train", ""),
-    "tune": Part("pipeline.tune", ""),
-    "parser stage": Part("pipeline.steps", ""),
-    # Kinds of model. Each module has a `train`.
-    "neural": Part("papers.case_factors.neural", "e2a9bd6dc351debf"),
-    "blend": Part("baselines.linear.blend", "2"),
-    "classifier": Part("papers.stop_phrases.classifiers.pretrained", "0d3b3061521f1ec7"),
-    "scratch": Part("papers.stop_phrases.classifiers.scratch", "37d62eb558d02545"),
-    "reader": Part("papers.clause_complexes.readers.training", "2799c059e84b1660"),
-    "parser": Part("papers.clause_complexes.clauses.training", "781da90f1b1864fc"),
-    "linear": Part("baselines.linear.training", "2"),
-    "frozen": Part("baselines.linear.frozen", "2"),
-    "finetuned": Part("baselines.linear.finetuned", "3"),
-    "linear on qa": Part("papers.clause_complexes.readers.overlap", "288384f13496c126"),
-    "answers": Part("baselines.outside.answers"),
-    "estimator": Part("baselines.outside.estimator", "3"),
+    "train": Part("headtohead.pipeline.train", ""),
+    "tune": Part("headtohead.pipeline.tune", ""),
+    "parser stage": Part("headtohead.pipeline.steps", ""),
     # Encoders that settings name as a class.
-    "cnn": Part("papers.case_factors.cnn", "1e91adfeb2d962b5"),
-    "bilstm": Part("papers.case_factors.bilstm", "7303c290a8e76967"),
+    "cnn": Part("headtohead.papers.case_factors.cnn", "1e91adfeb2d962b5"),
+    "bilstm": Part("headtohead.papers.case_factors.bilstm", "7303c290a8e76967"),
 }
+"""The parts other than trainers, which each kind names for itself."""
 
-SUMMARIES = {"best": "pipeline.best.stage", "report": "pipeline.report"}
+SUMMARIES = {"best": "headtohead.pipeline.best.stage", "report": "headtohead.pipeline.report"}
 """Stages that no result depends on. They run again after any change to their code."""
 
 STAGES = ("prepare", "thresholds", "evaluate", *SUMMARIES)
@@ -111,7 +102,7 @@ def look_again(folder: Path) -> None:
         if stored.get("state") == state:
             _ours.update(stored["digests"])
         else:
-            modules = [*map(module_of, PARTS), *(f"{OURS}.{module}" for module in SUMMARIES.values())]
+            modules = [*(part.module for part in all_parts()), *SUMMARIES.values()]
             _ours.update({module: _digest(module) for module in modules})
         _state_of_ours = state
     if stored.get("state") != state:
@@ -129,54 +120,52 @@ def _state_of_our_files() -> str:
     return digest(sorted(found))
 
 
+@cache
+def all_parts() -> list[Part]:
+    """Return every part of our code that has a revision."""
+    trainers = (kind_named(name).trainer for name in KINDS | UNLISTED_KINDS)
+    return [*PARTS.values(), *(trainer for trainer in trainers if trainer)]
+
+
 def module_of(part: str) -> str:
-    return f"{OURS}.{PARTS[part].module}"
-
-
-def kind_of(model: str, task: str) -> str:
-    """Return the part that trains this model. A few models have one of their own for a task."""
-    for_task = f"{model} on {task}"
-    return for_task if for_task in PARTS else model
-
-
-def trainer(model: str, task: str) -> str:
-    return module_of(kind_of(model, task))
+    return PARTS[part].module
 
 
 def of_stage(stage: str) -> str:
-    return _digest(f"{OURS}.{SUMMARIES[stage]}") if stage in SUMMARIES else _version(stage)
+    return _digest(SUMMARIES[stage]) if stage in SUMMARIES else _version(PARTS[stage])
 
 
-def of_training(model: str, task: str, classes: list[str], *, tuned: bool = False) -> list[str]:
+def of_training(
+    trainer: Part | None, classes: list[str], stage: str = "train", *, tuned: bool = False
+) -> list[str]:
     """Return the version of each part of the code that a training runs.
 
     `classes` are those that the settings name as `package.module:Class`.
     """
-    versions = [_version(kind_of(model, task))]
-    ours = {module_of(part): part for part in PARTS}
+    versions = [_version(trainer)] if trainer else []
+    ours = {part.module: part for part in PARTS.values()}
     for name in map(current_name, classes):
         check_class(name)
         module = name.partition(":")[0]
         versions.append(_version(ours[module]) if module in ours else _digest(module))
-    stages = ["parser stage" if model == "parser" else "train"]
-    if tuned:
-        stages.append("tune")
-    versions += [version for version in map(_version, stages) if version]
+    for name in [stage, "tune"] if tuned else [stage]:
+        if version := _version(PARTS[name]):
+            versions.append(version)
     return versions
 
 
 def is_released(version: str) -> bool:
-    return any(version == part.revision for part in PARTS.values())
+    return any(version == part.revision for part in all_parts())
 
 
-def _version(part: str) -> str:
+def _version(part: Part) -> str:
     """Return the part's revision if its source is as released, and otherwise the digest of its source."""
-    source = _digest(module_of(part))
-    return PARTS[part].revision if source == read_json(RELEASED).get(part) else source
+    source = _digest(part.module)
+    return part.revision if source == read_json(RELEASED).get(part.module) else source
 
 
 def sources() -> dict[str, str]:
-    return {part: _digest(module_of(part)) for part in PARTS}
+    return {part.module: _digest(part.module) for part in all_parts()}
 
 
 def of_estimator(name: str, folder: Path) -> str:
@@ -262,7 +251,10 @@ _tree = cache(parse)
 
 @cache
 def _import_statements(path: Path) -> list[ast.Import | ast.ImportFrom]:
-    return [node for node in ast.walk(_tree(path)) if isinstance(node, ast.Import | ast.ImportFrom)]
+    # What a kind of ours imports within its methods is for loading a model, and has no part in training it.
+    defines_kinds = path.name == "kinds.py" and path.is_relative_to(PACKAGE)
+    nodes = _tree(path).body if defines_kinds else ast.walk(_tree(path))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 @cache

@@ -10,22 +10,31 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from headtohead.errors import UserError
-from headtohead.experiment.class_sources import MOVED
+from headtohead.experiment.class_sources import MOVED, current_name
 from headtohead.files import digest
 
 _allowed: ContextVar[Callable[[str], bool]] = ContextVar("allowed", default=lambda name: True)
 """Unless a model is being loaded, a name comes from the user's own settings."""
 
 
-def require_consent(name: str) -> None:
+def import_class(stored_name: str) -> Any:
+    """Import what settings or a model name as `package.module:Class`."""
+    name = current_name(stored_name)
     if not (name in MOVED.values() or _allowed.get()(name)):
         raise UserError(
             f"The model names the class {name!r}, and importing that would run its code. If you trust the "
             "model, give --trust-code, or `trust_code=True` in Python."
         )
+    module, _, attribute = name.partition(":")
+    try:
+        return getattr(import_module(module), attribute)
+    except (ImportError, AttributeError, SyntaxError) as error:
+        raise UserError(f"{name} can't be imported: {error}.") from None
 
 
 def note_run_here(root: Path) -> None:

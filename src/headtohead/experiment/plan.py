@@ -4,33 +4,17 @@ Its stage depends on that file, so a change to a setting, the data, the encoder 
 exactly the runs that it touches.
 """
 
-from functools import partial
-from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from headtohead.data.prepared import DatasetCard, Prepared
-from headtohead.data.sources import TREEBANKS
-from headtohead.data.text import first_bytes
 from headtohead.errors import UserError
 from headtohead.experiment import code
-from headtohead.experiment.settings.methods import EncoderSource, Phrases, Vocabulary
+from headtohead.experiment.settings.kind import Network, StoredRecipe
+from headtohead.experiment.settings.methods import ClauseLabels, EncoderSource, Phrases, Vocabulary
 from headtohead.experiment.settings.params import RunKey
-from headtohead.experiment.settings.recipes import (
-    Answers,
-    ClauseLabels,
-    Embedding,
-    Estimator,
-    Network,
-    Neural,
-    Parsing,
-    Reading,
-    Recipe,
-    fused_layers,
-    names_a_class,
-)
 from headtohead.experiment.settings.training import Training
 from headtohead.experiment.settings.wiring import Step, check_wiring, is_tuned, parser_seed
 from headtohead.experiment.workspace import Workspace
@@ -117,7 +101,7 @@ class StepPlan(Stored):
 class Plan(Stored):
     task: str
     seed: int
-    recipe: Recipe | Parsing = Field(discriminator="model")
+    recipe: StoredRecipe
     training: Training | None = None
     rates: list[float] = Field(default_factory=list)
     """If there are any, the one that is best on dev takes the place of `training.learning_rate`."""
@@ -163,6 +147,13 @@ class Plan(Stored):
         """Return the run's task, with the metric that the run goes by as its main one."""
         return get_task(self.task).judged_by(self.metric, labels)
 
+    def new_step(
+        self, stage: str, settings: Phrases | Vocabulary | ClauseLabels, card: DatasetCard
+    ) -> StepPlan:
+        """Return the plan of a stage that makes what this run learns from. Each fold has its own."""
+        data = digest([card.digest, self.seed]) if card.folds else card.digest
+        return StepPlan(settings=settings, data=data, code=code.of_stage(stage), not_run=self.not_run)
+
     def same_but_for_code(self, other: "Plan") -> bool:
         """Say whether two plans differ only in what a release decides, and not in any setting or data."""
         own = {"code": True, "keep_weights": True, "shared_terms_only": True}
@@ -199,7 +190,8 @@ def require_as_planned(workspace: Workspace, stage: str, name: str, plan: Plan |
     """DVC files a stage's outputs under its plan, so what the plan only names must still be the same."""
     check_wiring(workspace.experiment)
     if isinstance(plan, Plan):
-        _add_outside(workspace, now := plan.model_copy(update={"code": _code_of(plan)}))
+        now = plan.model_copy(update={"code": _code_of(plan)})
+        _add_outside(workspace, now)
         same = now == plan
     else:
         files = (sha256_of(workspace.root / one.path) == one.sha256 for one in plan.files.values())
@@ -218,8 +210,8 @@ def make_plan(workspace: Workspace, name: str) -> Plan:
     first = next(
         one for one in params.runs.values() if (one.dataset, one.method) == (run.dataset, run.method)
     )
-    plan.keep_weights = params.keep_weights == "all" or (params.keep_weights == "first" and run is first)
-    plan.keep_weights &= not experiment.is_outside(run.method)
+    wanted = params.keep_weights == "all" or (params.keep_weights == "first" and run is first)
+    plan.keep_weights = wanted and not plan.recipe.is_outside
     if parent := experiment.parent_run(name):
         plan.parent = make_plan(workspace, parent)
         plan.not_run, plan.keep_weights = plan.parent.not_run, plan.parent.keep_weights
@@ -250,48 +242,30 @@ def _training_plan(workspace: Workspace, run: RunKey) -> Plan:
         plan.shared_terms_only = True
     plan.code = _code_of(plan)
     _add_outside(workspace, plan)
-    if recipe.step:
-        plan.step = _step_plan(workspace, plan, card, *recipe.step)
-        if isinstance(plan.step.settings, Vocabulary) and experiment.is_own(dataset):
-            plan.step.shared_terms_only = True
-    if isinstance(recipe, Reading) and recipe.parser and recipe.starts_from_parser:
-        plan.parser = _parser_plan(workspace, plan, recipe.parser, parser_seed(experiment, run))
+    plan.step = recipe.plan_step(workspace, plan, card)
+    if recipe.first_parser:
+        plan.parser = _parser_plan(workspace, plan, recipe.first_parser, parser_seed(experiment, run))
     return plan
 
 
-def _step_plan(workspace: Workspace, plan: Plan, card: DatasetCard, stage: str, name: str) -> StepPlan:
-    experiment, data = workspace.experiment, digest([card.digest, plan.seed]) if card.folds else card.digest
-    step = partial(StepPlan, data=data, code=code.of_stage(stage), not_run=plan.not_run)
-    if stage == "phrases":
-        # The phrases come from the encoder's tokenizer, whatever number of layers is kept.
-        encoder = plan.encoder and plan.encoder.model_copy(update={"layers": 0})
-        return step(settings=experiment.phrases[name], encoder=encoder)
-    if stage == "tokenizers":
-        return step(settings=experiment.tokenizers[name])
-    labels = experiment.parsers[name].labels
-    # The labels need no encoder, so one that can't be had doesn't stop them for the others.
-    return step(
-        settings=labels, files=_label_files(workspace, name, labels, sample=card.sample), not_run=card.not_run
-    )
-
-
 def _add_outside(workspace: Workspace, plan: Plan) -> None:
-    """One that is gone stops no other run."""
+    """Note the digest of the user's answers or estimator. One that is gone stops no other run."""
     try:
-        if isinstance(recipe := plan.recipe, Answers):
-            first_bytes(path := workspace.root / recipe.path)
-            plan.outside = sha256_of(path)
-        elif isinstance(recipe, Estimator):
-            plan.outside = code.of_estimator(recipe.estimator, workspace.root / recipe.folder)
+        plan.outside = plan.recipe.outside_digest(workspace.root)
     except UserError as error:
         plan.not_run = str(error)
 
 
 def edits_behind(plan: Plan) -> list[str]:
     """Digests of the code that it needs and that no release has: the user's classes, and edits of ours."""
-    versions = [*_versions(plan), *([plan.step.code] if plan.step else [])]
-    earlier = (edit for one in (plan.parent, plan.parser) if one for edit in edits_behind(one))
-    return [*filterfalse(code.is_released, versions), *earlier]
+    versions = _versions(plan)
+    if plan.step:
+        versions.append(plan.step.code)
+    edits = [version for version in versions if not code.is_released(version)]
+    for earlier in (plan.parent, plan.parser):
+        if earlier:
+            edits += edits_behind(earlier)
+    return edits
 
 
 def _code_of(plan: Plan) -> str:
@@ -299,10 +273,11 @@ def _code_of(plan: Plan) -> str:
 
 
 def _versions(plan: Plan) -> list[str]:
-    recipe = plan.recipe
-    named = [plan.encoder and plan.encoder.network, isinstance(recipe, Neural) and recipe.decoder]
-    classes = [one for one in named if one and names_a_class(one)]
-    return code.of_training(recipe.model, plan.task, classes, tuned=bool(plan.rates))
+    recipe = plan.recipe.for_task(plan.task)
+    classes = recipe.classes
+    if plan.encoder and plan.encoder.network:
+        classes = [plan.encoder.network, *classes]
+    return code.of_training(recipe.trainer, classes, recipe.stage, tuned=bool(plan.rates))
 
 
 def _parser_plan(workspace: Workspace, reader: Plan, name: str, seed: int) -> Plan:
@@ -314,28 +289,6 @@ def _parser_plan(workspace: Workspace, reader: Plan, name: str, seed: int) -> Pl
     if plan.encoder:
         _check_length(f"The parser {name}", plan, fetched_encoders(workspace)[plan.encoder.name])
     return plan
-
-
-def _label_files(
-    workspace: Workspace, parser: str, labels: ClauseLabels, *, sample: bool
-) -> dict[str, InputFile]:
-    """A treebank that couldn't be fetched is done without. Made-up data takes none, to need no network."""
-    paths = {}
-    if labels.treebank and not sample:
-        folder = workspace.treebank(labels.treebank).relative_to(workspace.root)
-        paths = {split: folder / file.name for split, file in TREEBANKS[labels.treebank].items()}
-        paths = paths if all((workspace.root / path).is_file() for path in paths.values()) else {}
-    if labels.corpus:
-        paths["corpus"] = Path(labels.corpus).expanduser()
-        if not (workspace.root / paths["corpus"]).is_file():
-            where = f"methods.yaml: parsers.{parser}.corpus"
-            raise UserError(
-                f"{where}: there is no file {workspace.root / paths['corpus']}. Correct the path."
-            )
-    return {
-        role: InputFile(path=str(path), sha256=sha256_of(workspace.root / path))
-        for role, path in paths.items()
-    }
 
 
 def _card(workspace: Workspace, dataset: str) -> DatasetCard:
@@ -350,20 +303,12 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
     entry, fetched = experiment.encoders[name], fetched_encoders(workspace).get(name)
     if not (fetched and fetched.answers(entry)):
         raise UserError(f"The encoder {name} has not been fetched. Run `dvc repro`.")
-    embeds = isinstance(plan.recipe, Embedding)
+    embeds = plan.recipe.embeds
     plan.not_run = plan.not_run or fetched.not_run or (fetched.not_embedded if embeds else None)
     if plan.not_run:
         return
-    # Sentence encoders aren't cut with the others: they are trained to give their best at the last layer.
-    sizes = plan.recipe if isinstance(plan.recipe, Embedding) else experiment.params.encoders
-    layers = min(sizes.layers or fetched.layers, fetched.layers)
-    if isinstance(plan.recipe, Neural) and (fused := fused_layers(plan.recipe.fusion)) > layers:
-        raise UserError(
-            f"{method} fuses {fused} layers ({plan.recipe.fusion}), but {fetched.source} "
-            f"has {layers} here. Raise `encoders.layers` in params.yaml, or choose another fusion or "
-            "encoder. With `compare`, give --layers or --encoder more, or leave the fusion out with "
-            "--methods bert-thre,bert-lstm-none."
-        )
+    layers = min(plan.recipe.kept_layers(experiment) or fetched.layers, fetched.layers)
+    plan.recipe.check_encoder(method, fetched, layers)
     _check_length(method, plan, fetched)
     encoder = EncoderPlan(
         name=name,
@@ -383,10 +328,10 @@ def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> No
 
 
 def _check_length(name: str, plan: Plan, fetched: Fetched) -> None:
-    sizes = plan.training or (plan.recipe if isinstance(plan.recipe, Embedding) else None)
-    if sizes and fetched.longest and sizes.max_length > fetched.longest:
+    length = plan.training.max_length if plan.training else plan.recipe.tokens_read
+    if length and fetched.longest and length > fetched.longest:
         raise UserError(
-            f"{name} has a max_length of {sizes.max_length}, but {fetched.source} reads at most "
+            f"{name} has a max_length of {length}, but {fetched.source} reads at most "
             f"{fetched.longest} tokens. Lower it, which `compare` does with --max-length."
         )
 

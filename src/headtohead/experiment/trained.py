@@ -76,6 +76,10 @@ class TrainingSpec:
     def splits(self) -> list[str]:
         return list(dict.fromkeys(("train", "dev", *self.predicted)))
 
+    def train(self) -> "Trained | None":
+        """Have the plan's kind train the run. Of several processes, only the first returns the result."""
+        return self.plan.recipe.for_task(self.plan.task).train(self)
+
     def records(self, split: str) -> Sequence[Record]:
         return self.refit.records if self.refit and split == "train" else list(self.data.records(split))
 

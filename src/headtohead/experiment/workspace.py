@@ -1,5 +1,6 @@
 """Where things lie in a workspace. dvc.yaml names the same paths."""
 
+import sys
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -84,3 +85,12 @@ class Workspace:
     def failure(self, output: Path) -> Path:
         """Why the stage that should have made `output` didn't."""
         return self.state / "failures" / f"{output.relative_to(self.root)}.json"
+
+
+def see_own_classes(workspace: Workspace) -> None:
+    """Let this process find the modules in the workspace, where a class of the user's own may lie.
+
+    The workspace comes last on the path, so that none of its folders hides a library.
+    """
+    if str(workspace.root) not in sys.path:
+        sys.path.append(str(workspace.root))

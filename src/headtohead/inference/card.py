@@ -10,14 +10,14 @@ from pydantic import BaseModel, ValidationError
 
 from headtohead.errors import HeadToHeadError, UserError
 from headtohead.experiment.best import readable_best
+from headtohead.experiment.saved import damaged
+from headtohead.experiment.settings.kind import Kind, recipe_from
 from headtohead.experiment.settings.training import Keep, Precision
 from headtohead.files import check_format
 from headtohead.inference.confidence import Calibration
 
 CARD = "model.json"
 SAMPLE = "This model was trained on made-up sample data, so its predictions say nothing about real texts."
-NO_NUMBER = "a score is not a number (in half precision, try fp32 first)"
-_CURE = "Copy the whole folder again, or delete it and run `dvc repro` in its workspace."
 
 Label = str | int | bool
 
@@ -42,6 +42,11 @@ class Card(BaseModel):
     precision: Precision = "auto"
     """The precision of its test scores. With `auto`, this machine picks as it would for training."""
     batch_size: int = 16
+
+    @property
+    def kind(self) -> Kind:
+        """The recipe that loads the model. For a kind of the user's own, this imports their class."""
+        return recipe_from(self.recipe).for_task(self.task)
 
     @property
     def typed_labels(self) -> list[Label]:
@@ -88,16 +93,6 @@ def _why_no_model(folder: Path) -> str:
         example = next((one for one in inside if one.name == "best"), inside[0])
         return f"{folder} is not a model, but has some inside. Name one, such as {example}."
     return f"{folder} is not a model, as it has no {CARD}. Name a folder such as models/best in a workspace."
-
-
-def damaged(folder: Path, cause: str) -> UserError:
-    return UserError(f"The model in {folder} is damaged: {cause.rstrip('.')}. {_CURE}")
-
-
-def require_files(folder: Path, *names: str) -> None:
-    for name in names:
-        if not (folder / name).exists():
-            raise damaged(folder, f"{name} is missing")
 
 
 @contextmanager

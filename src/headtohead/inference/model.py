@@ -179,27 +179,11 @@ def load_with_card(folder: Path, card: "Card", device: str, precision: str, *, t
     from headtohead.experiment.consent import loading
     from headtohead.inference.card import reading
     from headtohead.inference.confidence import read_curve
+    from headtohead.inference.predicting import FolderPredictor
 
     require(device, DEVICES, "device")
     require(precision, PRECISIONS, "precision")
     with reading(folder):
         curve = read_curve(folder)
     with loading(folder, trusted=trust_code):
-        return Model(card, _predictor(folder, card, device, precision), curve)
-
-
-def _predictor(folder: Path, card: "Card", device: str, precision: str) -> Predictor:
-    from headtohead.scoring.tasks import get_task
-
-    if get_task(card.task).has_labels:
-        from headtohead.inference.labelling import Labeller
-
-        return Labeller(folder, card, device, precision)
-    if card.recipe.get("model") == "linear":
-        from headtohead.papers.clause_complexes.readers import overlap
-        from headtohead.scoring.qa import answers_of
-
-        return lambda records: answers_of(records, overlap.outputs_of(records))
-    from headtohead.inference.answering import Answerer
-
-    return Answerer(folder, card, device, precision)
+        return Model(card, FolderPredictor(folder, card, device, precision), curve)

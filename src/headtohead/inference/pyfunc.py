@@ -125,5 +125,5 @@ def _signature(card: Card) -> ModelSignature:
 
 def _requirements(card: Card) -> list[str]:
     """Pin the libraries at the installed versions, without a suffix such as `+cpu`, which PyPI lacks."""
-    names = LIBRARIES if card.recipe["model"] == "linear" else LIBRARIES + NEURAL_LIBRARIES
+    names = LIBRARIES + NEURAL_LIBRARIES if card.kind.needs_pytorch else LIBRARIES
     return [f"{name}=={version(name).partition('+')[0]}" for name in sorted(names)]

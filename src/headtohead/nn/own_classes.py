@@ -1,24 +1,17 @@
 """Build a named class, and check what it gives."""
 
 import inspect
-from importlib import import_module
 from typing import Any
 
 from torch import Tensor, nn
 
 from headtohead.errors import UserError
 from headtohead.experiment.class_sources import current_name
-from headtohead.experiment.consent import require_consent
+from headtohead.experiment.consent import import_class
 
 
 def build(name: str, /, *arguments: Any, **options: Any) -> Any:
-    name = current_name(name)
-    require_consent(name)
-    module, _, attribute = name.partition(":")
-    try:
-        kind = getattr(import_module(module), attribute)
-    except (ImportError, AttributeError) as error:
-        raise UserError(f"{name} can't be imported: {error}.") from None
+    name, kind = current_name(name), import_class(name)
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
         raise UserError(f"{name} should be a subclass of torch.nn.Module.")
     try:

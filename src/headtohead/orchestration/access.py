@@ -1,6 +1,5 @@
 """Getting at a workspace: checking that a folder is one, and queueing for its lock."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,15 +22,6 @@ def require_workspace(folder: Path, cure: str, *also: str) -> Workspace:
                 f"{cure}, or make one with `headtohead init DIR`."
             )
     return Workspace(folder)
-
-
-def see_own_classes(workspace: Workspace) -> None:
-    """Let this process find the modules in the workspace, where a class of the user's own may lie.
-
-    The workspace comes last on the path, so that none of its folders hides a library.
-    """
-    if str(workspace.root) not in sys.path:
-        sys.path.append(str(workspace.root))
 
 
 @contextmanager

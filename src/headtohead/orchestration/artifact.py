@@ -11,9 +11,8 @@ from typing import Self
 
 from headtohead.data.intake.table import counted
 from headtohead.experiment.best import Best, install_command, readable_best
-from headtohead.experiment.workspace import Workspace
+from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.files import sha256_of
-from headtohead.orchestration.access import see_own_classes
 from headtohead.pipeline.best.history import History
 from headtohead.report.advice import current_best, warnings
 from headtohead.report.summary import MADE_UP, Summary, summarise

@@ -8,9 +8,8 @@ from pathlib import Path
 from headtohead.console import say
 from headtohead.errors import HeadToHeadError, UserError, explained
 from headtohead.experiment.plan import make_plan
-from headtohead.experiment.workspace import Workspace
+from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.files import write_json
-from headtohead.orchestration.access import see_own_classes
 from headtohead.orchestration.commands import run_command
 from headtohead.orchestration.graph import Graph, Stage, upstream
 from headtohead.orchestration.processes import StageStopped

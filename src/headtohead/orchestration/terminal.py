@@ -16,7 +16,7 @@ from headtohead import startup
 from headtohead.console import say
 from headtohead.errors import reported
 from headtohead.experiment import code
-from headtohead.experiment.settings.recipes import Finetuned, Network
+from headtohead.experiment.settings.kind import Network
 from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.access import FLOW_LOCK, queued
 from headtohead.orchestration.graph import Stage, upstream
@@ -82,11 +82,13 @@ def networks_at_once(workspace: Workspace, most: int) -> dict[str, int]:
     at_once = {}
     for name, run in experiment.params.runs.items():
         recipe, folds = experiment.recipe(run.method), experiment.folds(run.dataset)
-        if isinstance(recipe, Finetuned) and folds:
+        if not isinstance(recipe, Network):
+            continue
+        if recipe.is_small and folds:
             fold = (run.seed - 1) % folds
             first_of_its_group = fold - fold % group
             at_once[name] = min(group, folds - first_of_its_group)
-        elif isinstance(recipe, Network):
+        else:
             at_once[name] = 1
     return at_once
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from headtohead.console import say, warn
 from headtohead.errors import HeadToHeadError, UserError
-from headtohead.experiment.workspace import Workspace
+from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.orchestration import servers
-from headtohead.orchestration.access import require_workspace, see_own_classes
+from headtohead.orchestration.access import require_workspace
 from headtohead.orchestration.processes import terminated_like_ctrl_c
 from headtohead.pipeline.unprepared import unreadable
 from headtohead.report.summary import summarise

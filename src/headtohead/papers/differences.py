@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.recipes import Network
+from headtohead.experiment.settings.kind import Network
 from headtohead.experiment.settings.training import Training
 from headtohead.papers.paper import MethodRuns
 

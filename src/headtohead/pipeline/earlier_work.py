@@ -1,8 +1,8 @@
 """Notes that earlier releases didn't keep, taken from their files before the pipeline replaces those."""
 
+from headtohead.baselines.outside.tying import tie_scored_answers
 from headtohead.experiment.workspace import Workspace
 from headtohead.pipeline.best.history import note_installed_gold
-from headtohead.pipeline.tying import tie_scored_answers
 from headtohead.report.looks import note_earlier_report
 
 

@@ -1,15 +1,16 @@
 """The stages that fetch data and encoders. What can't be had is noted with its reason, and stops nothing."""
 
+from collections import defaultdict
+from pathlib import Path
 from pkgutil import resolve_name
 
 from headtohead.console import warn
 from headtohead.data import download
-from headtohead.data.sources import SOURCES, TREEBANKS
+from headtohead.data.sources import SOURCES
 from headtohead.errors import Unavailable
 from headtohead.experiment.plan import fetched_encoders
 from headtohead.experiment.settings.experiment import source_of
 from headtohead.experiment.settings.params import OwnFile
-from headtohead.experiment.settings.recipes import Embedding
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
 from headtohead.nn.encoders import fetch
@@ -37,9 +38,7 @@ def fetch_data(workspace: Workspace, dataset: str) -> None:
 def fetch_encoders(workspace: Workspace) -> None:
     experiment = workspace.experiment
     recipes = [experiment.recipe(run.method) for run in experiment.params.runs.values()]
-    embedding = {
-        name for one in recipes if isinstance(one, Embedding) for name in experiment.encoder_names(one)
-    }
+    embedding = {name for one in recipes if one.embeds for name in experiment.encoder_names(one)}
     known = fetched_encoders(workspace)
     for name in sorted({name for recipe in recipes for name in experiment.encoder_names(recipe)}):
         known[name] = fetch.fetch(
@@ -53,18 +52,22 @@ def fetch_encoders(workspace: Workspace) -> None:
             warn(reason)
     listed = {name: entry.model_dump() for name, entry in known.items()}
     write_json(workspace.encoders / "encoders.json", {"encoders": listed})
-    _fetch_treebanks(workspace)
+    _fetch_for_steps(workspace)
 
 
-def _fetch_treebanks(workspace: Workspace) -> None:
-    experiment, names = workspace.experiment, set()
+def _fetch_for_steps(workspace: Workspace) -> None:
+    """Fetch the public files that the runs' steps read, such as a treebank. Made-up data needs none."""
+    experiment = workspace.experiment
+    by_folder: dict[Path, list[download.RemoteFile]] = defaultdict(list)
     for run in experiment.params.runs.values():
-        parser = experiment.recipe(run.method).named("parser")
-        if parser and not source_of(experiment.params.datasets[run.dataset]).sample:
-            names.add(experiment.parsers[parser].treebank)
-    for name in filter(None, names):
+        if source_of(experiment.params.datasets[run.dataset]).sample:
+            continue
+        for file, folder in experiment.recipe(run.method).downloads(workspace):
+            if file not in by_folder[folder]:
+                by_folder[folder].append(file)
+    for folder, files in by_folder.items():
         try:
-            for file in TREEBANKS[name].values():
-                download.fetch(file, workspace.treebank(name))
+            for file in files:
+                download.fetch(file, folder)
         except Unavailable as reason:
-            warn(f"{reason} Until then the parser does without the treebank.")
+            warn(f"{reason} Until then the runs do without {folder.name}.")

@@ -11,7 +11,6 @@ from headtohead.experiment import code
 from headtohead.experiment.outcomes import is_outdated
 from headtohead.experiment.plan import Plan, fetched_encoders, make_plan, make_step_plan
 from headtohead.experiment.scaffold.template import note_first_datasets
-from headtohead.experiment.settings.recipes import Reading
 from headtohead.experiment.settings.wiring import all_steps, check_wiring
 from headtohead.experiment.trained import read_card
 from headtohead.experiment.workspace import Workspace
@@ -85,9 +84,8 @@ def disk_needed(workspace: Workspace, plans: list[Plan]) -> tuple[float, float]:
     encoders = fetched_encoders(workspace)
 
     def size(plan: Plan) -> int:
-        two = isinstance(plan.recipe, Reading) and plan.recipe.has_two_encoders
         weights = sum(encoders[one.name].parameters(one.layers) for one in plan.encoders)
-        return BYTES_PER_WEIGHT * weights * (2 if two else 1)
+        return BYTES_PER_WEIGHT * weights * plan.recipe.copies_of_encoder
 
     parsers = {plan.parser.fingerprint: plan.parser for plan in plans if plan.parser}
     sizes = [

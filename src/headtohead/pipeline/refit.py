@@ -11,7 +11,6 @@ from headtohead.experiment.settings.wiring import needs_of
 from headtohead.experiment.trained import Chosen, Refit, read_card, spec_for
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, link_tree
-from headtohead.pipeline.trainers import run_trainer
 
 
 def on_all_rows(workspace: Workspace, run: str, chosen: Sequence[Chosen]) -> Refit:
@@ -46,7 +45,7 @@ def refit(workspace: Workspace, run: str, given: Refit, folder: Path) -> None:
         refit(workspace, parent, given, scratch / "model")
         shutil.copy(workspace.trained(parent) / "training.json", scratch)
         spec = replace(spec, needs=scratch)
-    trained = run_trainer(replace(spec, refit=given, predicted=()))
+    trained = replace(spec, refit=given, predicted=()).train()
     assert trained
     trained.save_model(folder)
     shutil.rmtree(scratch, ignore_errors=True)

@@ -6,6 +6,7 @@ the report again, so `dvc repro` always takes the mark away.
 
 import filecmp
 
+from headtohead.baselines.outside.tying import answer_runs
 from headtohead.errors import UserError
 from headtohead.experiment.best import REPORT
 from headtohead.experiment.plan import read_plan
@@ -13,7 +14,6 @@ from headtohead.experiment.settings.params import OwnFile
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, read_json, sha256_of, write_json
 from headtohead.pipeline.own_files import copies, sources
-from headtohead.pipeline.tying import answer_runs
 from headtohead.strict import read_yaml
 
 NOTE = "report.json"

@@ -11,7 +11,7 @@ from headtohead.experiment.settings.wiring import FOLDERS, Step, all_steps, step
 from headtohead.experiment.trained import spec_for
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, replacing_folder, write_text
-from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer
+from headtohead.pipeline.launching import failure_noted, relaunched
 from headtohead.pipeline.tune import tune
 
 UNNEEDED = "No run needs this step. `headtohead add` removes its line."
@@ -19,10 +19,12 @@ UNNEEDED = "No run needs this step. `headtohead add` removes its line."
 
 def run_step(workspace: Workspace, stage: str, name: str) -> None:
     target = workspace.root / FOLDERS[stage] / name
-    if not (plan := read_step_plan(workspace, stage, name)):
+    plan = read_step_plan(workspace, stage, name)
+    if not plan:
         return write_text(target / "not-run.txt", f"{UNNEEDED}\n")
     require_as_planned(workspace, stage, name, plan)
-    if not (step := all_steps(workspace.experiment)[stage].get(name)):
+    step = all_steps(workspace.experiment)[stage].get(name)
+    if not step:
         raise UserError(f"The runs that need {name} changed after it was planned. Run `dvc repro`.")
     if plan.not_run:
         return write_text(target / "not-run.txt", f"{plan.not_run}\n")
@@ -33,7 +35,8 @@ def run_step(workspace: Workspace, stage: str, name: str) -> None:
         return None
     with failure_noted(workspace, target, plan.fingerprint):
         if isinstance(plan, Plan):
-            return (tune if stage == "tune" else _train_parser)(workspace, step, plan)
+            carry_out = tune if stage == "tune" else _train_parser
+            return carry_out(workspace, step, plan)
         data = Prepared(workspace.prepared(step.run.dataset), step.run.seed)
         # A step's other inputs are its encoder, or files that it names from the workspace's root.
         place = encoder_place(workspace, plan.encoder) or workspace.root
@@ -44,9 +47,8 @@ def run_step(workspace: Workspace, stage: str, name: str) -> None:
 def _train_parser(workspace: Workspace, step: Step, plan: Plan) -> None:
     """Once for an encoder and a seed, for the readers to start from."""
     labels, checkpoints = steps_before(workspace.experiment, step.run)["clauses"], workspace.trials(step.name)
-    if trained := run_trainer(
-        spec_for(workspace, step.name, plan, step.run.dataset, labels.folder, checkpoints)
-    ):
+    trained = spec_for(workspace, step.name, plan, step.run.dataset, labels.folder, checkpoints).train()
+    if trained:
         with replacing_folder(workspace.root / step.folder) as folder:
             trained.save_model(folder)
         shutil.rmtree(checkpoints, ignore_errors=True)

@@ -12,7 +12,7 @@ from headtohead.experiment.trained import Origin, Trained, TrainedCard, is_train
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, replacing_folder, write_json
 from headtohead.nn.training.launch import launched
-from headtohead.pipeline.trainers import failure_noted, relaunched, run_trainer
+from headtohead.pipeline.launching import failure_noted, relaunched
 from headtohead.pipeline.tune import read_tuning
 from headtohead.version import __version__
 
@@ -21,20 +21,22 @@ def train(workspace: Workspace, name: str) -> None:
     plan = read_plan(workspace, name)
     require_as_planned(workspace, "train", name, plan)
     card = TrainedCard(fingerprint=plan.fingerprint, plan=plan, version=__version__, edits=edits_behind(plan))
-    finished = workspace.finished(name)
+    finished, parent = workspace.finished(name), workspace.experiment.trained_by(name)
 
     if plan.not_run:
         say(f"{name}: not run.")
         write_json(workspace.trained(name) / "training.json", card.model_dump())
-    elif (parent := workspace.experiment.trained_by(name)) != name:
+    elif parent != name:
         say(f"{name}: shares the training of {parent}.")
         _link(workspace.trained(parent), workspace.trained(name))
     elif not launched() and is_trained_as(plan, finished):
         say(f"{name}: finished earlier, so it is not trained again.")
         _hand_over(workspace, name)
-    elif not relaunched(workspace, plan) and (trained := _run_trainer(workspace, name, card)):
-        _store(trained, card, finished)
-        _hand_over(workspace, name)
+    elif not relaunched(workspace, plan):
+        trained = _run_trainer(workspace, name, card)
+        if trained:  # Of several processes, only the first has the result.
+            _store(trained, card, finished)
+            _hand_over(workspace, name)
 
 
 def _hand_over(workspace: Workspace, name: str) -> None:
@@ -66,7 +68,7 @@ def _run_trainer(workspace: Workspace, name: str, card: TrainedCard) -> Trained 
         card.tuning = read_tuning(workspace.root / steps_before(experiment, run.key)["tune"].folder)
         plan = plan.at(card.tuning.rate)
     with failure_noted(workspace, workspace.trained(name), card.fingerprint):
-        return run_trainer(spec_for(workspace, name, plan, run.dataset, needs, workspace.checkpoints(name)))
+        return spec_for(workspace, name, plan, run.dataset, needs, workspace.checkpoints(name)).train()
 
 
 def _store(trained: Trained, card: TrainedCard, target: Path) -> None:

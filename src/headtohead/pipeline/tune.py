@@ -11,7 +11,6 @@ from headtohead.experiment.settings.wiring import Step
 from headtohead.experiment.trained import Trial, Tuning, spec_for
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, write_json
-from headtohead.pipeline.trainers import run_trainer
 
 
 def read_tuning(folder: Path) -> Tuning:
@@ -38,7 +37,8 @@ def _trial(workspace: Workspace, step: Step, plan: Plan, rate: float) -> Trial |
         return Trial.model_validate(read_json(done))
     spec = spec_for(workspace, f"{step.name} at {rate:g}", alone, step.run.dataset, step.needs, folder)
     try:
-        if not (trained := run_trainer(replace(spec, predicted=()))):
+        trained = replace(spec, predicted=()).train()
+        if not trained:
             return None
         trial = Trial(rate=rate, dev_score=max(trained.record.dev_scores))
     except TrainingDiverged:

@@ -8,7 +8,6 @@ from headtohead.data.prepared import DatasetCard
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import Outcome
 from headtohead.experiment.settings.experiment import source_of
-from headtohead.experiment.settings.recipes import Answers
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import replacing_folder, write_json, write_text
 
@@ -88,8 +87,10 @@ def require_answers(workspace: Workspace, outcomes: Iterable[Outcome]) -> None:
 
 
 def _lacks_answers(workspace: Workspace, outcome: Outcome) -> bool:
-    is_file = isinstance(workspace.experiment.recipe(outcome.run.method), Answers)
-    return is_file and outcome.status in ("not run", "failed")
+    return workspace.experiment.recipe(outcome.run.method).must_run and outcome.status in (
+        "not run",
+        "failed",
+    )
 
 
 def _has_others(workspace: Workspace, name: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from statistics import fmean, stdev
 
 from headtohead.experiment.outcomes import Result
-from headtohead.experiment.settings.recipes import Embedding
 from headtohead.report.parts import Cell, Column
 from headtohead.report.summary import MethodSummary, duration, short_number
 from headtohead.scoring.task import LABEL_F1
@@ -142,7 +141,7 @@ def costs(method: MethodSummary) -> list[str]:
     phrases = []
     if method.seconds:
         plans = (result.trained.plan for result in method.results)
-        embeds = any(isinstance(plan.recipe, Embedding) and plan.encoder for plan in plans)
+        embeds = any(plan.recipe.embeds and plan.encoder for plan in plans)
         phrases.append(f"trains in {duration(method.seconds)}{' after embedding' if embeds else ''}")
     if method.parameters:
         phrases.append(f"{parameters(method).text} parameters")

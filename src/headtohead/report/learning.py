@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from scipy.sparse import csr_array
 from scipy.special import betaincinv
 
+from headtohead.baselines.linear.kinds import Frozen, Linear
 from headtohead.data.groups import drawn_number, group_key
 from headtohead.data.prepared import Record, labels_of, to_marks
-from headtohead.experiment.settings.recipes import Frozen, Linear
 from headtohead.experiment.trained import TrainingSpec, spec_for
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest

@@ -20,7 +20,6 @@ from headtohead.experiment.outcomes import LabelScore, Outcome, Result, outcomes
 from headtohead.experiment.plan import fetched_encoders
 from headtohead.experiment.settings.experiment import Experiment, source_of
 from headtohead.experiment.settings.methods import SAMPLE_ENCODER
-from headtohead.experiment.settings.recipes import Pretrained
 from headtohead.experiment.trained import TrainingRecord
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, sha256_of
@@ -398,10 +397,10 @@ def _per_label(data: DatasetCounts, method: str, labels: list[str]) -> dict[str,
 def _encoder_note(result: Result, own_data: bool, layers: Mapping[str, int]) -> str:
     """Say whether the run's encoder is a stand-in or shortened. If it is neither, return nothing."""
     plan = result.trained.plan.base
-    if not (plan.encoder and isinstance(plan.recipe, Pretrained)):
+    if not plan.encoder:
         return ""
     notes = []
-    if plan.encoder.name != plan.recipe.encoder or result.trained.encoder_source == SAMPLE_ENCODER:
+    if plan.encoder.name != plan.recipe.named("encoder") or result.trained.encoder_source == SAMPLE_ENCODER:
         # On a user's own data there is no paper whose encoder it would stand in for.
         notes.append(f"{'encoder' if own_data else 'stand-in encoder'} ‘{plan.encoder.name}’")
     if plan.encoder.layers < layers.get(plan.encoder.name, 0):

@@ -3,9 +3,8 @@
 import re
 
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.methods import SAMPLE_ENCODER
+from headtohead.experiment.settings.kind import Network, Shared
 from headtohead.scoring.rules import Fixed, Generated, Tuned
-from headtohead.scoring.tasks import get_task
 
 TERMS = {
     "F1": "a score from 0 to 100, which is high only if little is missed and little is wrongly given",
@@ -73,14 +72,6 @@ AGAINST_RIVAL = (
     "The model to use and its nearest rival were paired after their scores were known. So that verdict is "
     "exploratory, and is corrected as one of all the pairs of methods on its data set."
 )
-NETWORKS = {"cnn": "CNN", "bilstm": "BiLSTM"}
-CLAUSES = {
-    "none": "",
-    "first": ", after learning to find what clauses leave out",
-    "joint": ", while learning to find what clauses leave out",
-    "added": ", with a second encoder that learnt to find what clauses leave out",
-    "control": ", with a second encoder that learnt nothing about clauses",
-}
 
 
 class Glossary:
@@ -101,55 +92,14 @@ def _pattern(term: str) -> str:
 def about(experiment: Experiment, method: str, task: str) -> str:
     """Say in a line what the method is. The line follows from the settings, so it can't fall behind them."""
     entry = experiment.methods[method]
-    train = entry.train.model_dump()
-    sources = [experiment.encoders[name] for name in experiment.encoder_names(experiment.recipe(method))]
-    encoders = [_short_name(one.source) for one in sources]
-    verb, encoder = "fine-tunes", next(iter(encoders), "")
-    if sources and sources[0].network:
-        network = sources[0].source.rpartition(":")[2]
-        verb, encoder = "trains", f"a {NETWORKS.get(network, network)} over word vectors"
-    parent = experiment.title(train["method"]) if "method" in train else ""
-    words = "words and short strings of characters" if train.get("characters") else "words"
-    match train:
-        case {"model": "linear"} if not get_task(task).has_labels:
-            line = "picks the words near those of the question, and learns nothing"
-        case {"model": "linear"}:
-            line = f"a linear model on the text's {words}"
-        case {"model": "frozen"}:
-            line = f"a linear model on the embeddings of {' and '.join(encoders)}"
-            if train["words"]:
-                line += ", and on the words"
-        case {"model": "finetuned"}:
-            top = train["trained_layers"]
-            part = f"at most the top {top} of the layers" if top else "the upper half"
-            line = f"fine-tunes {part} of {encoder}"
-            others = [f"the embeddings of {one}" for one in encoders[1:]]
-            if train["words"]:
-                others.append("the words")
-            if others:
-                line += f", mixed with {' and '.join(others)}"
-        case {"model": "blend"}:
-            line = f"{parent}, mixed with a linear model"
-        case {"model": "shared"}:
-            line = f"the training of {parent}, with {_rule(entry.decide)}"
-        case {"model": "neural"}:
-            line = f"{verb} {encoder}, with {_decoder(train)}"
-        case {"model": "classifier"}:
-            line = _classifier(experiment, train, encoder)
-        case {"model": "scratch"}:
-            line = f"a small Transformer, trained from nothing on the vocabulary ‘{train['tokenizer']}’"
-        case {"model": "reader"}:
-            line = f"fine-tunes {encoder} to point at the answer{CLAUSES[train['clauses']]}"
-        case {"model": "estimator"}:
-            line = f"your estimator {train['estimator']}, fitted on the same rows"
-        case _:
-            line = "predictions that were made elsewhere"
-    changes = [f"{key} {value}" for key, value in train.get("overrides", {}).items()]
+    recipe = entry.train
+    if isinstance(recipe, Shared):
+        line = f"the training of {experiment.title(recipe.method)}, with {_rule(entry.decide)}"
+    else:
+        line = recipe.for_task(task).describe(experiment)
+    overrides = recipe.overrides if isinstance(recipe, Network) else {}
+    changes = [f"{key} {value}" for key, value in overrides.items()]
     return "; ".join([line[0].upper() + line[1:], *changes]) + "."
-
-
-def _short_name(source: str) -> str:
-    return "a tiny untrained encoder" if source == SAMPLE_ENCODER else source.rpartition("/")[2]
 
 
 def _rule(decide: object) -> str:
@@ -158,23 +108,3 @@ def _rule(decide: object) -> str:
     if isinstance(decide, Generated):
         return f"a search over {decide.beam} label sequences at once"
     return f"a threshold of {decide.threshold:g}" if isinstance(decide, Fixed) else "thresholds chosen on dev"
-
-
-def _decoder(train: dict[str, str]) -> str:
-    named = {"thre": "a threshold for each label", "lstm": "an LSTM that writes the labels"}
-    parts = [named.get(train["decoder"], f"the decoder {train['decoder']}")]
-    if train["fusion"] != "none":
-        parts.append(f"layers fused by {train['fusion']}")
-    if train["class_weights"] != "none":
-        parts.append("more weight on rare labels")
-    if train["loss"] == "binary":
-        parts.append("a yes-or-no loss for each label")
-    return "; ".join(parts)
-
-
-def _classifier(experiment: Experiment, train: dict[str, str], encoder: str) -> str:
-    tasks = [verb for verb, key in (("tag", "tag_weight"), ("restore", "mask_weight")) if train[key]]
-    if not tasks:
-        return f"ordinary fine-tuning of {encoder}"
-    pick = experiment.phrases[train["phrases"]].pick
-    return f"fine-tunes {encoder}, which also learns to {' and '.join(tasks)} {pick} phrases"

@@ -16,9 +16,9 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from headtohead.baselines.linear.features import Array
+from headtohead.baselines.linear.kinds import Embedding
 from headtohead.console import progress
 from headtohead.experiment.plan import EncoderPlan, fetched_encoders
-from headtohead.experiment.settings.recipes import Embedding
 from headtohead.experiment.trained import TrainingSpec
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, link_file, replacing, write_json

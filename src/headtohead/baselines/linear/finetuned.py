@@ -21,9 +21,9 @@ from headtohead.baselines.linear import training as linear
 from headtohead.baselines.linear.blend import fit_weights
 from headtohead.baselines.linear.embeddings import StoredEmbeddings, frozen_embedders
 from headtohead.baselines.linear.features import Array
+from headtohead.baselines.linear.kinds import Finetuned
 from headtohead.baselines.linear.model import LinearModel, mix
 from headtohead.baselines.linear.upper import Upper
-from headtohead.experiment.settings.recipes import Finetuned
 from headtohead.experiment.trained import Trained, TrainingSpec
 from headtohead.nn.encoders.sentences import SentenceEncoder
 from headtohead.nn.encoders.tokens import Rows

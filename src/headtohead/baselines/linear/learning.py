@@ -22,11 +22,11 @@ from headtohead.baselines.linear.evidence import (
     ridge_for,
 )
 from headtohead.baselines.linear.features import WAVES, Array, Layer, Matrix, Terms
+from headtohead.baselines.linear.kinds import LinearKind
 from headtohead.baselines.linear.model import LinearModel, probabilities
 from headtohead.baselines.linear.ridge import FEW_ROWS, Mask, Ridge
 from headtohead.data.groups import distinct_rows, drawn_number, group_key
 from headtohead.data.prepared import Marks, Record, labels_of, to_marks
-from headtohead.experiment.settings.recipes import LinearKind
 from headtohead.scoring.task import Floats
 
 CERTAIN = 1000.0

@@ -13,10 +13,10 @@ from typing import Protocol
 import numpy as np
 
 from headtohead.baselines.linear.features import Array
+from headtohead.baselines.linear.kinds import LinearKind
 from headtohead.baselines.linear.learning import Embedded, Learner, Learnt, labelled, spoken
 from headtohead.baselines.linear.model import LinearModel, encoder_folder
 from headtohead.data.prepared import Record
-from headtohead.experiment.settings.recipes import LinearKind
 from headtohead.experiment.trained import Outputs, Trained, TrainingRecord, TrainingSpec
 
 LAYERS = ("middle_layer", "last_layer")

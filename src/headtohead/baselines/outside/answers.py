@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from headtohead.baselines.outside.kinds import Answers
 from headtohead.baselines.outside.ties import Ties
 from headtohead.data.intake import predictions
 from headtohead.data.intake.options import NONE, ReadOptions
@@ -12,7 +13,6 @@ from headtohead.data.prepared import Prepared
 from headtohead.data.records import Record
 from headtohead.data.text import shown, some
 from headtohead.errors import UserError
-from headtohead.experiment.settings.recipes import Answers
 from headtohead.experiment.trained import Trained, TrainingRecord, TrainingSpec, as_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest

@@ -21,10 +21,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
+from headtohead.baselines.outside.kinds import Estimator
 from headtohead.data.words import words
 from headtohead.errors import UserError
 from headtohead.experiment.class_sources import is_installed
-from headtohead.experiment.settings.recipes import Estimator
 from headtohead.experiment.trained import Trained, TrainingRecord, TrainingSpec, as_outputs
 from headtohead.scoring.tasks import get_task
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from headtohead.errors import UserError
 from headtohead.experiment.class_sources import check_class, is_installed, source_of
-from headtohead.experiment.settings.recipes import names_a_class
+from headtohead.experiment.settings.kind import names_a_class
 
 
 def recipe_for(value: str, root: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """params.yaml and methods.yaml together, with the checks that span both."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,31 +9,20 @@ from typing import Self
 from headtohead.data.folds import ROUNDS
 from headtohead.data.sources import SOURCES, DataSource
 from headtohead.errors import UserError, require
+from headtohead.experiment.settings.kind import SECTIONS, Kind, Network, Shared, names_a_class
 from headtohead.experiment.settings.methods import (
     OPTIONS,
     EncoderSource,
     Method,
     Methods,
+    Parsing,
     Phrases,
     Vocabulary,
 )
 from headtohead.experiment.settings.params import Dataset, OwnFile, Params, Run, RunKey
-from headtohead.experiment.settings.recipes import (
-    SECTIONS,
-    Blend,
-    Classifier,
-    Kind,
-    Network,
-    Neural,
-    Outside,
-    Parsing,
-    Reading,
-    Recipe,
-    Scratch,
-    Shared,
-)
 from headtohead.experiment.settings.training import Block
-from headtohead.scoring.rules import Generated, Tuned
+from headtohead.experiment.workspace import Workspace, see_own_classes
+from headtohead.scoring.rules import Tuned
 from headtohead.strict import read_yaml, validate
 
 
@@ -47,6 +37,10 @@ def has_ready_split(dataset: Dataset | OwnFile) -> bool:
     return len(dataset.files) > 1 if isinstance(dataset, OwnFile) else source_of(dataset).has_test
 
 
+OWN_KIND_OR_TASK = re.compile(r"'(model|task)': '[\w.]+:\w+'")
+"""Finds, in printed settings, a class that has to be imported in order to read them."""
+
+
 @dataclass(frozen=True)
 class Experiment:
     params: Params
@@ -58,7 +52,10 @@ class Experiment:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        return cls.of(read_yaml(folder / "params.yaml"), read_yaml(folder / "methods.yaml"))
+        params, methods = read_yaml(folder / "params.yaml"), read_yaml(folder / "methods.yaml")
+        if OWN_KIND_OR_TASK.search(str([params, methods])):
+            see_own_classes(Workspace(folder))
+        return cls.of(params, methods)
 
     @classmethod
     def of(cls, params: object, methods: object) -> Self:
@@ -75,6 +72,11 @@ class Experiment:
                 check(name, f"methods.yaml: methods.{name}")
         experiment._check_params()
         return experiment
+
+    @property
+    def own_classes(self) -> list[str]:
+        """The classes of the user's own that are imported whenever these settings are read."""
+        return [one.train.model for one in self.methods.values() if names_a_class(one.train.model)]
 
     def title(self, method: str) -> str:
         return self.methods[method].title or method
@@ -95,21 +97,20 @@ class Experiment:
         own = (name for name in self.params.datasets if self.is_own(name) and name in in_use)
         return self.params.best or next(own, None)
 
-    def recipe(self, method: str) -> Recipe:
+    def recipe(self, method: str) -> Kind:
         """How the method trains, or how the one whose training it shares does."""
         train = self.methods[method].train
         return self.recipe(train.method) if isinstance(train, Shared) else train
 
     def parent(self, method: str) -> str | None:
         """The method whose training this one shares or builds on."""
-        train = self.methods[method].train
-        return train.method if isinstance(train, Shared | Blend) else None
+        return self.methods[method].train.builds_on
 
     def is_deterministic(self, method: str) -> bool:
         return self.recipe(method).deterministic
 
     def is_outside(self, method: str) -> bool:
-        return isinstance(self.recipe(method), Outside)
+        return self.recipe(method).is_outside
 
     def encoder_name(self, recipe: Kind) -> str | None:
         """The recipe's encoder, or what params.yaml puts in its place."""
@@ -120,6 +121,10 @@ class Experiment:
         """Return the same for all of the recipe's encoders. Two that have one stand-in count as one."""
         return list(dict.fromkeys(map(self._stand_in, recipe.encoders)))
 
+    def encoder_titles(self, recipe: Kind) -> list[str]:
+        """Return what a report calls each of the recipe's encoders."""
+        return [self.encoders[name].title for name in self.encoder_names(recipe)]
+
     def _stand_in(self, name: str) -> str:
         sizes = self.params.encoders
         for_all = None if self.encoders[name].network else sizes.use
@@ -127,11 +132,7 @@ class Experiment:
 
     def training(self, method: str, recipe: Network) -> Block:
         """The block of params.yaml that the recipe names, with the recipe's own changes."""
-        where = (
-            f"methods.yaml: parsers.{method}"
-            if isinstance(recipe, Parsing)
-            else f"methods.yaml: methods.{method}.train"
-        )
+        where = f"methods.yaml: {recipe.section.format(method)}"
         require(recipe.training, self.params.training, f"{where}.training, a block of params.yaml")
         block = self.params.training[recipe.training].model_dump()
         return validate(Block, block | recipe.overrides, f"{where}.overrides")
@@ -154,8 +155,9 @@ class Experiment:
 
     def trained_by(self, name: str) -> str:
         """The run that does the training for this one: itself, unless its method shares another's."""
-        shares = isinstance(self.methods[self.params.runs[name].method].train, Shared)
-        return (shares and self.parent_run(name)) or name
+        if isinstance(self.methods[self.params.runs[name].method].train, Shared):
+            return self.parent_run(name) or name
+        return name
 
     def _check_parts(self, name: str, where: str) -> None:
         method, train = self.methods[name], self.methods[name].train
@@ -173,10 +175,7 @@ class Experiment:
         if isinstance(train, Shared):
             trained = [key for key, other in self.methods.items() if not isinstance(other.train, Shared)]
             require(train.method, trained, f"{where}.train.method, one that trains")
-        if isinstance(train, Blend):
-            networks = Neural if train.task == "multilabel" else Classifier | Scratch
-            fitting = [key for key, other in self.methods.items() if isinstance(other.train, networks)]
-            require(train.method, fitting, f"{where}.train.method, a network for `task: {train.task}`")
+        train.check(self, where)
 
     def _check_decision(self, name: str, where: str) -> None:
         method, recipe = self.methods[name], self.recipe(name)
@@ -186,21 +185,9 @@ class Experiment:
             raise UserError(
                 f"{where}.decide: without several labels a text, the highest score wins. Remove it."
             )
-        if isinstance(recipe, Neural) and recipe.decoder == "lstm" and not decides:
-            raise UserError(f"{where}: the lstm decoder needs a rule. Add `decide: {{rule: generated}}`.")
+        recipe.check_decision(method.decide if decides else None, where)
         if method.baseline:
             self._check_comparable(method.baseline, name, f"{where}.baseline")
-        if not isinstance(method.decide, Generated):
-            return
-        if not isinstance(recipe, Neural) or recipe.decoder == "thre":
-            raise UserError(
-                f"{where}.decide: only the lstm decoder generates, or one of your own. Use search or fixed."
-            )
-        if method.decide.beam not in (1, *(recipe.beams if recipe.decoder == "lstm" else ())):
-            raise UserError(
-                f"{where}.decide: the training saves no beam of {method.decide.beam}. "
-                "Add that width to `beams` in the `train` block of the lstm method."
-            )
 
     def _check_comparable(self, baseline: str, candidate: str, where: str) -> None:
         if not set(self.recipe(baseline).tasks) & set(self.recipe(candidate).tasks):
@@ -243,21 +230,7 @@ class Experiment:
         recipe, task = self.recipe(run.method), self.task(run.dataset)
         if task not in recipe.tasks:
             raise UserError(f"{where}: {run.dataset} is {task} data, which {run.method} can't learn.")
-        if isinstance(recipe, Network):
-            self.training(run.method, recipe)
-        if isinstance(recipe, Reading):
-            self._check_reader(run.method, recipe)
+        recipe.check_run(self, run.method)
         if (first := self.run_names[run.key]) != name:
             raise UserError(f"{where} repeats runs.{first}. Remove it, or give it another seed.")
         self.parent_run(name)
-
-    def _check_reader(self, method: str, recipe: Reading) -> None:
-        if (block := self.training(method, recipe)).passage_room() < 2:
-            raise UserError(
-                f"{method} has a max_length of {block.max_length}, too short for a passage. Raise it."
-            )
-        parser = recipe.parser if recipe.starts_from_parser else None
-        if parser and len(self.training(parser, self.parsers[parser]).rates) > 1:
-            raise UserError(
-                f"methods.yaml: parsers.{parser} has no dev score to tune on. Give it one learning rate."
-            )

@@ -1,11 +1,12 @@
 """methods.yaml: the parts that methods share, and for each method how it trains and how it decides."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, PositiveInt, model_validator
 
 from headtohead.errors import suggest
-from headtohead.experiment.settings.recipes import Parsing, Recipe, Shared, names_a_class
+from headtohead.experiment.code import Part
+from headtohead.experiment.settings.kind import Recipe, Weighted, names_a_class
 from headtohead.scoring.rules import Decide, Fixed
 from headtohead.strict import Name, Strict
 
@@ -44,6 +45,15 @@ class EncoderSource(Strict):
         """For an encoder over word vectors, its `package.module:Class`. None for a Transformer."""
         return self.source if names_a_class(self.source) else NETWORKS.get(self.source)
 
+    @property
+    def title(self) -> str:
+        """What a report calls it."""
+        if self.source == SAMPLE_ENCODER:
+            return "a tiny untrained encoder"
+        if self.network:
+            return f"a {self.network.rpartition(':')[2]} over word vectors"
+        return self.source.rpartition("/")[2]
+
     @model_validator(mode="after")
     def _keys_fit_the_source(self) -> Self:
         built_in = [SAMPLE_ENCODER, *NETWORKS]
@@ -78,10 +88,36 @@ class Vocabulary(Strict):
     longest: int = Field(default=10, ge=2, le=30)
 
 
+class ClauseLabels(Strict):
+    """What a parser learns from."""
+
+    silver: bool = True
+    treebank: Literal["ud-gsdsimp"] | None = None
+    corpus: str | None = None
+    repeats: int = Field(default=1, ge=1, le=100)
+    """How often an epoch shows the treebank and the corpus, which are small and better than silver."""
+
+
+class Parsing(Weighted, ClauseLabels):
+    """An entry of `parsers`. Its encoder is that of the reader which names it."""
+
+    trainer: ClassVar = Part("headtohead.papers.clause_complexes.clauses.training", "781da90f1b1864fc")
+    stage: ClassVar = "parser stage"
+    section: ClassVar = "parsers.{}"
+
+    model: Literal["parser"] = "parser"
+    seed: int | None = Field(default=None, ge=1, lt=2**32)
+    """If set, one parser with this seed serves every seed of the readers. Folds still get one each."""
+
+    @property
+    def labels(self) -> ClauseLabels:
+        return ClauseLabels.model_validate(self.model_dump(include=set(ClauseLabels.model_fields)))
+
+
 class Method(Strict):
     title: str | None = None
     baseline: Name | None = None
-    train: Recipe | Shared = Field(discriminator="model")
+    train: Recipe
     decide: Decide = Fixed(rule="fixed")
     """With one label a text, the highest score wins under any rule but `tuned`."""
 

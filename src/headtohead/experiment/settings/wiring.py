@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from headtohead.errors import UserError, require
 from headtohead.experiment.settings.experiment import Experiment
+from headtohead.experiment.settings.kind import Network
 from headtohead.experiment.settings.params import RunKey
-from headtohead.experiment.settings.recipes import Network, Reading
 
 FOLDERS = {
     "phrases": "data/phrases",
@@ -87,8 +87,8 @@ def parser_seed(experiment: Experiment, run: RunKey) -> int:
 
 def _parser_of(experiment: Experiment, dataset: str, method: str) -> str | None:
     recipe = experiment.methods[method].train
-    if isinstance(recipe, Reading) and recipe.starts_from_parser:
-        return f"{recipe.parser}-{experiment.encoder_name(recipe)}-on-{dataset}"
+    if recipe.first_parser:
+        return f"{recipe.first_parser}-{experiment.encoder_name(recipe)}-on-{dataset}"
     return None
 
 
@@ -102,7 +102,8 @@ def all_steps(experiment: Experiment) -> dict[str, dict[str, Step]]:
     found: dict[str, dict[str, Step]] = {stage: {} for stage in FOLDERS}
     for run in experiment.params.runs.values():
         tuned_apart = is_tuned(experiment, run.method) and not experiment.folds(run.dataset)
-        for seed in (TUNING_SEED, run.seed) if tuned_apart else (run.seed,):
+        seeds = [TUNING_SEED, run.seed] if tuned_apart else [run.seed]
+        for seed in seeds:
             for step in steps_before(experiment, run.key._replace(seed=seed)).values():
                 found[step.stage].setdefault(step.name, step)
     return found
@@ -115,7 +116,7 @@ def needs_of(experiment: Experiment, name: str, *, but_tuning: bool = False) -> 
     run = experiment.params.runs[name]
     steps = steps_before(experiment, run.key).values()
     folders = [step.folder for step in steps if not (but_tuning and step.stage == "tune")]
-    return [f"data/prepared/{run.dataset}", *folders][-1]
+    return folders[-1] if folders else f"data/prepared/{run.dataset}"
 
 
 def check_wiring(experiment: Experiment) -> None:

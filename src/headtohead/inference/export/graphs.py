@@ -1,6 +1,7 @@
 """Whole models, from padded token ids to their decisions."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,13 +9,16 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from headtohead.baselines.linear.features import Array, Layer, Terms
+from headtohead.baselines.linear.loading import LoadedBlend, LoadedLinear
 from headtohead.baselines.linear.model import SUREST, LinearModel
 from headtohead.baselines.linear.terms import NAMES
+from headtohead.experiment.saved import LoadedModel
 from headtohead.inference.export.decoding import Decoding
 from headtohead.inference.export.encoding import encode
 from headtohead.inference.export.standalone import sentence_names
-from headtohead.inference.labelling import Labeller
+from headtohead.inference.predicting import FolderPredictor
 from headtohead.nn.encoders.sentences import SentenceEncoder
+from headtohead.nn.loading import LoadedNetwork
 from headtohead.papers.stop_phrases.classifiers.model import ClassifyModel
 
 Pair = tuple[str, str]
@@ -121,15 +125,36 @@ def _parts_of(model: LinearModel, encoders: Sequence[SentenceEncoder]) -> dict[P
     return parts
 
 
-class LabelGraph(Graph):
-    """The twin of `Labeller`: a network, a linear model or their blend, then the decision."""
+class Sides(NamedTuple):
+    """The parts of a loaded model that gives labels. A blend has all of them."""
 
-    def __init__(self, original: Labeller) -> None:
+    network: LoadedNetwork | None = None
+    linear: LinearModel | None = None
+    sentences: Sequence[SentenceEncoder] = ()
+    weights: Sequence[float] = ()
+
+    @classmethod
+    def of(cls, loaded: LoadedModel) -> "Sides":
+        if isinstance(loaded, LoadedBlend):
+            return cls.of(loaded.linear)._replace(
+                network=cls.of(loaded.network).network, weights=loaded.weights
+            )
+        if isinstance(loaded, LoadedLinear):
+            return cls(linear=loaded.model, sentences=loaded.sentences)
+        assert isinstance(loaded, LoadedNetwork)
+        return cls(network=loaded)
+
+
+class LabelGraph(Graph):
+    """The twin of a model that gives labels: a network, a linear model or their blend, then the decision."""
+
+    def __init__(self, original: FolderPredictor) -> None:
         super().__init__()
-        self.original, self.one_label = original, original.one_label
-        self.network = original.network.model if original.network else None
-        self.linear = original.linear.unmixed() if original.linear else None
-        parts = _parts_of(self.linear, original.sentences) if self.linear else {}
+        sides = Sides.of(original.loaded)
+        self.original, self.one_label, self.weights = original, original.task.one_label, list(sides.weights)
+        self.network = sides.network.model if sides.network else None
+        self.linear = sides.linear.unmixed() if sides.linear else None
+        parts = _parts_of(self.linear, sides.sentences) if self.linear else {}
         self.linear_parts = nn.ModuleList(parts.values())
         self.inputs = (NETWORK, *parts) if self.network else tuple(parts)
 
@@ -145,7 +170,7 @@ class LabelGraph(Graph):
             for part, pair in zip(self.linear_parts, pairs, strict=True):
                 logits = logits + part(*pair)
             sides.append(logits.softmax(dim=1) if self.linear.exclusive else logits.sigmoid())
-        scores = self._weighed(sides, original.weights) if len(sides) > 1 else sides[0]
+        scores = self._weighed(sides, self.weights) if len(sides) > 1 else sides[0]
         if self.one_label:
             favour = original.decision.favour
             favoured = scores * torch.tensor(favour, dtype=torch.float32) if favour else scores

@@ -4,10 +4,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from headtohead.errors import UserError
-from headtohead.experiment.settings.recipes import names_a_class
-from headtohead.files import read_json
-from headtohead.inference.card import Card
-from headtohead.scoring.tasks import get_task
+from headtohead.experiment.consent import loading
+from headtohead.inference.card import Card, reading
 
 ABOUT = "export.json"
 LIBRARIES = ("onnx", "onnxruntime", "onnxscript")
@@ -35,10 +33,7 @@ def check_possible(model: Path, card: Card, target: Path, *, int8: bool = False)
 
 def _unfit(model: Path, card: Card) -> str | None:
     """Say what about the model can't be exported, if anything."""
-    if not get_task(card.task).has_labels and card.recipe.get("model") == "linear":
-        return "is the word-overlap baseline"
-    network = read_json(model / "blend.json")["recipe"] if (model / "blend.json").exists() else card.recipe
-    decoder = network.get("decoder", "")
-    if names_a_class(decoder):
-        return f"has a decoder of your own, {decoder}"
+    with loading(model, trusted=False), reading(model):
+        if reason := card.kind.why_not_exported(model):
+            return reason
     return "reads word vectors" if (model / "encoder" / "words.json").exists() else None

@@ -6,17 +6,16 @@ from typing import Any
 
 from headtohead.baselines.linear.features import Terms
 from headtohead.experiment.settings.training import question_room
-from headtohead.inference.answering import Answerer
 from headtohead.inference.card import Card
-from headtohead.inference.export.graphs import Graph, LabelGraph
+from headtohead.inference.export.graphs import Graph, LabelGraph, Sides
 from headtohead.inference.export.reader import ReaderGraph
 from headtohead.inference.export.standalone import sentence_names
-from headtohead.inference.labelling import Labeller
 from headtohead.inference.model import Predictor
+from headtohead.inference.predicting import FolderPredictor
 from headtohead.nn.encoders.tokens import HEAD_SHARE, Frame
 from headtohead.nn.encoders.transformer import Subwords
+from headtohead.papers.clause_complexes.readers.loading import LoadedReader
 from headtohead.papers.stop_phrases.vocabularies.pieces import Pieces
-from headtohead.scoring.tasks import get_task
 
 Tokenizer = Subwords | Pieces | list[Terms]
 
@@ -36,31 +35,34 @@ class Source:
 
 
 def source_of(folder: Path, card: Card) -> Source:
-    return _labeller(folder, card) if get_task(card.task).has_labels else _reader(folder, card)
+    original = FolderPredictor(folder, card, "cpu", "fp32")
+    if isinstance(original.loaded, LoadedReader):
+        return _reader(original, original.loaded)
+    return _labeller(original)
 
 
-def _reader(folder: Path, card: Card) -> Source:
-    answerer = Answerer(folder, card, "cpu", "fp32")
-    frame = dict(zip(("before", "between", "after"), answerer.tokenizer.pair_frame, strict=True))
+def _reader(original: FolderPredictor, loaded: LoadedReader) -> Source:
+    card = original.card
+    frame = dict(zip(("before", "between", "after"), loaded.tokenizer.pair_frame, strict=True))
     sizes = {"max_length": card.max_length, "stride": card.stride, "question": question_room(card.max_length)}
-    return Source(ReaderGraph(answerer.reader), {"tokenizer": answerer.tokenizer}, frame | sizes, answerer)
+    return Source(ReaderGraph(loaded.reader), {"tokenizer": loaded.tokenizer}, frame | sizes, original)
 
 
-def _labeller(folder: Path, card: Card) -> Source:
-    labeller = Labeller(folder, card, "cpu", "fp32")
+def _labeller(original: FolderPredictor) -> Source:
+    card, sides = original.card, Sides.of(original.loaded)
     tokenizers: dict[str, Any] = {}
     settings: dict[str, Any] = {"labels": card.typed_labels}
-    if network := labeller.network:
+    if network := sides.network:
         tokenizers["tokenizer"] = network.tokenizer
         settings |= _framing(network.tokenizer.frame, card.max_length, card.keep)
-    for number, sentences in enumerate(labeller.sentences):
+    for number, sentences in enumerate(sides.sentences):
         key = sentence_names(number).key
         tokenizers[key] = sentences.tokenizer
         settings[key] = _framing(sentences.tokenizer.frame, sentences.max_length, sentences.keep)
         settings[key] |= sentences.recipe.model_dump(include={"prompt", "lowers_text"})
-    if labeller.linear and labeller.linear.terms:
-        tokenizers["terms"] = labeller.linear.terms
-    return Source(LabelGraph(labeller), tokenizers, settings, labeller)
+    if sides.linear and sides.linear.terms:
+        tokenizers["terms"] = sides.linear.terms
+    return Source(LabelGraph(original), tokenizers, settings, original)
 
 
 def _framing(frame: Frame, max_length: int, keep: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from headtohead.experiment.settings.recipes import ClassWeights
+from headtohead.experiment.settings.kind import ClassWeights
 
 POWERS = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from headtohead.errors import UserError
 from headtohead.experiment.plan import fetched_encoders
-from headtohead.experiment.settings.recipes import names_a_class
+from headtohead.experiment.settings.kind import names_a_class
 from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.cluster.errand import Errand
 from headtohead.orchestration.cluster.storage import Files, Remote, Storage

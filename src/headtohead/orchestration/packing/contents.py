@@ -10,7 +10,6 @@ from headtohead.errors import UserError
 from headtohead.experiment import code
 from headtohead.experiment.class_sources import is_installed
 from headtohead.experiment.plan import Plan, StepPlan, encoder_place, fetched_encoders
-from headtohead.experiment.settings.recipes import Answers, Estimator
 from headtohead.experiment.settings.wiring import all_steps
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
@@ -28,7 +27,9 @@ def gather(workspace: Workspace, jobs: list[PackJob], scratch: Path) -> tuple[Co
     """Return the contents and the manifest of a pack for these jobs. New files are written in `scratch`."""
     root = workspace.root
     plans = [plan for job in jobs for plan in plans_of(workspace, job)]
-    named = sorted({module for plan in plans for module in own_code.modules_named(plan)})
+    # Every job reads the whole of the settings, and so imports each kind of the user's own.
+    own_kinds = (name.partition(":")[0] for name in workspace.experiment.own_classes)
+    named = sorted({*own_kinds, *(module for plan in plans for module in own_code.modules_named(plan))})
     own = own_code.behind(named)
     contents = {
         "run.py": HERE / "run.py",
@@ -38,7 +39,7 @@ def gather(workspace: Workspace, jobs: list[PackJob], scratch: Path) -> tuple[Co
     }
 
     inputs = {_normalised(path) for job in jobs for path in _inputs(workspace, job, jobs)}
-    import_folders = {root, *_estimators_folders(workspace, plans)}
+    import_folders = {root, *_import_folders(workspace, plans)}
     for source, folder in own.sources.items():
         if _normalised(folder) in import_folders:
             inputs.add(_normalised(source))
@@ -88,11 +89,10 @@ def _inputs(workspace: Workspace, job: PackJob, jobs: list[PackJob]) -> Iterator
                 yield place
         if isinstance(plan, StepPlan):
             yield from (_from_the_root(workspace, file.path) for file in plan.files.values())
-        elif isinstance(plan.recipe, Answers):
-            yield _from_the_root(workspace, plan.recipe.path)
-            ties = workspace.ties(run.dataset, plan.recipe.path, plan.recipe.column)
-            if ties.exists():
-                yield ties
+        else:
+            yield from (
+                _from_the_root(workspace, path) for path in plan.recipe.input_files(workspace, run.dataset)
+            )
     if job.is_step and (merged := workspace.finished(plans[0].fingerprint)).exists():
         yield merged  # An earlier pack did this step, so it needn't be done again.
     if job.stage == "refit":
@@ -101,9 +101,9 @@ def _inputs(workspace: Workspace, job: PackJob, jobs: list[PackJob]) -> Iterator
                 yield workspace.trained(name) / "training.json"
 
 
-def _estimators_folders(workspace: Workspace, plans: list[Plan | StepPlan]) -> list[Path]:
+def _import_folders(workspace: Workspace, plans: list[Plan | StepPlan]) -> list[Path]:
     recipes = [plan.recipe for plan in plans if isinstance(plan, Plan)]
-    return [_from_the_root(workspace, one.folder) for one in recipes if isinstance(one, Estimator)]
+    return [_from_the_root(workspace, folder) for one in recipes for folder in one.imports.values()]
 
 
 def _from_the_root(workspace: Workspace, path: str) -> Path:
@@ -132,8 +132,8 @@ def _our_modules(workspace: Workspace, jobs: list[PackJob]) -> set[str]:
     modules = set()
     for job in jobs:
         for plan in plans_of(workspace, job):
-            if isinstance(plan, Plan):
-                modules.add(code.trainer(plan.recipe.model, plan.task))
-            else:
+            if not isinstance(plan, Plan):
                 modules.add(code.module_of(job.stage))
+            elif trainer := plan.recipe.for_task(plan.task).trainer:
+                modules.add(trainer.module)
     return modules

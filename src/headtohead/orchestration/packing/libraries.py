@@ -18,8 +18,7 @@ from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.experiment.plan import Plan, StepPlan
 from headtohead.experiment.scaffold.template import TEMPLATE
-from headtohead.experiment.settings.methods import Vocabulary
-from headtohead.experiment.settings.recipes import Answers, ClauseLabels
+from headtohead.experiment.settings.methods import ClauseLabels, Vocabulary
 from headtohead.orchestration.packing.install import requirements_of
 
 PYTHONS = ("3.11", "3.12", "3.13")
@@ -40,7 +39,6 @@ NETWORKS = ("torch", "accelerate")
 TRANSFORMERS = ("transformers", "sentencepiece")
 WORD_VECTORS = ("gensim", "jieba")
 CLAUSES = ("conllu", "jieba", "opencc", "pandas")
-ANSWERS = ("clevercsv", "openpyxl", "pyarrow")
 DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 """Where pip knows a library by another name."""
 
@@ -60,8 +58,7 @@ def imported_by(plan: Plan | StepPlan) -> set[str]:
         libraries.update(NETWORKS, TRANSFORMERS)
     if plan.task == "qa":
         libraries.add("nltk")
-    if isinstance(plan.recipe, Answers):
-        libraries.update(ANSWERS)
+    libraries.update(plan.recipe.libraries)
     return libraries
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from headtohead.experiment import code
 from headtohead.experiment.class_sources import current_name, is_installed, source_of
 from headtohead.experiment.plan import Plan, StepPlan
-from headtohead.experiment.settings.recipes import Estimator, Neural, names_a_class
 
 
 @dataclass
@@ -24,14 +23,9 @@ def modules_named(plan: Plan | StepPlan) -> list[str]:
     """Return the modules, other than ours, whose classes or estimator a plan names."""
     if not isinstance(plan, Plan):
         return []
-    names = []
+    modules = list(plan.recipe.imports)
     if plan.encoder and plan.encoder.network:
-        names.append(current_name(plan.encoder.network))
-    if isinstance(plan.recipe, Neural) and names_a_class(plan.recipe.decoder):
-        names.append(plan.recipe.decoder)
-    if isinstance(plan.recipe, Estimator):
-        names.append(plan.recipe.estimator)
-    modules = [name.partition(":")[0] for name in names]
+        modules.append(current_name(plan.encoder.network).partition(":")[0])
     return [module for module in modules if _top(module) != code.OURS]
 
 

@@ -4,8 +4,7 @@ from headtohead import stages
 from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
-from headtohead.experiment.workspace import Workspace
-from headtohead.orchestration.access import see_own_classes
+from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.orchestration.packing.jobs import PackJob, outstanding, unscored
 from headtohead.orchestration.packing.winner import refit_job, refits
 from headtohead.orchestration.terminal import reproduce

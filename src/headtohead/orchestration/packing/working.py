@@ -9,9 +9,8 @@ from pathlib import Path
 
 from headtohead.console import say, warn
 from headtohead.errors import HeadToHeadError, UserError
-from headtohead.experiment.workspace import Workspace
+from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.files import read_json, replacing_folder
-from headtohead.orchestration.access import see_own_classes
 from headtohead.orchestration.graph import Stage
 from headtohead.orchestration.packing.jobs import MANIFEST, Manifest, PackJob, plans_of
 from headtohead.orchestration.packing.results import keep, opened, write_result

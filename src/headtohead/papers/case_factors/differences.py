@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from headtohead.data.prepared import DatasetCard
-from headtohead.experiment.settings.recipes import Neural
+from headtohead.papers.case_factors.kinds import Neural
 from headtohead.papers.case_factors.published import DOMAIN_OF, RECIPES, SIZES, SMALL, PaperMethod
 from headtohead.papers.differences import less_data, merged, noted_encoder, of_settings, smaller_network
 from headtohead.papers.paper import MethodRuns, Study

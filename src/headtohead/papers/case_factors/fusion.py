@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from headtohead.experiment.settings.recipes import Fusion, fused_layers
+from headtohead.papers.case_factors.kinds import Fusion, fused_layers
 
 
 class LastLayer(nn.Module):

@@ -8,12 +8,12 @@ import torch
 from safetensors.torch import load_model
 from torch import Tensor, nn
 
-from headtohead.experiment.settings.recipes import Neural, fused_layers
 from headtohead.nn.encoders.base import Encoder
 from headtohead.nn.encoders.saving import save_weights
 from headtohead.nn.encoders.tokens import Packed, Tokenizer
 from headtohead.nn.training.weights import class_weights
 from headtohead.papers.case_factors.fusion import make_fusion
+from headtohead.papers.case_factors.kinds import Neural, fused_layers
 from headtohead.papers.case_factors.lstm_decoder import LSTMDecoder
 from headtohead.papers.case_factors.own_decoder import OwnDecoder
 from headtohead.papers.case_factors.thre_decoder import ThreDecoder

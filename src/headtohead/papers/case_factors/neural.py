@@ -8,7 +8,6 @@ from typing import Any
 import torch
 
 from headtohead.data.prepared import Marks
-from headtohead.experiment.settings.recipes import Neural
 from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import Outputs, Trained, TrainingSpec
 from headtohead.nn.encoders.tokens import Tokenized
@@ -16,6 +15,7 @@ from headtohead.nn.fitting import Fitting
 from headtohead.nn.training.loop import Job
 from headtohead.nn.training.machine import Machine
 from headtohead.nn.training.predict import plan_batches, predict
+from headtohead.papers.case_factors.kinds import Neural
 from headtohead.papers.case_factors.model import MultilabelModel, save
 from headtohead.scoring.deciding import epoch_score
 

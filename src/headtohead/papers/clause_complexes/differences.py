@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.params import RunKey
-from headtohead.experiment.settings.recipes import Reading
 from headtohead.experiment.settings.wiring import steps_before
 from headtohead.papers.clause_complexes import published
 from headtohead.papers.clause_complexes.breakdown import Breakdown, learned_from
+from headtohead.papers.clause_complexes.kinds import Reading
 from headtohead.papers.differences import less_data, merged, noted_encoder, of_settings, smaller_network
 from headtohead.papers.paper import MethodRuns, Study
 
@@ -45,7 +45,7 @@ def _reading_savings(experiment: Experiment, method: str) -> Iterator[str]:
         yield f"windows of {training.max_length} tokens"
     if training.other_windows < 1:
         yield f"training on the window with the answer and {training.other_windows:.0%} of the others"
-    if recipe.starts_from_parser and recipe.parser and experiment.parsers[recipe.parser].seed is not None:
+    if recipe.first_parser and recipe.parser and experiment.parsers[recipe.parser].seed is not None:
         yield "one parser shared by the seeds"
     if recipe.freeze:
         yield "a frozen second encoder"

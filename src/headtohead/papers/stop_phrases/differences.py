@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.settings.params import RunKey
-from headtohead.experiment.settings.recipes import Classifier, Scratch
 from headtohead.experiment.settings.wiring import steps_before
 from headtohead.papers.differences import less_data, merged, noted_encoder, of_settings, smaller_network
 from headtohead.papers.paper import MethodRuns, Study
 from headtohead.papers.stop_phrases import published
+from headtohead.papers.stop_phrases.kinds import Classifier, Scratch
 from headtohead.papers.stop_phrases.vocabularies.files import read_card
 
 

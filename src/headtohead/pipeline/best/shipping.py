@@ -10,7 +10,6 @@ import numpy as np
 
 from headtohead.console import say
 from headtohead.data.prepared import Record, SplitCounts, labels_of
-from headtohead.experiment.settings.recipes import LinearKind
 from headtohead.experiment.trained import held_out_splits, read_outputs, scores_and_gold
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, read_json, write_json
@@ -75,8 +74,7 @@ def _from_held_out_rows(winner: Entrant, *, refitted: bool) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     if refitted and winner.fits_its_decision:
         fields["decision"] = decide(task, winner.rule, scores, gold, first.data.labels).model_dump()
-    # The linear kinds and the blends are calibrated as they are trained.
-    if not isinstance(first.result.trained.plan.recipe, LinearKind):
+    if not first.result.trained.plan.recipe.gives_probabilities:
         from headtohead.baselines.linear.calibration import weigh
 
         fitted = weigh([log_odds(scores, task.one_label)], gold, exclusive=task.one_label)

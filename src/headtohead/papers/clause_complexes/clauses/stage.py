@@ -7,7 +7,7 @@ from headtohead.data.prepared import Prepared
 from headtohead.data.splits import shuffled
 from headtohead.errors import UserError
 from headtohead.experiment.plan import StepPlan
-from headtohead.experiment.settings.recipes import ClauseLabels
+from headtohead.experiment.settings.methods import ClauseLabels
 from headtohead.files import write_json, write_jsonl, write_text
 from headtohead.papers.clause_complexes.clauses.files import read_labelled
 from headtohead.papers.clause_complexes.clauses.labeller import label

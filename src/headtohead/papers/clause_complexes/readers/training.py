@@ -7,7 +7,6 @@ import torch
 
 from headtohead.console import warn
 from headtohead.errors import UserError
-from headtohead.experiment.settings.recipes import Reading
 from headtohead.experiment.trained import Outputs, Trained, TrainingSpec
 from headtohead.nn.encoders.spans import NOTHING
 from headtohead.nn.encoders.tokens import Rows, Tokenized
@@ -15,6 +14,7 @@ from headtohead.nn.fitting import Fitting
 from headtohead.nn.training.loop import Job
 from headtohead.papers.clause_complexes.clauses.labels import training_passages
 from headtohead.papers.clause_complexes.clauses.slots import Slots
+from headtohead.papers.clause_complexes.kinds import Reading
 from headtohead.papers.clause_complexes.readers.joint import with_clauses
 from headtohead.papers.clause_complexes.readers.reader import Reader
 from headtohead.papers.clause_complexes.readers.windows import Pairs, Windows

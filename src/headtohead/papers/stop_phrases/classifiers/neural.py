@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from headtohead.experiment.settings.recipes import Weighted
+from headtohead.experiment.settings.kind import Weighted
 from headtohead.experiment.trained import Outputs, Trained
 from headtohead.nn.encoders.tokens import Rows, Tokenized, Tokenizer
 from headtohead.nn.fitting import Fitting

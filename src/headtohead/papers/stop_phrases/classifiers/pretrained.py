@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from headtohead.errors import UserError
-from headtohead.experiment.settings.recipes import Classifier
 from headtohead.experiment.trained import Trained, TrainingSpec
 from headtohead.nn.encoders.base import Encoder
 from headtohead.nn.encoders.tokens import Frame, Tokenized, Tokenizer
@@ -14,6 +13,7 @@ from headtohead.nn.fitting import Fitting
 from headtohead.papers.stop_phrases.classifiers.attention import attention_on_phrases
 from headtohead.papers.stop_phrases.classifiers.model import SPECIAL, ClassifyModel, Masking
 from headtohead.papers.stop_phrases.classifiers.neural import fit, weights_for
+from headtohead.papers.stop_phrases.kinds import Classifier
 from headtohead.scoring.tagging import OUTSIDE
 
 BySplit = dict[str, Tokenized]

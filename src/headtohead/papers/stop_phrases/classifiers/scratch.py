@@ -2,12 +2,12 @@
 
 from transformers import BertConfig, BertModel
 
-from headtohead.experiment.settings.recipes import Scratch
 from headtohead.experiment.trained import Trained, TrainingSpec
 from headtohead.nn.encoders import transformer
 from headtohead.nn.fitting import Fitting
 from headtohead.papers.stop_phrases.classifiers.model import ClassifyModel
 from headtohead.papers.stop_phrases.classifiers.neural import fit, weights_for
+from headtohead.papers.stop_phrases.kinds import Scratch
 from headtohead.papers.stop_phrases.vocabularies.pieces import PAD, Pieces
 
 

@@ -1,15 +1,12 @@
-"""Hand a plan to its trainer: what the train and tune stages share."""
+"""What the stages that train have in common: several processes, and a note of why one failed."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 from headtohead.console import say
-from headtohead.experiment import code
 from headtohead.experiment.plan import Plan
-from headtohead.experiment.trained import Trained, TrainingSpec
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
 from headtohead.nn.training.launch import launch, launched
@@ -26,11 +23,6 @@ def relaunched(workspace: Workspace, plan: Plan) -> bool:
     if failure := launch([sys.executable, *sys.argv], processes):
         raise SystemExit(failure)
     return True
-
-
-def run_trainer(spec: TrainingSpec) -> Trained | None:
-    """None in all but the first of several processes."""
-    return import_module(code.trainer(spec.plan.recipe.model, spec.plan.task)).train(spec)
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from headtohead.baselines.outside.answers import matched_in
+from headtohead.baselines.outside.kinds import Answers
 from headtohead.errors import UserError
-from headtohead.experiment.settings.recipes import Answers
 from headtohead.experiment.trained import read_card
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import sha256_of

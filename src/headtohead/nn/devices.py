@@ -12,12 +12,24 @@ import torch
 
 from headtohead.console import warn
 from headtohead.errors import HeadToHeadError, UserError
+from headtohead.experiment.saved import SavedModel
 from headtohead.experiment.settings.training import Device, Precision
-from headtohead.inference.card import Card
 from headtohead.nn.training.batches import Rows, for_prediction
 from headtohead.nn.training.failures import OutOfMemory, memory_explained
 from headtohead.nn.training.machine import DTYPES, pick_device, pick_precision
 from headtohead.nn.training.predict import CPU_TOKENS
+
+
+def _device_type(device: str) -> str:
+    try:
+        return pick_device(cast(Device, device))
+    except UserError:
+        raise UserError(f"PyTorch finds no {device} device here. Choose cpu, or leave it at auto.") from None
+
+
+def device_for(saved: SavedModel) -> torch.device:
+    """Return the device that the caller wants a model on."""
+    return torch.device(_device_type(saved.device))
 
 
 @dataclass(frozen=True)
@@ -27,12 +39,7 @@ class Place:
 
     @classmethod
     def pick(cls, device: str, precision: str, scored_in: Precision) -> Self:
-        try:
-            kind = pick_device(cast(Device, device))
-        except UserError:
-            raise UserError(
-                f"PyTorch finds no {device} device here. Choose cpu, or leave it at auto."
-            ) from None
+        kind = _device_type(device)
         if precision == "auto":
             precision = pick_precision(scored_in, kind)
             native = {"fp32", pick_precision("auto", kind)}
@@ -46,9 +53,9 @@ class Place:
                 precision = "fp32"
         return cls(torch.device(kind), precision)
 
-    def batches(self, lengths: Rows, card: Card) -> list[Rows]:
+    def batches(self, lengths: Rows, saved: SavedModel) -> list[Rows]:
         """Batch rows of these lengths as training does, in the order of each batch's earliest row."""
-        room = card.batch_size * card.max_length
+        room = saved.batch_size * saved.max_length
         plan = for_prediction(lengths, min(room, CPU_TOKENS) if self.device.type == "cpu" else room)
         return sorted(plan, key=lambda rows: int(rows.min()))
 

@@ -1,0 +1,54 @@
+"""Load a saved linear model, alone or blended with a network."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from headtohead.baselines.linear.model import LinearModel, encoder_folder, mix
+from headtohead.experiment.saved import Batch, Outputs, Records, SavedModel, SelfBatching, batches_of
+from headtohead.experiment.settings.kind import recipe_from
+from headtohead.files import read_json
+from headtohead.scoring.tasks import get_task
+
+if TYPE_CHECKING:
+    from headtohead.nn.encoders.sentences import SentenceEncoder
+
+
+class LoadedLinear:
+    """A linear model, with the encoders whose embeddings it reads."""
+
+    def __init__(self, saved: SavedModel) -> None:
+        saved.require("linear.safetensors", "terms.json")
+        self.model = LinearModel.load(saved.folder)
+        names = map(encoder_folder, range(self.model.encoders))
+        self.sentences = [_sentence_encoder(saved, name) for name in names]
+
+    def __call__(self, records: Records) -> Outputs:
+        texts = [record["text"] for record in records]
+        layers = [layer for encoder in self.sentences for layer in encoder(texts)]
+        return {"scores": self.model.scores(texts, layers)}
+
+
+class LoadedBlend(SelfBatching):
+    """A network and a linear model, whose scores are mixed in the network's batches."""
+
+    def __init__(self, saved: SavedModel) -> None:
+        self.linear = LoadedLinear(saved)
+        saved.require("blend.json")
+        blend = read_json(saved.folder / "blend.json")
+        self.weights: list[float] = blend["weights"]
+        self.network = recipe_from(blend["recipe"]).load(saved)
+        self._one_label = get_task(saved.task).one_label
+
+    def batches(self, records: Records) -> Iterator[Batch]:
+        for rows, of_network in batches_of(self.network, records):
+            of_linear = self.linear([records[row] for row in rows])
+            scores = mix(of_network["scores"], of_linear["scores"], self.weights, self._one_label)
+            yield rows, {"scores": scores}
+
+
+def _sentence_encoder(saved: SavedModel, name: str) -> "SentenceEncoder":
+    """Load one of a model's encoders. PyTorch is imported only here, as a model of words needs none."""
+    from headtohead.nn.encoders.sentences import SentenceEncoder
+
+    saved.require(f"{name}.json", f"{name}/config.json")
+    return SentenceEncoder(saved.folder / name, saved.device, **read_json(saved.folder / f"{name}.json"))
