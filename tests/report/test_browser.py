@@ -4,11 +4,13 @@ import shutil
 
 import pytest
 
+from headtohead.papers.registry import PAPERS
 from headtohead.pipeline.report import write_report
 from headtohead.precomputed import store
 from headtohead.report.summary import PRECOMPUTED, summarise, summary_of
 
 SIZES = [(1366, 768), (390, 720)]
+CUT_OFF = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.innerText)"
 AWKWARD = {
     "A": "<script>alert(1)</script>",
     "B": "$x$50%_a",
@@ -81,8 +83,7 @@ def check_layout(page, size, datasets):
         assert answer.bounding_box()["y"] + answer.bounding_box()["height"] <= size[1]
     step = page.locator("#answer .next").last.bounding_box()
     assert step["y"] + step["height"] <= size[1]
-    cut_off = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.innerText)"
-    assert page.locator("html, .scroll, pre, .advice dd").evaluate_all(cut_off) == []
+    assert page.locator("html, .scroll, pre, .advice dd").evaluate_all(CUT_OFF) == []
 
 
 def test_precomputed_results_need_no_file_and_say_what_they_are(staged, page, tmp_path):
@@ -94,25 +95,47 @@ def test_precomputed_results_need_no_file_and_say_what_they_are(staged, page, tm
     write_report(workspace, summary, tmp_path / "out")
 
     page.goto((tmp_path / "out" / "index.html").as_uri())
-    assert page.locator(".banner").inner_text() == PRECOMPUTED
-    assert "Over loan, labor: BERT-LSTM" in page.locator(".across").inner_text()
+    assert page.locator(".banner").inner_text().startswith(PRECOMPUTED)
     rows = page.locator("#table-case-factors-4 tbody tr").all_inner_texts()
     assert "ours, precomputed" in rows[1] and "published" in rows[2]
     assert "ours, precomputed" in (tmp_path / "out" / "tables" / "case-factors-4.csv").read_text("utf-8")
-    for size in SIZES:
-        check_layout(page, size, datasets=2)
+    check_claims_lead(page)
 
 
-def test_one_command_shows_the_published_studies(staged, page, run):
+def test_one_command_shows_the_claims_and_each_papers_report(staged, page, run):
     printed = run(staged.add().save().root, "headtohead", "precomputed")
-    assert store.names() == ["case-factors", "stop-phrases"]
-    for name in store.names():
-        report, summary = staged.reports / "precomputed" / name / "index.html", store.load(name)
-        assert str(report) in printed
-        page.goto(report.as_uri())
-        answered = [ranked[0] for ranked in map(summary.ranked, summary.datasets) if ranked]
-        assert page.locator(".advice .good b").all_inner_texts() == [
-            f"{one.main.mean:.1f}" for one in answered
-        ]
-        for size in SIZES:
-            check_layout(page, size, datasets=len(answered))
+    folder, rows = staged.reports / "precomputed", staged.rows("precomputed/claims.csv")
+    assert len(printed.splitlines()) < 25 and f"Open {folder / 'index.html'}" in printed
+    assert "BERT-LSTM against BERT-thre: not reproduced at this size" in printed
+
+    page.goto((folder / "index.html").as_uri())
+    assert page.locator(".claim .tag").all_inner_texts() == [row["finding"] for row in rows]
+    first = page.locator(".claim").first
+    line, zero, published = (
+        first.locator(".interval").bounding_box(),
+        first.locator(".zero"),
+        first.locator(".gain"),
+    )
+    assert line["x"] < centre(zero) < line["x"] + line["width"] < centre(published)
+    check_claims_lead(page)
+
+    assert store.names() == list(PAPERS)
+    for name, paper in PAPERS.items():
+        page.goto((folder / "index.html").as_uri())
+        page.get_by_role("link", name=paper.title, exact=True).click()
+        assert page.locator(".citation").inner_text() == paper.citation.paper.text
+        own = [row["finding"] for row in rows if row["study"] == name]
+        assert page.locator(".claim .tag").all_inner_texts() == own
+        assert page.locator("#claims ~ section").first.get_attribute("id") == f"study-{name}"
+        assert "Which model should I use?" not in page.locator("main").inner_text()
+        assert "Time" not in page.locator("th").all_inner_texts()
+        check_claims_lead(page)
+
+
+def check_claims_lead(page):
+    """The first screen has the first claim's finding, and nothing is cut off at the side."""
+    for width, height in SIZES:
+        page.set_viewport_size({"width": width, "height": height})
+        first = page.locator(".claim").first.bounding_box()
+        assert first["y"] + first["height"] <= height
+        assert page.locator("html, .scroll, .claim p").evaluate_all(CUT_OFF) == []

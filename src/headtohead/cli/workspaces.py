@@ -43,6 +43,10 @@ def init(
     methods: Methods = None,
     seeds: Seeds = None,
     folds: Folds = None,
+    reproduce: Annotated[
+        str | None,
+        typer.Option(metavar="STUDY", help="Take the settings, runs and questions of this stored study."),
+    ] = None,
 ) -> None:
     """Make a workspace, in which `dvc repro` runs."""
     from headtohead.data.intake.table import counted
@@ -50,8 +54,19 @@ def init(
     from headtohead.experiment.scaffold.grids import Request
 
     request = Request(study, names_in(datasets, "--datasets"), names_in(methods, "--methods"), seeds, folds)
-    runs = create.init(folder, profile, request)
-    print(f"Made a {profile} workspace with {counted(len(runs), 'run')}.", flush=True)
+    if reproduce is None:
+        runs = create.init(folder, profile, request)
+        print(f"Made a {profile} workspace with {counted(len(runs), 'run')}.", flush=True)
+    elif request != Request() or profile != "sample":
+        raise UserError(
+            "--reproduce takes all its settings from the stored study. Leave out the other options, "
+            "and use `headtohead add` in the new workspace."
+        )
+    else:
+        from headtohead.precomputed import reproducing
+
+        runs = reproducing.init(folder, reproduce)
+        print(f"Made a workspace with the {counted(len(runs), 'run')} of {reproduce}.", flush=True)
     _say_next(folder, runs, f"cd {shlex.quote(str(folder))} && dvc repro")
 
 

@@ -9,6 +9,8 @@ from headtohead.papers.paper import MethodRuns
 
 BASE_LAYERS = 12
 """All three papers use base-size encoders."""
+PLAIN_NAMES = {"google/bert_uncased_L-2_H-128_A-2": "a tiny 2-layer BERT"}
+"""For stand-in encoders whose own names say little."""
 
 
 def noted_encoder(method: MethodRuns, wanted: str | None) -> str:
@@ -45,7 +47,7 @@ def smaller_network(
     if encoder and (name := experiment.encoder_name(recipe)):
         layers = experiment.params.encoders.layers or BASE_LAYERS
         if (source := experiment.encoders[name].source) != encoder:
-            yield f"{source.rpartition('/')[2]} in place of {encoder.rpartition('/')[2]}"
+            yield f"{PLAIN_NAMES.get(source, source)} in place of {encoder.rpartition('/')[2]}"
         elif layers < BASE_LAYERS:
             yield f"{layers} of the encoder's {BASE_LAYERS} layers"
     training = experiment.training(method, recipe)

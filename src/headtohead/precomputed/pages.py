@@ -1,14 +1,23 @@
 """The figures in the docs, made from the stored runs.
 
 A page holds `<!-- KIND STUDY WORDS -->`, then the figures, then `<!-- end -->`. KIND is a function here.
+`<!-- claims -->` names no study, since its table is of them all.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from statistics import fmean
 
+from headtohead.data.intake.table import counted
+from headtohead.experiment.workspace import Workspace
+from headtohead.precomputed.reports import all_findings
+from headtohead.precomputed.store import names
 from headtohead.report.cells import heading
+from headtohead.report.claims import Finding
+from headtohead.report.exports import to_markdown
+from headtohead.report.paper_sections import paper_sections
 from headtohead.report.shared_folds import on_shared_folds
 from headtohead.report.summary import MethodSummary, Pairing, Summary
 from headtohead.scoring.verdicts.wording import bounds, signed
@@ -20,10 +29,45 @@ def refreshed(page: str, load: Callable[[str], Summary]) -> str:
     """Return the page with each marked figure made anew. `load` gives a study's summary by its name."""
 
     def fill(found: re.Match[str]) -> str:
-        kind, study, *words = found[1].split()
-        return f"<!-- {found[1]} -->{KINDS[kind](load(study), *words)}<!-- end -->"
+        kind, *words = found[1].split()
+        if kind in OF_ALL_STUDIES:
+            figures = OF_ALL_STUDIES[kind](all_findings({name: load(name) for name in names()}))
+        else:
+            study, *words = words
+            figures = KINDS[kind](load(study), *words)
+        return f"<!-- {found[1]} -->{figures}<!-- end -->"
 
     return MARKED.sub(fill, page)
+
+
+def claims(found: list[Finding]) -> str:
+    """Return a table with a row for each claim. Of its size, only the first and greatest saving is given."""
+    rows = []
+    for one in found:
+        published = f"*{signed(one.published)}* {one.metric}".replace("-", "−")
+        ours, size = one.our_gain.replace("-", "−"), one.savings[0] if one.is_smaller else ""
+        answer = f"**{one.answer_in_full}**" if one.ours else one.answer
+        rows.append([f"{one.paper.title}: {one.claim.text}", published, ours, answer, size])
+    return _table(["claim", "published gain", "our gain (interval)", "finding", "tested with"], rows)
+
+
+def sizes(found: list[Finding]) -> str:
+    """Return a table of each claim's size in full, and the reason for which it is untested or open."""
+    rows = []
+    for one in found:
+        pair = f"`{one.claim.candidate}` against `{one.claim.baseline}`"
+        rows.append([pair, ", ".join(one.datasets), one.size, one.reason])
+    return _table(["claim", "on", "size", "why it is untested or open"], rows)
+
+
+def listing(summary: Summary, name: str) -> str:
+    """Return the table of the study's report whose name begins so, without its notes."""
+    sections = paper_sections(Workspace(Path()), summary)  # A stored study reads nothing in the workspace.
+    table = next((one for section in sections for one in section.tables if one.name.startswith(name)), None)
+    if table is None:
+        return "\n\nThe runs for this table have not finished.\n\n"
+    lines = to_markdown(table).splitlines()
+    return "\n\n" + "\n".join(line for line in lines if line.startswith("|")) + "\n\n"
 
 
 def scores(summary: Summary, metrics: str, datasets: str, *methods: str) -> str:
@@ -99,7 +143,8 @@ def runs(summary: Summary) -> str:
     cards = (result.trained for one in networks for result in one.results)
     trained = {card.fingerprint: card.record for card in cards if not card.plan.parent}  # A blend has one.
     machines = Counter(record.hardware for record in trained.values() if record)
-    return "; ".join(f"{count} networks on {machine}" for machine, count in machines.most_common())
+    counts = (f"{counted(count, 'network')} on {machine}" for machine, count in machines.most_common())
+    return "; ".join(counts) or "no trained network yet"
 
 
 def _gain(pairing: Pairing) -> str:
@@ -120,5 +165,6 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 KINDS: dict[str, Callable[..., str]] = {
-    kind.__name__: kind for kind in (scores, verdicts, verdict, score, dev, phrases, runs)
+    kind.__name__: kind for kind in (scores, listing, verdicts, verdict, score, dev, phrases, runs)
 }
+OF_ALL_STUDIES = {"claims": claims, "sizes": sizes}

@@ -60,6 +60,11 @@ def folder_of(name: str) -> Path:
     return PAPERS[name].stored
 
 
+def settings_of(name: str) -> StoredStudy:
+    require(name, names(), "The study")
+    return _read_study(folder_of(name))
+
+
 def load(name: str, cache: Path | None = None) -> Summary:
     """Return the summary of a study that came with headtohead. Its bootstrap is kept in `cache`."""
     require(name, names(), "The study")

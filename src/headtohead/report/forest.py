@@ -1,11 +1,12 @@
 """The axes of the pictures of intervals. The page draws them, so that each stays beside its words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from matplotlib.ticker import MaxNLocator
 
+from headtohead.report.claims import Finding
 from headtohead.report.summary import MethodSummary, Pairing
 
 MARGIN = 7.0
@@ -24,7 +25,16 @@ class Axis:
     @classmethod
     def of_differences(cls, pairings: Iterable[Pairing]) -> Self:
         found = (one.comparison for one in pairings if one.comparison)
-        bounds = [0, *(bound for one in found for bound in (one.low, one.high))]
+        return cls._around_zero(bound for one in found for bound in (one.low, one.high))
+
+    @classmethod
+    def of_findings(cls, findings: Sequence[Finding]) -> Self:
+        ours = (bound for one in findings if one.ours for bound in (one.ours.low, one.ours.high))
+        return cls._around_zero([*ours, *(one.published for one in findings)])
+
+    @classmethod
+    def _around_zero(cls, gains: Iterable[float]) -> Self:
+        bounds = [0, *gains]
         # Some room on both sides of 0, so that it reads as the dividing line and not as the plot's edge.
         room = (max(bounds) - min(bounds)) / 20 or 1
         return cls._over(min(*bounds, -room), max(*bounds, room))

@@ -9,9 +9,12 @@ from unicodedata import east_asian_width
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from headtohead.experiment.best import Best
+from headtohead.experiment.settings.experiment import source_of
 from headtohead.experiment.workspace import Workspace
+from headtohead.papers.registry import PAPERS
 from headtohead.report import cells
 from headtohead.report.advice import Advice, advise, current_best
+from headtohead.report.claims import AT_THIS_SIZE, MEANINGS, Finding, findings
 from headtohead.report.details import Details, details
 from headtohead.report.forest import Axis
 from headtohead.report.paper_sections import paper_sections
@@ -32,6 +35,8 @@ class Page:
     """Everything that the report shows."""
 
     summary: Summary
+    findings: list[Finding]
+    """On the papers' claims. If there are any, the page is a study's report, and opens with them."""
     advice: dict[str, Advice]
     """For the data sets that have a result."""
     against_rivals: list[Pairing]
@@ -53,9 +58,12 @@ class Page:
         best = None if summary.precomputed else current_best(workspace, summary)
         advice = {name: found for name in summary.datasets if (found := advise(summary, name, best))}
         compared = (summary.versus(one.rival, one.use) for one in advice.values() if one.rival)
-        against_rivals = [one for one in compared if one.comparison and one not in summary.verdicts]
+        against_rivals = []
+        if not summary.precomputed:  # A stored study hands over no model, so it has none to use.
+            against_rivals = [one for one in compared if one.comparison and one not in summary.verdicts]
         return cls(
             summary=summary,
+            findings=_opening_findings(summary),
             advice=advice,
             against_rivals=against_rivals,
             verdicts=verdicts_table(summary, against_rivals),
@@ -81,7 +89,7 @@ class Page:
     def html(self, review_file: str) -> str:
         """Render the page. `review_file` is the name of the file that lists the labels to check."""
         runs = self.summary.outcomes
-        return _template("page.html", self.summary).render(
+        return _template("page.html", self.summary.precomputed).render(
             page=self,
             review_file=review_file,
             summary=self.summary,
@@ -93,12 +101,31 @@ class Page:
         )
 
 
+def _opening_findings(summary: Summary) -> list[Finding]:
+    """Return the findings of each paper that the experiment tests, if it runs on the papers' data alone."""
+    experiment = summary.experiment
+    for name in summary.datasets:
+        if experiment.is_own(name) or source_of(experiment.params.datasets[name]).sample:
+            return []
+    found = []
+    for paper in PAPERS.values():
+        own = findings(paper, summary) if paper.datasets_in(experiment) else []
+        if any(one.ours or summary.precomputed for one in own):
+            found += own
+    return found
+
+
+def claims_html(found: list[Finding], links: dict[str, str]) -> str:
+    """Render the page of all the stored studies' claims. `links` has each study's report by its name."""
+    return _template("claims_page.html", precomputed=True).render(findings=found, links=links)
+
+
 def study_html(section: Section, summary: Summary) -> str:
     """Render one study's tables and figures. Unlike the whole page, this quotes no test item."""
-    return _template("study.html", summary).render(section=section)
+    return _template("study.html", summary.precomputed).render(section=section)
 
 
-def _template(name: str, summary: Summary) -> Template:
+def _template(name: str, precomputed: bool) -> Template:
     environment = Environment(
         loader=PackageLoader("headtohead.report"),
         autoescape=True,
@@ -112,7 +139,9 @@ def _template(name: str, summary: Summary) -> Template:
         "STEPS": STEPS,
         "LEVEL": wording.LEVEL,
         "AGAINST_RIVAL": AGAINST_RIVAL,
-        "precomputed": summary.precomputed,
+        "AT_THIS_SIZE": AT_THIS_SIZE,
+        "MEANINGS": MEANINGS,
+        "precomputed": precomputed,
         "Axis": Axis,
         "rankings": rankings,
         "cells": cells,

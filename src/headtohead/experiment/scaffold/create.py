@@ -42,13 +42,17 @@ def params_text(profile_name: str, request: Request) -> tuple[str, list[str]]:
 
 def init(folder: Path, profile: str, request: Request) -> list[str]:
     """Make a workspace in an empty folder, and return the names of its runs."""
+    require_empty(folder)
+    text, runs = params_text(profile, request)
+    write_workspace(folder, {"params.yaml": text})
+    return runs
+
+
+def require_empty(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(
             f"{folder} is not an empty folder. Name a new one, or use `headtohead add` in a workspace."
         )
-    text, runs = params_text(profile, request)
-    write_workspace(folder, {"params.yaml": text})
-    return runs
 
 
 def write_workspace(folder: Path, texts: dict[str, str]) -> None:

@@ -80,7 +80,7 @@ def load(text: str) -> CommentedMap:
     return _yaml().load(text)
 
 
-def dump(params: CommentedMap) -> str:
+def dump(params: dict[str, Any]) -> str:
     written = io.StringIO()
     _yaml().dump(params, written)
     return written.getvalue()

@@ -11,8 +11,8 @@ from headtohead.papers.stop_phrases.sources import SOURCES
 PAPER = Paper(
     name="stop-phrases",
     title="Stop phrases",
-    intro="The most frequent runs of subwords carry little meaning, as stop words do. The paper merges such "
-    "phrases into single tokens, and teaches a classifier to tag them.",
+    intro="The most frequent sequences of subwords carry little meaning, as stop words do. The paper merges "
+    "such phrases into single tokens, and teaches a classifier to tag them.",
     citation=CITATION,
     claims=CLAIMS,
     sources=SOURCES,
