@@ -77,9 +77,6 @@ PLUMBING = (
 A module that defines settings is no plumbing, because its classes also compute, as `trained_of` does.
 """
 
-DISCOVERED = {"headtohead.report.discovery": "headtohead.report.studies"}
-"""A module that imports every module of a package by name, which no import statement shows."""
-
 _ours: dict[str, str] = {}
 """The digests of our own parts and stages by their modules, as `look_again` last found them."""
 _state_of_ours = ""
@@ -231,8 +228,6 @@ def _digest(entry: str) -> str:
 
 def imports_of(module: str, path: Path) -> Iterator[str]:
     """Yield every name that the module imports and that may be a module itself."""
-    if (package := DISCOVERED.get(module)) and (start := source_of(package)):
-        yield from (f"{package}.{one.name}" for one in pkgutil.iter_modules([str(start.parent)]))
     if module == module_of("prepare"):
         # It calls the papers' loaders by name, which no import statement shows.
         yield from (source.loader.partition(":")[0] for source in SOURCES.values())
