@@ -9,6 +9,7 @@ import pytest
 from headtohead.report.latex import to_latex
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MADE_UP, summarise
+from headtohead.report.tables import scores_table
 from headtohead.report.write_up import paper_files
 
 AWKWARD = ["<script>", "50%_a", "$x$", "=1+1", "a|b", "[1] *b*", r"\input{x}", "a&b#~^", "`c`", "- x", "1. x"]
@@ -18,6 +19,11 @@ def table_of(text, name="t"):
     columns = [Column(text, numeric=False), Column("Gain", text)]
     row = [Cell(text), Cell("−1.50", "ours", -1.5, spread=0.25, note=text)]
     return Table(name, text, columns, [row], [text])
+
+
+def row_of(latex, title):
+    """Return the cells of the first row that starts with this title."""
+    return next(line for line in latex.splitlines() if line.startswith(title)).split(" & ")
 
 
 @pytest.mark.parametrize(
@@ -35,6 +41,25 @@ def test_text_is_escaped_and_a_cells_note_goes_under_the_table(text, written):
     latex = to_latex(table_of(text))
     assert rf"{written} & $-$1.50{{\scriptsize$\pm$0.25}}$^{{\mathrm{{a}}}}$ \\" in latex.splitlines()
     assert rf"$^{{\mathrm{{a}}}}$\,{written}." in latex.partition(r"\bottomrule")[2]
+
+
+def test_the_best_score_is_bold_and_verdicts_are_marked(staged):
+    summary = summarise(staged.add().finish().save())
+    best, second, linear = summary.ranked("mine")
+    latex = to_latex(scores_table("scores", "Scores", summary.on("mine")), summary.verdicts)
+    average = {one.method: row_of(latex, one.title)[2] for one in summary.on("mine")}
+    assert [name for name, cell in average.items() if r"\textbf" in cell] == [best.method]
+    assert average["linear"] == f"{linear.main.mean:.2f}"
+    assert average["bert-thre"].endswith(r"$^{\uparrow1}$")
+    assert average["bert-lstm"].endswith("$^{?2*}$")
+    assert r"against (1)~Linear, (2)~BERT-thre: $\uparrow$~better, $?$~unclear." in latex
+    assert r"\label{tab:scores}" in latex
+
+    # A score on fewer rows doesn't compete, and a verdict needs its baseline in the table.
+    on_fewer_rows = replace(best, estimates={k: replace(one, items=9) for k, one in best.estimates.items()})
+    latex = to_latex(scores_table("scores", "Scores", [on_fewer_rows, second, linear]))
+    assert r"\textbf" in row_of(latex, second.title)[2]
+    assert "Verdicts" not in to_latex(scores_table("scores", "Scores", [best]), summary.verdicts)
 
 
 def test_a_very_wide_table_is_set_in_panels():

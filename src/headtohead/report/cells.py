@@ -1,6 +1,7 @@
 """A method's name, scores and cost as table cells."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from headtohead.experiment.outcomes import Result
@@ -26,6 +27,17 @@ HEADINGS = {
     "f1": "F1",
     "em": "EM",
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(Cell):
+    """A cell with a method's mean score. It knows whose that is, so that LaTeX can mark it."""
+
+    dataset: str
+    method: str
+    metric: str
+    rows: int
+    """The number of test rows that it rests on."""
 
 
 def spread_note(split: str = "test") -> str:
@@ -79,7 +91,11 @@ def verdict(found: Comparison, *, sample: bool) -> list[Cell]:
 
 
 def score(method: MethodSummary, metric: str) -> Cell:
-    return points(method.estimates[metric].mean, sample=method.sample, spread=method.spread(metric))
+    estimate = method.estimates[metric]
+    cell = points(estimate.mean, sample=method.sample, spread=method.spread(metric))
+    return Score(
+        **vars(cell), dataset=method.dataset, method=method.method, metric=metric, rows=estimate.items
+    )
 
 
 def mean(method: MethodSummary, figure: Callable[[Result, str], float], key: str) -> Cell:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from string import ascii_lowercase
 
+from headtohead.report.cells import Score
 from headtohead.report.exports import caption_of, notes_of, one_line
 from headtohead.report.parts import Cell, Table
 from headtohead.report.summary import Pairing
@@ -23,6 +24,13 @@ ESCAPES = {
     "±": r"$\pm$",
     "−": "$-$",
     "†": r"$\dagger$",
+}
+SIGNS = {
+    "better": r"\uparrow",
+    "worse": r"\downarrow",
+    "equivalent": r"\approx",
+    "unclear": "?",
+    "baseline failed": r"\times",
 }
 NEEDS = r"% Needs \usepackage{booktabs,graphicx}. For Chinese text, also XeLaTeX and \usepackage{xeCJK}."
 ROWS_ON_A_PAGE = 36
@@ -42,7 +50,10 @@ def escape(text: str) -> str:
 
 
 def to_latex(table: Table, verdicts: Sequence[Pairing] = ()) -> str:
-    """Return the table as a float, or as several if it is longer than a page."""
+    """Return the table as a float, or as several if it is longer than a page.
+
+    A score is marked with its verdict, if one of `verdicts` sets it against another score of its column.
+    """
     marks = Marks(table, verdicts)
     panels = _panels(table)
     length = ROWS_ON_A_PAGE // len(panels) or 1
@@ -128,11 +139,25 @@ class Marks:
 
     def __init__(self, table: Table, verdicts: Sequence[Pairing]) -> None:
         cells = [cell for row in table.rows for cell in row]
+        columns: dict[tuple[str, str], list[Score]] = {}
+        for cell in cells:
+            if isinstance(cell, Score):
+                columns.setdefault((cell.dataset, cell.metric), []).append(cell)
         self.has_published = table.has("published")
         self.notes = list(dict.fromkeys(cell.note for cell in cells if cell.note))
+        self.best = {score for column in columns.values() for score in _best(column)}
+        self.verdicts = {
+            score: verdict
+            for column in columns.values()
+            for score in column
+            if (verdict := _verdict_on(score, column, verdicts))
+        }
+        self.baselines = {verdict.baseline: verdict.titles[0] for verdict in self.verdicts.values()}
 
     def written(self, cell: Cell) -> str:
         text = escape(cell.text)
+        if cell in self.best:
+            text = rf"\textbf{{{text}}}"
         if cell.kind == "published":
             text = rf"\textit{{{text}}}"
         if cell.spread is not None:
@@ -145,6 +170,12 @@ class Marks:
 
     def _superscripts(self, cell: Cell) -> list[str]:
         marks = []
+        if isinstance(cell, Score) and (verdict := self.verdicts.get(cell)):
+            assert verdict.comparison
+            sign = SIGNS[verdict.comparison.label]
+            if len(self.baselines) > 1:
+                sign += str(list(self.baselines).index(verdict.baseline) + 1)
+            marks.append(f"{sign}*" if verdict.role == "main" else sign)
         if cell.kind == "sample":
             marks.append(r"\dagger")
         if cell.note:
@@ -153,10 +184,53 @@ class Marks:
 
     def legend(self) -> str:
         sentences = []
+        if self.best:
+            sentences.append("Bold: our highest score in the column, which need not be surely better.")
         if self.has_published:
             sentences.append("Italics: published figures.")
+        if self.verdicts:
+            sentences.append(self._verdicts_legend())
         sentences += [rf"$^{{{_letter(place)}}}$\,{escape(note)}." for place, note in enumerate(self.notes)]
         return " ".join(sentences)
+
+    def _verdicts_legend(self) -> str:
+        given = {one.comparison.label for one in self.verdicts.values() if one.comparison}
+        signs = ", ".join(f"${sign}$~{label}" for label, sign in SIGNS.items() if label in given)
+        baselines = [escape(title) for title in self.baselines.values()]
+        if len(baselines) > 1:
+            baselines = [f"({number})~{title}" for number, title in enumerate(baselines, start=1)]
+        roles = "They are exploratory."
+        if any(one.role == "main" for one in self.verdicts.values()):
+            roles = "$*$~marks a main question, and any other is exploratory."
+        return f"Verdicts against {', '.join(baselines)}: {signs}. {roles}"
+
+
+def _best(column: list[Score]) -> list[Score]:
+    """Return the highest scores as they are printed. One from fewer test rows than others can't compete."""
+    most_rows = max(score.rows for score in column)
+    rivals = [score for score in column if score.rows == most_rows]
+    if len(rivals) < 2:
+        return []
+    highest = max(float(score.text) for score in rivals)
+    return [score for score in rivals if float(score.text) == highest]
+
+
+def _verdict_on(score: Score, column: list[Score], verdicts: Sequence[Pairing]) -> Pairing | None:
+    """Return the first verdict that has this score's method as its candidate, and a baseline beside it."""
+    methods = {one.method for one in column}
+    for one in verdicts:
+        found = one.comparison
+        if not found or one.baseline not in methods:
+            continue
+        is_about_it = (one.candidate, one.dataset, found.metric) == (
+            score.method,
+            score.dataset,
+            score.metric,
+        )
+        # A verdict on all folds doesn't belong beside a score on a few of them.
+        if is_about_it and found.items <= score.rows:
+            return one
+    return None
 
 
 def _letter(place: int) -> str:
