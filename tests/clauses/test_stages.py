@@ -20,6 +20,9 @@ from headtohead.papers.clause_complexes.clauses import stage
 from headtohead.papers.clause_complexes.clauses.labeller import label
 from headtohead.papers.clause_complexes.clauses.labels import read_labels_card, read_parser_card
 from headtohead.papers.clause_complexes.clauses.passage import Source
+from headtohead.precomputed import store
+from headtohead.report.paper_sections import paper_sections
+from headtohead.report.summary import summarise
 
 LABELS, PARSER = "data/clauses/ntc-on-sample-questions", "parsers/ntc-sample-on-sample-questions-s1"
 
@@ -28,7 +31,7 @@ LABELS, PARSER = "data/clauses/ntc-on-sample-questions", "parsers/ntc-sample-on-
 def parsed(tmp_path_factory, edit):
     """With a corpus of the user's, and the parser's encoder frozen in the reader."""
     folder = tmp_path_factory.mktemp("clauses") / "w"
-    init(folder, "sample", Request(methods=["reader-ntc-add"]))
+    init(folder, "sample", Request(methods=["reader", "reader-ntc-add"]))
     corpus = (f"周平把{n}本书，{{+1 都卖了。}}\n    把家具都卖了。\n" for n in range(20))
     (folder / "我的.txt").write_text("\n".join(corpus), "utf-8")
     edit(folder / "methods.yaml", "ntc: {", "ntc: {corpus: 我的.txt, ")
@@ -57,6 +60,23 @@ def test_the_report_says_which_kinds_have_no_case_and_shows_passages(parsed):
     page = (parsed / "reports/index.html").read_text("utf-8")
     for words in ("no labelled case", "tenth of your corpus", "This is not accuracy", "newline-indent form"):
         assert words in page
+
+
+def test_a_stored_study_keeps_the_papers_tables_and_no_text(parsed, tmp_path):
+    workspace = Workspace(parsed)
+    store.keep(workspace, tmp_path / "study")
+    [live] = paper_sections(workspace, summarise(workspace))
+    [stored] = paper_sections(Workspace(tmp_path / "nowhere"), store.read(tmp_path / "study"))
+
+    def from_the_texts(section):
+        numbers = ("clause-complexes-1", "clause-complexes-3", "clause-complexes-5")
+        return {table.name: table.rows for table in section.tables if table.name.startswith(numbers)}
+
+    assert from_the_texts(stored) == from_the_texts(live)
+    assert {name.split("-")[2] for name in from_the_texts(stored)} == {"1", "3", "5"}
+    assert live.excerpts and not stored.excerpts
+    # The corpus's file name is a setting. No other Chinese may be kept.
+    assert (tmp_path / "study" / "study.json").read_text("utf-8").replace("我的", "").isascii()
 
 
 def test_the_command_uses_a_trained_parser(parsed, tmp_path):

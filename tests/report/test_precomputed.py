@@ -34,6 +34,7 @@ def test_runs_of_two_days_add_up_to_the_same_verdicts_and_hold_no_text(folded, t
     assert figures(stored) == figures(whole) and stored.precomputed
     results = [result.model_dump_json() for one in stored.methods.values() for result in one.results]
     assert all("an abacus" in result for result in results)
+    assert len(stored.methods["mine", "bert-lstm"].records[0].losses) == 36  # Of 90 steps.
     assert folded.text not in "".join(results) + (root / "study.json").read_text("utf-8")
 
     page = "Ours: <!-- score loan mine linear average -->1.00<!-- end -->."

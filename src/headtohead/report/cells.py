@@ -1,10 +1,7 @@
 """A method's name, scores and cost as table cells."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import fmean, stdev
 
-from headtohead.experiment.outcomes import Result
 from headtohead.report.parts import Cell, Column
 from headtohead.report.summary import MethodSummary, duration, short_number
 from headtohead.scoring.task import LABEL_F1
@@ -40,11 +37,15 @@ class Score(Cell):
     """The number of test rows that it rests on."""
 
 
-def spread_note(split: str = "test") -> str:
-    return (
+def spread_note(methods: list[MethodSummary], split: str = "test") -> str:
+    """Return the note under a table of these methods' scores, and of their times if those are known."""
+    note = (
         f"{split.capitalize()} scores: the mean over seeds, or rounds of pooled folds, ± their standard "
-        "deviation. Time is one run's training, on average, less any embedding that runs share."
+        "deviation."
     )
+    if any(method.seconds for method in methods):
+        note += " Time is one run's training, on average, less any embedding that runs share."
+    return note
 
 
 def heading(metric: str) -> str:
@@ -96,13 +97,6 @@ def score(method: MethodSummary, metric: str) -> Cell:
     return Score(
         **vars(cell), dataset=method.dataset, method=method.method, metric=metric, rows=estimate.items
     )
-
-
-def mean(method: MethodSummary, figure: Callable[[Result, str], float], key: str) -> Cell:
-    """Return a cell with the mean of one figure over the method's runs."""
-    values = [figure(result, key) for result in method.results]
-    spread = stdev(values) if len(values) > 1 and not method.deterministic else None
-    return points(fmean(values), sample=method.sample, spread=spread)
 
 
 def tuning_notes(methods: list[MethodSummary]) -> list[str]:

@@ -145,7 +145,8 @@ def _published_cells(table: ScoreTable, row: ScoreRow, domain: str, timed: bool)
 
 def _our_notes(table: ScoreTable, methods: list[MethodSummary]) -> list[str]:
     seeds = sorted({len(one.results) for one in methods if one.results and not one.deterministic})
-    spread = " ".join([cells.spread_note(table.split), *cells.unseen_notes([] if table.figure else methods)])
+    unseen = [] if table.figure else cells.unseen_notes(methods)
+    spread = " ".join([cells.spread_note(methods, table.split), *unseen])
     if not seeds:
         return [spread]
     span = str(seeds[0]) if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]}"

@@ -43,7 +43,7 @@ def scores_table(name: str, title: str, methods: list[MethodSummary]) -> Table:
         title,
         columns,
         [row(method) for method in methods],
-        [cells.spread_note(), interval, *cells.unseen_notes(methods), *cells.tuning_notes(methods)],
+        [cells.spread_note(methods), interval, *cells.unseen_notes(methods), *cells.tuning_notes(methods)],
     )
 
 
