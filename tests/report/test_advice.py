@@ -135,6 +135,21 @@ def test_a_column_of_many_numbers_is_sliced_into_ranges(staged):
     assert {row[0].text: row[1].value for row in by_age.rows} == ranges
 
 
+def test_a_column_of_dates_is_sliced_into_ranges(staged):
+    summary = summarise(staged.add(seeds={"linear": 1}).finish().save())
+    records = list(read_jsonl(staged.root / "data" / "prepared" / "mine" / "test.jsonl"))
+
+    def by_date(dates):
+        sliced = [one | {"slices": {"sent": date}} for one, date in zip(records, dates, strict=True)]
+        return list(slice_tables(summary, sliced, summary.ranked("mine")[0], None))[1]
+
+    table = by_date([f"{1 + number % 20}/03/2024" for number in range(100)] + ["unknown", ""] * 10)
+    ranges = {f"2024-03-{first:02} to 2024-03-{first + 4:02}": 25 for first in (1, 6, 11, 16)}
+    assert {row[0].text: row[1].value for row in table.rows} == ranges | {"(no date)": 20}
+    unclear = by_date([f"{1 + number % 12}/{1 + number % 5}/2024" for number in range(120)])
+    assert "Pass --day-first or --month-first." in unclear.notes[0]
+
+
 def test_a_model_that_gives_no_label_is_not_recommended(staged):
     path = predictions(staged.add(seeds={"linear": 1}).finish(), "mine-linear-s1")
     assert warnings(summarise(staged.save()), None) == []

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from headtohead.data.records import day_of
 from headtohead.errors import UserError
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
@@ -47,6 +48,46 @@ class PassedOver(BaseModel):
     """Why the gate holds it back. None if the user chose another model."""
 
 
+class Period(BaseModel):
+    """The held-out rows from one time to another, and their score with its 95% interval."""
+
+    first: str
+    last: str
+    rows: int
+    score: float
+    low: float
+    high: float
+
+    @property
+    def dates(self) -> str:
+        first, last = day_of(self.first), day_of(self.last)
+        return first if first == last else f"{first} to {last}"
+
+
+class ByPeriod(BaseModel):
+    """A method's score over time, from a model that learnt only rows before the cut."""
+
+    metric: str
+    earlier: Period
+    """The dev rows, which are from the time that it learnt."""
+    later: Period
+    """The test rows."""
+    periods: list[Period]
+    """Both of those in shorter parts, in order."""
+    fallen: Period | None
+    """All the later rows, or else their last period, if that scores clearly worse than the earlier rows."""
+
+    @property
+    def warning(self) -> str:
+        if not self.fallen:
+            return ""
+        return (
+            f"Later rows score clearly worse: {self.metric} is {self.fallen.score:.1f} on those of "
+            f"{self.fallen.dates}, and {self.earlier.score:.1f} on held-out earlier ones. "
+            "Train again as new rows come in."
+        )
+
+
 class Best(BaseModel):
     """With no model, all but the summary is empty."""
 
@@ -66,6 +107,8 @@ class Best(BaseModel):
     """The method's, on held-out rows, as in the report."""
     expected_score: float | None = None
     """`test_score`, less what it owes to having been picked."""
+    by_period: ByPeriod | None = None
+    """Only where the rows are split by time."""
     rows: int | None = None
     """In the data set."""
     refitted_on: int | None = None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from headtohead.experiment.best import Best, read_best
+from headtohead.experiment.best import Best, ByPeriod, read_best
 from headtohead.experiment.workspace import Workspace
 from headtohead.report.blind import no_better_than_blind
 from headtohead.report.summary import MethodSummary, Pairing, Summary
@@ -42,6 +42,8 @@ class Advice:
     """The points of its test score that the model owes to having been picked."""
     warning: str = ""
     """Set if even this model doesn't beat answers that ignore the text. It is to be said first."""
+    by_period: ByPeriod | None = None
+    """Its score over time, if it is the installed model and the rows are split by time."""
 
 
 def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
@@ -87,7 +89,8 @@ def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
     else:
         step, command = _next_step(summary, use, folder)
     luck = best.luck if best and use is picked else 0
-    return Advice(use, why, _claims(summary, use, rival), step, command, rival, luck, warning)
+    by_period = best.by_period if best and use is picked else None
+    return Advice(use, why, _claims(summary, use, rival), step, command, rival, luck, warning, by_period)
 
 
 def _claims(summary: Summary, use: MethodSummary, rival: MethodSummary | None) -> list[Claim]:

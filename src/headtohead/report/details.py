@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from headtohead.data.prepared import DatasetCard, label_titles
-from headtohead.experiment.best import Best
+from headtohead.experiment.best import Best, readable_best
 from headtohead.experiment.settings.training import question_room
 from headtohead.experiment.workspace import Workspace
 from headtohead.inference.confidence import read_curve
@@ -16,6 +16,7 @@ from headtohead.report.examples import GivenAnswers, Wins
 from headtohead.report.labels import confusions_table, label_table, weakest_table
 from headtohead.report.learning import abstaining_figure, learning_figure
 from headtohead.report.parts import Figure, Table
+from headtohead.report.periods import periods_figure
 from headtohead.report.review import Suspect, suspects
 from headtohead.report.slices import slice_tables
 from headtohead.report.summary import MethodSummary, Pairing, Summary
@@ -43,7 +44,7 @@ class Details:
     slices: list[Table]
     suspects: list[Suspect]
     plans: list[Figure]
-    """Whether more labels would help, and when a person should decide."""
+    """Whether it holds up on later rows, whether more labels would help, and when a person should decide."""
     scores: Table
     pairs: list[PairDetails]
     curves: list[Figure]
@@ -97,6 +98,11 @@ def _plans(
     """Yield the figures that end in advice, but only for the data set that a model is picked for."""
     if not best or best.dataset != recommended.dataset:
         return
+    latest = best
+    if best.passed_over:
+        latest = readable_best(held_out.workspace.model("history") / best.passed_over.name) or best
+    if latest.by_period and latest.method and latest.fingerprint == best.picked:
+        yield periods_figure(latest.by_period, summary.experiment.title(latest.method), recommended.sample)
     if figure := learning_figure(summary, held_out, recommended):
         yield figure
     picked = next((one for one in summary.ranked(best.dataset) if one.method == best.method), None)
@@ -170,7 +176,9 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
     cut = method.records[0].texts_cut
     training = trained.training
     if training and any(cut.values()):
-        counts = (f"{cut[name]:,} of {split.rows:,} in {name}" for name, split in card.splits.items())
+        counts = (
+            f"{cut[name]:,} of {split.rows:,} in {name}" for name, split in card.splits.items() if name in cut
+        )
         kept = "head" if training.keep == "head" else "head and tail"
         if "question" in get_task(method.task).fields:
             yield f"questions were cut at {question_room(training.max_length)} tokens, {', '.join(counts)}"

@@ -9,9 +9,11 @@ import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
+import matplotlib.dates
 import matplotlib.figure
 import matplotlib.style
 import numpy as np
@@ -50,6 +52,16 @@ STYLE: dict[str, Any] = {
     "xtick.major.size": 0,
     "ytick.major.size": 0,
 }
+
+
+class Span(NamedTuple):
+    """A score that holds from one time to another, with its interval."""
+
+    first: datetime
+    last: datetime
+    middle: float
+    low: float
+    high: float
 
 
 def lines(
@@ -103,6 +115,25 @@ def band(
         axes.set(xlabel=names[0], ylabel=names[1], xlim=(0, None))
         axes.grid(axis="y")
     return Figure(title, _inline(svg), sample, note=note, advice=advice)
+
+
+def spans(
+    title: str, series: Mapping[str, Sequence[Span]], y: str, sample: bool, note: str, advice: str
+) -> Figure:
+    """Draw scores along a time axis, each as a cross. The first series is the grey one."""
+    legend = dict(zip(series, (GREY, *COLOURS), strict=False))
+    with _axes(title, left=0.75, height=1.9, sample=sample) as (axes, svg):
+        for name, own in series.items():
+            first, last, middle, low, high = map(np.array, zip(*own, strict=True))
+            half = (last - first) / 2
+            errors = [middle - low, high - middle]
+            axes.errorbar(first + half, middle, errors, half, "o", color=legend[name], lw=1.2, ms=4)
+        ticks = matplotlib.dates.AutoDateLocator(minticks=3, maxticks=7)
+        axes.xaxis.set_major_locator(ticks)
+        axes.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(ticks))
+        axes.set(xlabel="date", ylabel=y)
+        axes.grid(axis="y")
+    return Figure(title, _inline(svg), sample, legend, note, advice)
 
 
 def bars(

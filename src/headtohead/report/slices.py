@@ -1,17 +1,20 @@
 """Where the model to use wins or loses: scores by the texts' length, and by columns of the user's file."""
 
+import math
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, pairwise
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from headtohead.data.records import Record
+from headtohead.data.records import Record, day_of
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MethodSummary, Summary
-from headtohead.scoring.task import Floats
+from headtohead.scoring.task import Task
 from headtohead.scoring.verdicts import DatasetCounts, Question, explore, wording
 
 MOST_VALUES = 12
@@ -20,6 +23,12 @@ FAIR_METRICS = ("accuracy", "micro_f1", "f1")
 """A macro score would count 0 for each label that a slice lacks."""
 
 Slices = dict[str, NDArray[np.bool_]]
+Ordered = TypeVar("Ordered", float, str)
+
+
+def fair_metric(task: Task) -> str:
+    """Return the task's metric that can be compared between parts of the rows."""
+    return next(one for one in (task.usual or task).metrics if one in FAIR_METRICS)
 
 
 def slice_tables(
@@ -27,7 +36,7 @@ def slice_tables(
 ) -> Iterator[Table]:
     """Yield a table by length, and one for each column that the user named."""
     data = summary.counts[use.dataset]
-    metric = next(one for one in data.task.metrics if one in FAIR_METRICS)
+    metric = fair_metric(data.task)
     compared = [use, rival] if rival else [use]
     answered = np.all([data.tested(one.method, data.runs[one.method]) for one in compared], axis=0)
     others = [one for one in summary.ranked(use.dataset) if one is not use and one is not rival]
@@ -43,10 +52,9 @@ def slice_tables(
             row += cells.verdict(found, sample=use.sample) if found else [cells.status("no answer", 4)]
         return row
 
-    def table(ending: str, by: str, heading: str, slices: Slices) -> Table:
+    def table(ending: str, by: str, heading: str, slices: Slices, notes: list[str]) -> Table:
         columns = [Column(heading, numeric=False), Column("Rows"), *(Column(one.title) for one in shown)]
         rows = [row(value, kept & answered, len(slices)) for value, kept in slices.items()]
-        notes = []
         if rival:
             columns += cells.VERDICT
             notes.append(
@@ -58,11 +66,12 @@ def slice_tables(
             f"slices-{use.dataset}-{ending}", f"{cells.heading(metric)} by {by}", columns, rows, notes
         )
 
-    yield table("length", "length", "Length in characters", _by_length(records))
+    yield table("length", "length", "Length in characters", _by_length(records), [])
+    day_first = summary.cards[use.dataset].settings.get("read", {}).get("day_first")
     names = dict.fromkeys(name for record in records for name in record.get("slices", ()))
     for number, name in enumerate(names, start=1):
         # A workspace's .gitignore goes by this ending, since a column's values are the user's data.
-        yield table(f"column-{number}", name, name, _by_value(records, name))
+        yield table(f"column-{number}", name, name, *_by_value(records, name, day_first))
 
 
 def _score(data: DatasetCounts, method: MethodSummary, metric: str) -> Cell:
@@ -79,36 +88,64 @@ def _by_length(records: Sequence[Record]) -> Slices:
     return {f"{low + 1:,} to {high:,}": (lengths > low) & (lengths <= high) for low, high in pairwise(edges)}
 
 
-def _by_value(records: Sequence[Record], column: str) -> Slices:
-    """Cut the rows by a column's commonest values or, if it holds many numbers, by their size."""
+def _by_value(records: Sequence[Record], column: str, day_first: bool | None) -> tuple[Slices, list[str]]:
+    """Cut the rows by a column's commonest values or, if it holds many numbers or dates, into quarters.
+
+    Return the slices, and any note on them.
+    """
     values = np.array([record.get("slices", {}).get(column) or "(empty)" for record in records], dtype=object)
-    numbers = np.array([_number(value) for value in values])
-    is_number = np.isfinite(numbers)
-    if len(set(values)) > MOST_VALUES and is_number.mean() > 0.5:
-        slices = _by_range(numbers)
-        if not is_number.all():
-            slices["(no number)"] = ~is_number
-        return slices
+    notes = []
+    if len(set(values)) > MOST_VALUES:
+        from headtohead.data.intake.dates import BadDate, read_times  # pandas is slow to load.
+
+        if slices := _by_range([_number(value) for value in values], "{:.12g}".format, "(no number)"):
+            return slices, []
+        try:
+            times, _ = read_times(values.tolist(), day_first, strict=False)
+        except BadDate as error:
+            notes.append(f"These dates aren't put into ranges, since {error}")
+        else:
+            if slices := _by_range([time and day_of(time) for time in times], str, "(no date)"):
+                return slices, []
     common = [value for value, _ in Counter(values).most_common(MOST_VALUES)]
     slices = {value: values == value for value in common}
     rest = ~np.any(list(slices.values()), axis=0)
     if rest.any():
         slices[f"({len(set(values[rest])):,} others)"] = rest
-    return slices
+    return slices, notes
 
 
-def _number(value: str) -> float:
+def _number(value: str) -> float | None:
     try:
-        return float(value)
+        number = float(value)
     except ValueError:
-        return np.nan
+        return None
+    return number if math.isfinite(number) else None
 
 
-def _by_range(numbers: Floats) -> Slices:
-    """Cut a column of many numbers, such as ages, into quarters. What is no number is in none of them."""
-    quartiles = np.quantile(numbers[np.isfinite(numbers)], [0.25, 0.5, 0.75, 1], method="lower")
+def _by_range(values: Sequence[Ordered | None], spell: Callable[[Ordered], str], unknown: str) -> Slices:
+    """Cut the rows into quarters by their values, with a slice called `unknown` for those that have None.
+
+    There are no slices unless most rows have a value.
+    """
+    lacks_one = np.array([value is None for value in values])
+    if lacks_one.mean() >= 0.5:
+        return {}
     slices = {}
-    for low, high in pairwise([-np.inf, *np.unique(quartiles)]):
-        kept = (numbers > low) & (numbers <= high)
-        slices[f"{numbers[kept].min():.12g} to {high:.12g}"] = kept
+    for kept in even_ranges(values, 4):
+        inside = [value for value in compress(values, kept) if value is not None]
+        slices[f"{spell(min(inside))} to {spell(max(inside))}"] = kept
+    if lacks_one.any():
+        slices[unknown] = lacks_one
     return slices
+
+
+def even_ranges(values: Sequence[Ordered | None], count: int) -> list[NDArray[np.bool_]]:
+    """Mark the rows of up to `count` ranges, the lowest first, which are as even as equal values allow.
+
+    A row with None is in no range.
+    """
+    in_order = sorted(value for value in values if value is not None)
+    ends = sorted({in_order[(len(in_order) - 1) * part // count] for part in range(1, count + 1)})
+    range_of_row = np.array([-1 if value is None else bisect_left(ends, value) for value in values])
+    return [range_of_row == number for number in range(len(ends))]

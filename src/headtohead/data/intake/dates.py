@@ -64,10 +64,13 @@ class UnknownOrder(BadDate):
     """The cells are dates whether the day or the month comes first."""
 
 
-def read_times(cells: Sequence[str], day_first: bool | None = None) -> tuple[list[str | None], bool | None]:
+def read_times(
+    cells: Sequence[str], day_first: bool | None = None, *, strict: bool = True
+) -> tuple[list[str | None], bool | None]:
     """Return each cell's time in UTC, and whether the day comes first if any cell has the year last.
 
     The times are in ISO form, so they sort as text. A blank cell has None. A time with no zone counts as UTC.
+    Unless `strict` is set, a cell that is no date counts as a blank one.
     """
     # Each spelling is parsed once, and its index is the position of its first cell.
     written = pd.Series(cells, dtype=object).drop_duplicates()
@@ -80,7 +83,8 @@ def read_times(cells: Sequence[str], day_first: bool | None = None) -> tuple[lis
 
     parts = texts.str.extract(_YEAR_LAST).dropna()
     others = _parsed(texts.drop(parts.index).str.strip())
-    _require_dates(others, written)
+    if strict:
+        _require_dates(others, written)
     if parts.empty:
         times, day_first = others, None
     else:
@@ -88,8 +92,10 @@ def read_times(cells: Sequence[str], day_first: bool | None = None) -> tuple[lis
             day_first = _order_of(parts, written)
             _refuse_half_swapped(parts, others, written)
         in_order = _in_order(parts, day_first)
-        _require_dates(in_order, written, f" with the {'day' if day_first else 'month'} first")
+        if strict:
+            _require_dates(in_order, written, f" with the {'day' if day_first else 'month'} first")
         times = pd.concat([others, in_order])
+    times = times.dropna()
     in_iso = (time.isoformat() for time in times.dt.tz_localize(None).dt.to_pydatetime())
     time_of = dict(zip(written[times.index], in_iso, strict=True))
     return [time_of.get(cell) for cell in cells], day_first
@@ -167,7 +173,7 @@ def _refuse_half_swapped(parts: pd.DataFrame, others: pd.Series, written: pd.Ser
     It then makes dates of the cells that it can, with day and month swapped, and leaves the others as text.
     """
     could_not_be_swapped = parts[["first", "second"]].astype(int).max(axis=1) > 12
-    are_all_early = others.dt.date.nunique() >= FEWEST_SWAPPED and (others.dt.day <= 12).all()
+    are_all_early = others.dt.date.nunique() >= FEWEST_SWAPPED and others.dt.day.max() <= 12
     if are_all_early and could_not_be_swapped.all():
         raise BadDate(
             parts.index[0],

@@ -6,6 +6,8 @@ No model is judged on a row that it learnt. A model that was trained again on al
 so what stands in for it is what it was picked by: for a row of its own file, the answer that its method gave
 when that row was held out, and for a new row, the answer of its first fold's model. Today's pick is judged in
 the same way, so that neither side has had more rows to learn from, unless its file had more.
+
+Where the rows are split by time, that means two models which both learnt only rows before today's test rows.
 """
 
 import math
@@ -18,12 +20,13 @@ from safetensors.numpy import load_file, save_file
 
 from headtohead.console import warn
 from headtohead.data.groups import drawn_number, group_key, text_key
-from headtohead.data.prepared import Record
+from headtohead.data.records import Record, labels_of
 from headtohead.errors import HeadToHeadError
-from headtohead.experiment.best import Best, Previous
+from headtohead.experiment.best import Best, ByPeriod, Previous
 from headtohead.files import FORMAT, read_jsonl, write_jsonl
 from headtohead.inference.card import Card, read_card
 from headtohead.inference.model import load_for_prepared
+from headtohead.pipeline.best import periods
 from headtohead.pipeline.best.file_changes import file_changes, learnt_file
 from headtohead.pipeline.best.picking import Entrant
 from headtohead.scoring.verdicts import MethodPredictions, compare, estimate, resample, wording
@@ -37,6 +40,8 @@ STAND_IN = f"{HELD_OUT}/model"
 
 LARGEST_FALL = 5.0
 """In points, of the held-out score from one file to the next. More is allowed where chance can explain it."""
+FEWEST_NEW_ROWS = 20
+"""So few rows can't show that their labels have gone wrong."""
 
 
 def note_learnt(records: Iterable[Record], folder: Path) -> None:
@@ -84,8 +89,11 @@ def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
         seen = set(load_file(model / SEEN)["rows"].tolist())
         # Release 0.1 didn't note the rows. It has one digest a row, or two, for four fifths of them.
         old = old.model_copy(update={"rows": old.rows or len(seen)})
-        new.previous = _compared(winner, old, folder, model, seen)
-        if not new.previous:
+        if new.by_period and not old.by_period:
+            new.not_compared = "it was tested on rows from the time that it learnt, which flatters it"
+        else:
+            new.previous = _compared(winner, old, folder, model, seen)
+        if not (new.previous or new.not_compared):
             new.not_compared = "it had learnt from all of today's test rows"
             new.held = f"{old.name} has learnt from all of today's test rows, so the two can't be compared"
     except (HeadToHeadError, OSError, SafetensorError) as error:
@@ -111,12 +119,11 @@ def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None, fol
         return []  # That verdict is the plainer reason.
     signs = []
     # Where labels are garbled, both models score badly on them, and the verdict alone is `unclear`.
-    gold, given = map(list, zip(*_held_out(winner), strict=True))
-    score = estimate(
-        resample(winner.task, gold, {"new": MethodPredictions([given], deterministic=True)}, labels)["new"]
-    )
-    # The old score was about as uncertain as the new one.
-    if old_score - new.test_score > max(LARGEST_FALL, math.sqrt(2) * (score.high - score.mean)):
+    if new.by_period and not (old.by_period and old.by_period.later.last >= new.by_period.later.last):
+        # A lower score on later rows is no fault. Where the data has drifted, the new model is needed most.
+        if old.by_period and card:
+            signs += _new_rows_unforeseen(winner, old.by_period, card)
+    elif old_score - new.test_score > max(LARGEST_FALL, _fall_by_chance(winner)):
         signs.append(f"{new.metric} has fallen from {old_score:.2f} to {new.test_score:.2f}")
     # Where they are swapped, the new model learns them as well as ever, and is `better` by far.
     knows_the_labels = card is not None and bool(labels) and set(labels) <= set(card.labels)
@@ -126,6 +133,40 @@ def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None, fol
             "labels, as if they were swapped"
         )
     return signs
+
+
+def _fall_by_chance(winner: Entrant) -> float:
+    """Return the points that chance can explain, if the old score was about as uncertain as the new one."""
+    gold, given = map(list, zip(*_held_out(winner), strict=True))
+    sides = {"new": MethodPredictions([given], deterministic=True)}
+    score = estimate(resample(winner.task, gold, sides, winner.folds[0].data.labels)["new"])
+    return math.sqrt(2) * (score.high - score.mean)
+
+
+def _new_rows_unforeseen(winner: Entrant, old: ByPeriod, card: Card) -> list[str]:
+    """Return a sign if the rows that are later than the old file score nearer to chance than to its rows.
+
+    Drift wears a model down by degrees, and labels that went wrong in an export do so at once. A row with a
+    new label is left out, since no model could have foreseen that.
+    """
+    task, labels = winner.task, winner.folds[0].data.labels
+    rows = [
+        (gold, given)
+        for gold, given in _held_out(winner)
+        if gold["time"] > old.later.last and set(labels_of(gold)) <= set(card.labels)
+    ]
+    if len(rows) < FEWEST_NEW_ROWS:
+        return []
+    order = np.random.default_rng(0).permutation(len(rows))
+    shuffled = [(gold, rows[other][1]) for (gold, _), other in zip(rows, order, strict=True)]
+    today, before = periods.scored(task, labels, rows), old.later.score
+    chance = periods.scored(task, labels, shuffled).score
+    if today.high >= min((before + chance) / 2, before - LARGEST_FALL):
+        return []
+    return [
+        f"{old.metric} has fallen from {before:.2f} to {today.score:.2f} on the {today.rows:,} new rows of "
+        f"{today.dates}, where guessing gives {chance:.2f}, as if their labels were wrong"
+    ]
 
 
 def _score_in_its_day(winner: Entrant, card: Card | None, folder: Path) -> float | None:

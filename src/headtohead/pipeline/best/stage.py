@@ -11,6 +11,7 @@ from headtohead.files import digest, replacing_folder, write_json, write_text
 from headtohead.inference.confidence import CURVE
 from headtohead.pipeline.best import gate
 from headtohead.pipeline.best.history import History, chosen_summary, opened, timestamp
+from headtohead.pipeline.best.periods import by_period
 from headtohead.pipeline.best.picking import Entrant, entrants, optimism, pick
 from headtohead.pipeline.best.shipping import ship, write_curve
 from headtohead.report.blind import no_better_than_blind
@@ -71,8 +72,7 @@ def _release(history: History, runs: list[Outcome], rivals: list[Entrant]) -> Be
     if old and replaces and not declined:
         gate.judge(new, winner, old, history.folder(old.name))
     new.summary = _summary(new, workspace.experiment, runs, winner.folds[0].result.sample)
-    if warning := _warning(workspace, runs, winner):
-        new.summary = f"{warning} {new.summary}"
+    _add_warnings(new, workspace, runs, winner)
     history.note(new)
     if old and new.held and not declined:
         for rival in rivals:
@@ -109,8 +109,7 @@ def _stay(
         f"{experiment.title(held_back.method)} was picked on dev, and is kept as {held_back.name}. "
         f"It was not installed, as {held_back.held}."
     )
-    if warning := _warning(history.workspace, runs, installed):
-        best.summary = f"{warning} {best.summary}"
+    _add_warnings(best, history.workspace, runs, installed)
     history.note(best)
     history.install(best)
     return best
@@ -137,6 +136,7 @@ def _card(runs: list[Outcome], rivals: list[Entrant], winner: Entrant) -> Best:
         test_score=winner.test_score,
         expected_score=winner.test_score - optimism(rivals, winner),
         rows=sum(split.rows for split in first.data.card.splits.values()),
+        by_period=by_period(winner),
         columns=first.data.columns,
         candidates=[one.candidate for one in rivals],
         without_result=[one.name for one in runs if not one.result],
@@ -164,13 +164,16 @@ def _version(history: History, new: Best, winner: Entrant) -> Best:
     return new
 
 
-def _warning(workspace: Workspace, runs: list[Outcome], winner: Entrant) -> str:
-    """Return a sentence if the winner doesn't beat answers that ignore the text."""
+def _add_warnings(best: Best, workspace: Workspace, runs: list[Outcome], winner: Entrant) -> None:
+    """Say in the summary if the winner doesn't beat answers that ignore the text, or falls off with time."""
     counts = counts_of(
         workspace, runs[0].run.dataset, [one for one in runs if one.run.method == winner.method]
     )
     title = workspace.experiment.title(winner.method)
-    return no_better_than_blind(counts, winner.method, title, winner.folds[0].data.card)
+    if warning := no_better_than_blind(counts, winner.method, title, winner.folds[0].data.card):
+        best.summary = f"{warning} {best.summary}"
+    if best.by_period and best.by_period.fallen:
+        best.summary += f" {best.by_period.warning}"
 
 
 def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: bool) -> str:
