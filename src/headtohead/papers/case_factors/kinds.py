@@ -7,7 +7,8 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from headtohead.errors import UserError, suggest
 from headtohead.experiment.code import Part
-from headtohead.experiment.settings.kind import Weighted, names_a_class
+from headtohead.experiment.settings.kind import names_a_class
+from headtohead.experiment.settings.labelling import Labelling
 from headtohead.scoring.rules import Decide, Generated
 from headtohead.strict import Name
 
@@ -33,28 +34,31 @@ def _check_decoder(name: str) -> str:
     return name
 
 
-class Neural(Weighted):
+class Neural(Labelling):
     """A network that gives a text several labels."""
 
     tasks: ClassVar = ("multilabel",)
+    losses: ClassVar = ("sequence", "binary")
     trainer: ClassVar = Part("headtohead.papers.case_factors.neural", "e2a9bd6dc351debf")
 
     encoder: Name
     fusion: Fusion = "none"
     decoder: Annotated[str, AfterValidator(_check_decoder)]
     head_width: int = Field(default=256, ge=1)
-    loss: Literal["sequence", "binary"] = "sequence"
+    loss: str = "sequence"
     beams: list[Annotated[int, Field(ge=2, le=100)]] = Field(default=[5])
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _keys_fit_the_decoder(self) -> Self:
-        if self.decoder != "lstm" and (self.loss != "sequence" or self.beams != [5]):
-            raise ValueError("`loss` and `beams` are for the lstm decoder. Remove them.")
+        if self.decoder != "lstm" and (self.loss == "binary" or self.beams != [5]):
+            raise ValueError("`loss: binary` and `beams` are for the lstm decoder. Remove them.")
         if self.options and not names_a_class(self.decoder):
             raise ValueError("`options` go to a decoder of your own. Remove them.")
         if self.class_weights != "none" and names_a_class(self.decoder):
             raise ValueError("A decoder of your own computes its own loss. Remove `class_weights`.")
+        if self.own_loss and names_a_class(self.decoder):
+            raise ValueError("A decoder of your own computes its own loss. Remove `loss`.")
         return self
 
     @property
@@ -112,4 +116,4 @@ class Neural(Weighted):
             parts.append("more weight on rare labels")
         if self.loss == "binary":
             parts.append("a yes-or-no loss for each label")
-        return f"{verb} {title}, with {'; '.join(parts)}"
+        return self.with_its_loss(f"{verb} {title}, with {'; '.join(parts)}")

@@ -97,6 +97,26 @@ class LSTMDecoder(nn.Module):
     def forward(self, summary: Tensor, states: Tensor, tokens: Packed, marks: Tensor) -> Tensor:
         """Return the loss with teacher forcing, summed over the texts. By default it is cross-entropy."""
         targets = self.sequences(marks)
+        logits = self._forced_logits(summary, states, tokens, targets)
+        if self.loss == "binary":
+            # This is the loss as the paper prints it.
+            log_p, log_not_p = self._highest_probabilities(logits, targets)
+            return -torch.where(marks, self.weights[:-1] * log_p, log_not_p).sum()
+        return cross_entropy(
+            torch.cat(logits), targets.T.flatten(), self.weights, ignore_index=UNSCORED, reduction="sum"
+        )
+
+    def label_logits(self, summary: Tensor, states: Tensor, tokens: Packed, marks: Tensor) -> Tensor:
+        """Return what a loss of the user's own reads: the log odds of each label's highest probability."""
+        targets = self.sequences(marks)
+        logits = self._forced_logits(summary, states, tokens, targets)
+        log_p, log_not_p = self._highest_probabilities(logits, targets)
+        return log_p - log_not_p
+
+    def _forced_logits(
+        self, summary: Tensor, states: Tensor, tokens: Packed, targets: Tensor
+    ) -> list[Tensor]:
+        """Return each step's logits [texts, labels + 1], where every step reads the gold symbol before it."""
         state, y = self.start(summary)
         ua_h = self.ua(states)
         logits = []
@@ -104,18 +124,13 @@ class LSTMDecoder(nn.Module):
             state, o = self.step(state, y, states, ua_h, tokens)
             logits.append(o)
             y = target.where(target != UNSCORED, self.end)
-        if self.loss == "binary":
-            return self._binary_loss(torch.stack(logits, dim=1), targets != UNSCORED, marks)
-        return cross_entropy(
-            torch.cat(logits), targets.T.flatten(), self.weights, ignore_index=UNSCORED, reduction="sum"
-        )
+        return logits
 
-    def _binary_loss(self, logits: Tensor, scored: Tensor, marks: Tensor) -> Tensor:
-        """Return the loss as the paper prints it, on each label's highest probability across the steps."""
-        log_y = logits.log_softmax(dim=2)[..., :-1].masked_fill(~scored[..., None], -torch.inf)
-        log_p = log_y.amax(dim=1)
-        log_not_p = torch.log1p(-(1 - 1e-6) * log_p.exp())
-        return -torch.where(marks, self.weights[:-1] * log_p, log_not_p).sum()
+    def _highest_probabilities(self, logits: list[Tensor], targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Return log p and log (1 − p), where p [texts, labels] is the highest probability at any step."""
+        log_y = torch.stack(logits, dim=1).log_softmax(dim=2)[..., :-1]
+        log_p = log_y.masked_fill((targets == UNSCORED)[..., None], -torch.inf).amax(dim=1)
+        return log_p, torch.log1p(-(1 - 1e-6) * log_p.exp())
 
     def generate(self, summary: Tensor, states: Tensor, tokens: Packed) -> tuple[Tensor, Tensor]:
         """Decode greedily. Return the symbols [texts, steps] and the probabilities [texts, steps, labels]."""

@@ -52,10 +52,14 @@ class MultilabelModel(nn.Module):
         self.fusion = make_fusion(recipe.fusion, encoder.width, recipe.head_width)
         p = HEAD_DROPOUT if dropout is None else dropout
         self.decoder = make_decoder(recipe, encoder.width, label_shares, p, pooler)
+        self.own_loss: nn.Module | None = None
+        """Set before training, it takes the place of the decoder's loss."""
 
     def forward(self, batch: tuple[Packed, Tensor]) -> Tensor:
         """Return the loss of texts with their marks [texts, labels], summed over the texts."""
         tokens, marks = batch
+        if self.own_loss is not None:
+            return self.own_loss(self.decoder.label_logits(*self._encode(tokens), marks), marks)
         return self.decoder(*self._encode(tokens), marks)
 
     def predict(self, tokens: Packed, beams: Sequence[int] = ()) -> dict[str, Tensor]:

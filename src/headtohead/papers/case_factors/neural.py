@@ -12,6 +12,7 @@ from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import Outputs, Trained, TrainingSpec
 from headtohead.nn.encoders.tokens import Tokenized
 from headtohead.nn.fitting import Fitting
+from headtohead.nn.own_loss import OwnLoss
 from headtohead.nn.training.loop import Job
 from headtohead.nn.training.machine import Machine
 from headtohead.nn.training.predict import plan_batches, predict
@@ -47,6 +48,8 @@ def train(spec: TrainingSpec) -> Trained | None:
     label_shares = torch.from_numpy(marks.mean(axis=0))
     pooler = fitting.pooler(encoder) if recipe.decoder == "thre" else None
     model = MultilabelModel(encoder, recipe, label_shares, settings.dropout, pooler)
+    if recipe.own_loss:
+        model.own_loss = OwnLoss(recipe, label_shares)
 
     def dev_score() -> float:
         return epoch_score(spec.task, outputs_of(model, texts["dev"], settings, machine), dev_marks)

@@ -31,6 +31,10 @@ class ThreDecoder(nn.Module):
         pooled = self.pooler(summary).tanh()
         return self.wp(dropout(pooled, self.p if self.training else 0.0)).float()
 
+    def label_logits(self, summary: Tensor, states: Tensor | None, tokens: Packed, marks: Tensor) -> Tensor:
+        """Return what a loss of the user's own reads: each label's log odds, as [texts, labels]."""
+        return self.logits(summary)
+
     def forward(self, summary: Tensor, states: Tensor | None, tokens: Packed, marks: Tensor) -> Tensor:
         """Return the loss: each text's mean over the labels, summed over the texts."""
         losses = binary_cross_entropy_with_logits(

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from headtohead.experiment.code import Part
 from headtohead.experiment.costs import Costs, EncoderShape
-from headtohead.experiment.settings.kind import Weighted
+from headtohead.experiment.settings.labelling import Labelling
 from headtohead.strict import Name
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from headtohead.experiment.workspace import Workspace
 
 
-class Classifier(Weighted):
+class Classifier(Labelling):
     """A pretrained encoder that classifies, and may also tag or restore stop phrases."""
 
     tasks: ClassVar = ("classify",)
@@ -62,12 +62,14 @@ class Classifier(Weighted):
         weights = {"tag": self.tag_weight, "restore": self.mask_weight}
         verbs = [verb for verb, weight in weights.items() if weight]
         if not (verbs and self.phrases):
-            return f"ordinary fine-tuning of {encoder}"
+            return self.with_its_loss(f"ordinary fine-tuning of {encoder}")
         pick = experiment.phrases[self.phrases].pick
-        return f"fine-tunes {encoder}, which also learns to {' and '.join(verbs)} {pick} phrases"
+        return self.with_its_loss(
+            f"fine-tunes {encoder}, which also learns to {' and '.join(verbs)} {pick} phrases"
+        )
 
 
-class Scratch(Weighted):
+class Scratch(Labelling):
     """A Transformer that starts from random weights, over a vocabulary made from the training text."""
 
     tasks: ClassVar = ("classify",)
@@ -102,4 +104,6 @@ class Scratch(Weighted):
         return EncoderShape(self.layers, self.width)
 
     def describe(self, experiment: "Experiment") -> str:
-        return f"a small Transformer, trained from nothing on the vocabulary ‘{self.tokenizer}’"
+        return self.with_its_loss(
+            f"a small Transformer, trained from nothing on the vocabulary ‘{self.tokenizer}’"
+        )

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, one_hot
 
 from headtohead.nn.encoders.base import Encoder
 from headtohead.nn.encoders.dropout import dropout
@@ -85,6 +85,8 @@ class ClassifyModel(nn.Module):
         if masking:
             self.heads["masked"] = nn.Linear(width, len(masking.vocabulary))
             self.register_buffer("masked_vocabulary", masking.vocabulary, persistent=False)
+        self.own_loss: nn.Module | None = None
+        """Set before training, it takes the place of the class loss."""
 
     def forward(self, batch: Batch) -> Tensor:
         """Return the loss, summed over the texts."""
@@ -94,12 +96,17 @@ class ClassifyModel(nn.Module):
             hidden = masked_phrases(tags, self.masking.share)
             read = Packed(tokens.ids.masked_fill(hidden, self.masking.mask_id), tokens.lengths)
         encoded = self.encoder(read, summary_only=not (self.tag_weight or self.masking))
-        loss = cross_entropy(self._classes(encoded.summary[0]), classes, self.class_weights, reduction="sum")
+        loss = self._class_loss(self._classes(encoded.summary[0]), classes)
         if self.tag_weight and tags is not None:
             loss = loss + self.tag_weight * self._tag_loss(encoded.states[0], tokens, tags)
         if self.masking and tags is not None:
             loss = loss + self.masking.weight * self._mask_loss(encoded.states[0], tokens, hidden)
         return loss
+
+    def _class_loss(self, logits: Tensor, classes: Tensor) -> Tensor:
+        if self.own_loss is not None:
+            return self.own_loss(logits, one_hot(classes, logits.shape[1]).bool())
+        return cross_entropy(logits, classes, self.class_weights, reduction="sum")
 
     def _tag_loss(self, states: Tensor, tokens: Packed, tags: Tensor) -> Tensor:
         losses = cross_entropy(self._head("tags", states), tags, ignore_index=SPECIAL, reduction="none")

@@ -6,9 +6,11 @@ from pathlib import Path
 import torch
 
 from headtohead.experiment.settings.kind import Weighted
+from headtohead.experiment.settings.labelling import Labelling
 from headtohead.experiment.trained import Outputs, Trained
 from headtohead.nn.encoders.tokens import Rows, Tokenized, Tokenizer
 from headtohead.nn.fitting import Fitting
+from headtohead.nn.own_loss import OwnLoss
 from headtohead.nn.training.loop import Job
 from headtohead.nn.training.predict import plan_batches, predict
 from headtohead.nn.training.weights import class_weights
@@ -35,6 +37,10 @@ def fit(
     spec, settings, machine = fitting.spec, fitting.settings, fitting.machine
     classes = torch.from_numpy(spec.marks("train").argmax(axis=1))
     dev_marks = spec.marks("dev")
+    recipe = spec.plan.recipe
+    assert isinstance(recipe, Labelling)
+    if recipe.own_loss:
+        model.own_loss = OwnLoss(recipe, torch.from_numpy(spec.marks("train").mean(axis=0)))
 
     def batch(rows: Rows) -> Batch:
         tagged = None if tags is None else tags.pack(rows, machine.device).ids
