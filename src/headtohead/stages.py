@@ -33,11 +33,13 @@ __all__ = [
 ]
 
 startup.quicken()
+startup.hush_the_hub()
 
 
 @contextmanager
 def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Workspace]:
     from headtohead.experiment import code
+    from headtohead.pipeline.library_warnings import logged_to
     from headtohead.pipeline.tiny import use_one_thread_if_tiny
 
     startup.no_telemetry()
@@ -52,7 +54,8 @@ def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Wor
             require(dataset, params.datasets, "params.yaml: datasets")
         if run is not None:
             require(run, params.runs, "params.yaml: runs")
-        yield workspace
+        with logged_to(workspace.state / "logs" / "warnings.log"):
+            yield workspace
 
 
 def check() -> None:

@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import os
+import sys
 
 BRIEF_WAITS = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
@@ -57,3 +58,10 @@ def no_telemetry() -> None:
     """Call before the libraries are imported. Child processes inherit the switches."""
     for name, value in NO_TELEMETRY.items():
         os.environ.setdefault(name, value)
+
+
+def hush_the_hub() -> None:
+    """Keep Hugging Face's client from printing its own notices, and from drawing its bars into a log."""
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not (sys.stderr and sys.stderr.isatty()):
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -27,7 +27,7 @@ def check_finishes(folder, prefect, unbroken, run):
     experiments = [one.experiment_id for one in client.search_experiments()]
     runs = client.search_runs(experiments, "", ViewType.ALL)
     assert "RUNNING" not in {one.info.status for one in runs}
-    names = [one.info.run_name for one in runs if one.data.tags["kind"] != "tables"]
+    names = [one.info.run_name for one in runs if not one.data.tags["kind"].startswith("table")]
     assert len(names) == len(set(names)) == 5  # Two seeds, their two summaries and the verdict.
 
 

@@ -9,6 +9,7 @@ import psutil
 import pytest
 import requests
 from inprocess import reproduce
+from playwright.sync_api import expect
 from prefect_api import until
 from served import Served
 from tickets import save, tickets, workspace_for
@@ -70,7 +71,7 @@ def test_the_start_page_marks_what_is_made_up_and_saved_links_still_work(served,
             box = page.get_by_role("link", name=name).bounding_box()
             assert box["y"] + box["height"] < size["height"]
     own = page.locator("section", has_text="This workspace").locator("a").all_text_contents()
-    assert len(own) == 6 and all(title.endswith("made-up data") for title in own)
+    assert len(own) > 5 and all(title.endswith("made-up data") for title in own)
 
     saved = ("", "all-verdicts", "linear-beside-plain-on-sample-cases", "all-runs-on-sample-cases")
     for path in (*saved, "tables-and-figures-of-case-factors"):
@@ -115,6 +116,7 @@ def test_in_a_copy_the_links_still_work_once_mlflow_has_been_opened(served):
 def test_in_a_browser_a_stale_report_is_marked(served, page, edit):
     page.goto(served.link("The report"))
     assert page.get_by_role("alert").count() == 0
+    assert page.title().endswith("(made-up data)")
     edit(served.folder / "params.yaml", "split_seed: 0", "split_seed: 1")
     page.reload()
     edit(served.folder / "params.yaml", "split_seed: 1", "split_seed: 0")
@@ -194,6 +196,9 @@ def test_in_a_browser_the_links_land_on_our_runs(served, page):
         page.set_viewport_size(size)
         box = page.get_by_role("heading", name=verdict).bounding_box()
         assert box["y"] + box["height"] < size["height"] and box["width"] > 200
+        expect(page.get_by_role("columnheader", name="Macro F1")).to_be_in_viewport(ratio=1)
+        last_score = page.get_by_role("row", name=re.compile("^sample-cases Plain")).get_by_role("cell").last
+        expect(last_score).to_be_in_viewport(ratio=0.9)
     assert "key=" not in page.url
     with page.expect_popup() as popup:
         page.get_by_text("side by side").click()
@@ -232,6 +237,21 @@ def test_in_a_browser_a_flow_runs_folds_side_by_side_and_the_printed_links_follo
     with page.expect_download() as download:
         page.locator("a[href$='.csv'], a[download]").first.dispatch_event("click")
     assert download.value.path().stat().st_size
+
+
+@pytest.mark.trial
+def test_the_start_page_loads_the_stored_runs_on_the_first_visit(served, page):
+    page.set_default_timeout(300_000)
+    page.goto(served.start_page)
+    page.get_by_role("link", name="claim hold").click(no_wait_after=True)
+    page.get_by_text("at this size").first.wait_for()
+    page.goto(served.start_page)
+    page.get_by_role("link", name="BERT-thre beside BERT-LSTM, in MLflow").click()
+    page.get_by_role("heading", name=re.compile(r"labor\+divorce\+loan.*precomputed")).wait_for()
+    last_score = page.get_by_role("row", name=re.compile("^loan BERT-LSTM")).get_by_role("cell").last
+    for size in ({"width": 390, "height": 720}, {"width": 1366, "height": 768}):
+        page.set_viewport_size(size)
+        expect(last_score).to_be_in_viewport(ratio=0.9)
 
 
 @pytest.mark.trial

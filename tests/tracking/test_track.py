@@ -102,6 +102,10 @@ def test_made_up_scores_are_marked(finished):
     for run in current(finished).values():
         assert "made-up" in run.info.run_name
         assert MADE_UP in run.data.tags["mlflow.note.content"]
+    client = client_of(finished)
+    tables = client.search_runs([client.get_experiment_by_name("tables/case-factors").experiment_id])
+    assert [run.info.run_name.endswith("(made-up data)") for run in tables] == [True] * 4
+    assert all(name.startswith("made-up/") for run in tables for name in run.data.metrics)
 
 
 def test_a_second_sync_adds_nothing_and_prints_the_results(workspace):

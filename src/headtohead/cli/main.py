@@ -81,5 +81,6 @@ def _options(
 
 def main() -> None:
     startup.no_telemetry()
+    startup.hush_the_hub()
     with reported():
         app(prog_name="headtohead")

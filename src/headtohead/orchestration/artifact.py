@@ -60,6 +60,7 @@ class Work:
 @dataclass(frozen=True)
 class Artifact:
     headline: str
+    """Without its reason. Prefect shows it in its lists of artifacts."""
     markdown: str
 
 
@@ -79,7 +80,8 @@ def artifact(workspace: Workspace, before: Snapshot, work: Work) -> Artifact:
         blocks += _results(workspace, summarise(workspace), failures)
     else:
         blocks.append("The flow wrote no report, so it has no scores and no verdicts to show.")
-    return Artifact(_text(headline), "\n\n".join(filter(None, blocks)))
+    what, _, _ = headline.partition(", because")
+    return Artifact(_text(what), "\n\n".join(filter(None, blocks)))
 
 
 def _held_back(workspace: Workspace, work: Work) -> Best | None:
@@ -139,7 +141,9 @@ def _choices(workspace: Workspace, held: str, installed: str) -> str:
 def _results(workspace: Workspace, summary: Summary, failures: Sequence[str]) -> Iterator[str]:
     best = current_best(workspace, summary)
     yield from (f"**{_text(warning)}**" for warning in warnings(summary, best))
-    if best and best.method and best.expected_score is not None and not best.passed_over:
+    if best and best.passed_over:
+        yield _text(f"The scores below are those of the current runs, and not of {best.name}.")
+    elif best and best.method and best.expected_score is not None:
         title = summary.experiment.title(best.method)
         yield _text(f"{best.name} is {title}, with {best.metric} {best.expected_score:.2f} on held-out rows.")
     if any(method.sample and method.results for method in summary.methods.values()):
@@ -156,6 +160,7 @@ def _results(workspace: Workspace, summary: Summary, failures: Sequence[str]) ->
     yield _text(overview.exploratory_note(summary))
     yield "#### Links"
     yield "\n".join(f"- [{_text(link.label)}](<{link.url}>)" for link in links_to_results(workspace, summary))
+    yield _text(f"The report's file is {workspace.reports / 'index.html'}")
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -70,11 +70,15 @@ class Pages:
 
     def _go(self, request: Request) -> Response:
         path = request.scope["path"]
+        # Runs that a release without the page of claims has loaded lack their table, and are loaded again.
+        if path == links.lasting_path(FIRST_CLAIM) and not self._has_first_claim():
+            return self._load_stored_runs(request, self._has_first_claim)
         if target := self._targets().get(path):
             return RedirectResponse(target, headers=UNCACHED)
-        if path == links.lasting_path(FIRST_CLAIM):
-            return self._load_stored_runs(request, lambda: path in self._targets())
         return _missing("These runs have no current result.")
+
+    def _has_first_claim(self) -> bool:
+        return (self._reports / CLAIMS).exists() and links.lasting_path(FIRST_CLAIM) in self._targets()
 
     def _targets(self) -> dict[str, str]:
         """Return the page to which each lasting path leads now."""

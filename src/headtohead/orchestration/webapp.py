@@ -25,11 +25,11 @@ from headtohead.report.tracking.addresses import HOST, KEY_VARIABLE, UNCACHED, s
 
 COOKIE_SECONDS = 90 * 24 * 3600
 
-MORE_ROOM = (
+NO_ASSISTANT = (
     "<script>localStorage.setItem('mlflow.assistant.fab.autoOpenedOnFirstLoad_v1', 'true')</script>"
-    "<style>@media (max-width: 700px) { aside:has(+ main) { display: none !important } }</style>"
 )
-"""MLflow opens its assistant unasked, and with its menu that leaves a narrow window 78 pixels for a run."""
+"""MLflow would open its assistant unasked."""
+STYLE = Path(__file__).with_name("mlflow.css")
 
 LOGIN_HINT = (
     "<style>form:has(input[placeholder='admin:pass'])::before { font-size: 14px; content: "
@@ -160,7 +160,8 @@ def mlflow_app(root: Path) -> ASGIApp:
 
     def home(request: Request) -> Response:
         page = Path(server.app.static_folder or "", "index.html").read_text(encoding="utf-8")
-        return HTMLResponse(page.replace("</head>", f"{MORE_ROOM}</head>"))
+        ours = f"{NO_ASSISTANT}<style>{STYLE.read_text(encoding='utf-8')}</style>"
+        return HTMLResponse(page.replace("</head>", f"{ours}</head>"))
 
     app.router.routes[:0] = [Route("/", home), *pages.routes]
     return app

@@ -15,6 +15,7 @@ from headtohead.report.parts import Table
 from headtohead.report.review import Suspect
 from headtohead.report.score_files import score_files
 from headtohead.report.summary import Summary, summarise
+from headtohead.report.tracking.studies import write_index
 from headtohead.report.write_up import paper_files
 
 
@@ -28,7 +29,6 @@ def report(workspace: Workspace) -> None:
     looks.note(workspace, summary.outcomes)
     write_report(workspace, summary, workspace.reports)
     note_report_inputs(workspace)
-    print(f"The report is at {workspace.reports / 'index.html'}")
 
 
 def write_report(workspace: Workspace, summary: Summary, folder: Path) -> None:
@@ -50,7 +50,7 @@ def write_report(workspace: Workspace, summary: Summary, folder: Path) -> None:
         for section in page.sections:
             write_text(studies / section.name / "index.html", study_html(section, summary))
             _export(section.tables, summary, studies / section.name / "tables")
-        write_json(studies / "studies.json", {"results": summary.fingerprint})
+        write_index(studies, summary, page.sections)
 
 
 def _export(tables: list[Table], summary: Summary, folder: Path) -> None:

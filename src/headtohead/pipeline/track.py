@@ -53,7 +53,7 @@ def _where_to_look(workspace: Workspace) -> Iterator[str]:
     elif ports := running(workspace.state):
         yield f"MLflow and Prefect: {address(ports.mlflow)}{START}"
     else:
-        yield "MLflow and Prefect: `headtohead ui` serves them."
+        yield f"For MLflow and Prefect: {shlex.join(['headtohead', 'ui', str(workspace.root)])}"
 
 
 def _mirror(
@@ -67,7 +67,7 @@ def _mirror(
     best = readable_best(workspace.model("best"))
     wanted = {
         "runs": [run.key for group in datasets for run in group.runs],
-        "tables": [one.entry.key for one in tables],
+        "tables": [entry.key for study in tables for entry in (study.entry, *study.tables)],
         "spared": [one.name for one in spared],
         "model": [best.name, best.key] if best else None,
         "version": __version__,

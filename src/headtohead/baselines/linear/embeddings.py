@@ -93,7 +93,7 @@ class StoredEmbeddings:
         facts = {"parameters": str(encoder.encoder.model.num_parameters()), "hardware": encoder.hardware}
         # A vector's last digits depend on its batch, so the batches must not depend on which fold came first.
         keys = sorted(texts)
-        with progress(f"{self.spec.name}: embedding", len(keys)) as update:
+        with progress(f"{self.spec.name}: embedding with {self.name}", len(keys)) as update:
             for start in range(0, len(keys), SHARD):
                 some, started = keys[start : start + SHARD], time.monotonic()
                 middle, last = encoder([texts[key] for key in some])

@@ -16,8 +16,10 @@ from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.outcomes import LabelScore, Outcome
 from headtohead.files import digest
 from headtohead.report.summary import MethodSummary, Pairing, Summary, origin_notes
-from headtohead.report.tracking.overview import MAIN_METRICS
+from headtohead.report.tracking.links import verdict_title
+from headtohead.report.tracking.overview import MADE_UP_MARK, MAIN_METRICS
 from headtohead.report.tracking.store import LINK_TAG
+from headtohead.report.tracking.verdict_table import verdict_table
 from headtohead.scoring.verdicts import Comparison, wording
 
 VERDICTS = "reports/verdicts"
@@ -88,7 +90,7 @@ def entries(summary: Summary) -> list[ExperimentEntries]:
             marks = origin_notes(sample=card.sample, precomputed=summary.precomputed)
             note = " ".join([f"{card.about.rstrip('.')}.", *marks])
             runs = [summaries[dataset, method.method] for method in done]
-            columns = ["tags.`verdict`", "tags.`baseline`", *(f"metrics.`{_legal(one)}`" for one in metrics)]
+            columns = ["tags.`verdict`", "tags.`baseline`", *(f"metrics.`{legal(one)}`" for one in metrics)]
             view = {"selectedColumns": columns}
             found.append(ExperimentEntries(dataset, note, view, runs, card.digest))
     if verdicts := [_verdict(summary, one, summaries) for one in summary.verdicts if one.comparison]:
@@ -109,7 +111,7 @@ def _verdict(summary: Summary, pairing: Pairing, summaries: Mapping[tuple[str, s
     tags = {"kind": "verdict", "role": pairing.role, "verdict": found.label} | _caveats(summary, sides[0])
     its_baseline = summary.experiment.methods[pairing.candidate].baseline == pairing.baseline
     if pairing.role == "main" or (its_baseline and not summary.precomputed):
-        tags[LINK_TAG] = f"{baseline} beside {candidate}, on {pairing.dataset}"
+        tags[LINK_TAG] = verdict_title(pairing)
     return VerdictEntry(
         name=_marked(name, summary, *sides)[:LONGEST_NAME],
         params={
@@ -121,7 +123,7 @@ def _verdict(summary: Summary, pairing: Pairing, summaries: Mapping[tuple[str, s
         metrics=scores | _bounds(found),
         curves={},
         tags=tags,
-        description=pairing.sentence,
+        description=f"{verdict_table(summary, pairing)}\n\n{pairing.sentence}",
         seconds=0,
         sides=[summaries[key].key for key in keys],
     )
@@ -154,8 +156,8 @@ def _seed(summary: Summary, method: MethodSummary, outcome: Outcome) -> Entry:
         origin = {"source": trained.encoder_source, "revision": trained.encoder_revision or None}
         params["encoder"] = encoder.model_dump(exclude_unset=True) | origin
     params["other_encoders"] = {name: one.model_dump() for name, one in trained.other_encoders.items()}
-    metrics = {_legal(metric): score for metric, score in result.scores.items()}
-    metrics |= {f"on_dev/{_legal(metric)}": score for metric, score in result.dev_scores.items()}
+    metrics = {legal(metric): score for metric, score in result.scores.items()}
+    metrics |= {f"on_dev/{legal(metric)}": score for metric, score in result.dev_scores.items()}
     # A fold has too few rows of most labels, so there only the summary scores them.
     if not method.folds:
         metrics |= _per_label(card, result.per_label)
@@ -207,7 +209,7 @@ def _summary(summary: Summary, method: MethodSummary) -> Entry:
     if method.folds:
         metrics |= _per_label(summary.cards[method.dataset], method.per_label)
     for metric, estimate in method.estimates.items():
-        key = _legal(metric)
+        key = legal(metric)
         metrics |= {key: estimate.mean, f"stats/{key}/low": estimate.low, f"stats/{key}/high": estimate.high}
         if (spread := method.spread(metric)) is not None:
             metrics[f"stats/{key}/sd"] = spread
@@ -256,7 +258,7 @@ def _marked(name: str, summary: Summary, *methods: MethodSummary) -> str:
     """Add the caveats to a run's name, which is the one thing that every MLflow page shows beside a score."""
     notes = ["precomputed"] if summary.precomputed else []
     for method in methods:
-        note = "made-up data" if method.sample else method.encoder_note
+        note = MADE_UP_MARK if method.sample else method.encoder_note
         if note and note not in notes:
             notes.append(note)
     return f"{name} ({', '.join(notes)})" if notes else name
@@ -307,15 +309,15 @@ def _mean_curve(curves: list[Curve]) -> Curve:
 
 def label_keys(labels: Mapping[str, str]) -> dict[str, str]:
     """Return each label's code and name in the characters that MLflow allows. No two come out alike."""
-    plain = {code: _legal(code if name == code else f"{code} {name}") for code, name in labels.items()}
+    plain = {code: legal(code if name == code else f"{code} {name}") for code, name in labels.items()}
     # MySQL and SQL Server don't tell upper from lower case.
     uses = Counter(key.casefold() for key in plain.values())
-    # `_legal` leaves no full stop, so a name with a digest can't be another's without one.
+    # `legal` leaves no full stop, so a name with a digest can't be another's without one.
     return {
         code: key if uses[key.casefold()] == 1 else f"{key}.{digest(code)[:8]}" for code, key in plain.items()
     }
 
 
-def _legal(text: str) -> str:
+def legal(text: str) -> str:
     """Return a label or a metric in the characters that MLflow allows, so that `f1:a&b` is `f1_a_b`."""
     return re.sub(r"[^\w\- ]+", "_", text)[:LONGEST_LABEL].strip() or "_"

@@ -66,8 +66,7 @@ def links_to_results(workspace: Workspace, summary: Summary) -> list[Link]:
     """Return lasting links to the report and the main verdicts, without opening MLflow's store."""
     mark = made_up_mark(method.sample for method in summary.methods.values() if method.results)
     if server := own_server():
-        report = (workspace.reports / "index.html").as_uri()
-        return [Link("The report", report, mark), Link("MLflow", server, mark)]
+        return [Link("MLflow", server, mark)]
     ports = running(workspace.state)
     server = address(ports.mlflow if ports else MLFLOW_PORT)
     found = [Link("The report", server + REPORT, mark)]
@@ -90,8 +89,9 @@ def links(store: Store, server: str = "") -> Iterator[Link]:
     With no server they are paths of `headtohead ui`, and a study's tables open in the report, at full size.
     """
     runs = our_runs(store, "tags.kind != 'seed' AND attributes.status = 'FINISHED'")
-    verdicts, summaries, studies = (
-        [run for run in runs if run.data.tags["kind"] == kind] for kind in ("verdict", "summary", "tables")
+    verdicts, summaries, studies, tables = (
+        [run for run in runs if run.data.tags["kind"] == kind]
+        for kind in ("verdict", "summary", "tables", "table")
     )
 
     def url(run: "Run", page: str) -> str:
@@ -112,10 +112,15 @@ def links(store: Store, server: str = "") -> Iterator[Link]:
             yield Link(f"All runs on {run.data.params['dataset']}", url(run, table), mark([run]))
     reports = f"{REPORT}precomputed/{store.precomputed}/" if store.precomputed else REPORT
     for run in studies:
-        title, _, _ = run.info.run_name.partition(" (")
+        title, _, bracket = run.info.run_name.removesuffix(")").partition(" (")
+        its_mark = bracket if MADE_UP_MARK in bracket else ""
         in_report = f"{reports}studies/{title.split()[-1]}/index.html"
         in_mlflow = url(run, f"/{run.info.run_id}/artifacts/index.html?")
-        yield Link(title, in_mlflow if server else in_report, mark(summaries))
+        yield Link(title, in_mlflow if server else in_report, its_mark)
+    one_for_each_study = {run.data.params["study"]: run for run in tables}
+    for study, run in one_for_each_study.items():
+        of_the_study = [one for one in tables if one.data.params["study"] == study]
+        yield Link(f"Tables of {study}, as metrics", url(run, table), mark(of_the_study))
     if summaries and not server:
         yield Link("The report", f"{reports}index.html", mark(summaries))
 

@@ -28,7 +28,14 @@ from headtohead.report.tracking.store import (
     our_experiments,
     our_runs,
 )
-from headtohead.report.tracking.studies import SERVED, STUDY_NOTE, StudyPage, local_place, upload
+from headtohead.report.tracking.studies import (
+    EXPERIMENT_NOTE,
+    SERVED,
+    WIDE_NAMES,
+    StudyPage,
+    local_place,
+    upload,
+)
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -61,11 +68,12 @@ def sync(
     for study in studies:
         name = store.named(study.name)
         place = store.place(name) if store.shared else f"{SERVED}{name}"
-        experiments[study.name] = experiment_for(store, name, place, {NOTE_TAG: STUDY_NOTE}).experiment_id
+        tags = {NOTE_TAG: EXPERIMENT_NOTE, VIEW_TAG: json.dumps(WIDE_NAMES)}
+        experiments[study.name] = experiment_for(store, name, place, tags).experiment_id
     changes = Changes()
     runs = our_runs(store, deleted_too=True)
     wanted = {entry.key for group in groups for entry in _all(group.runs)}
-    wanted |= {study.entry.key for study in studies}
+    wanted |= {entry.key for study in studies for entry in (study.entry, *study.tables)}
     kept = {run.data.tags[KEY_TAG]: run for run in runs if run.data.tags[KEY_TAG] in wanted}
     latest = {
         _subject(run.info.experiment_id, run.data.params): run
@@ -85,7 +93,7 @@ def sync(
         note = entry.description
         if isinstance(entry, VerdictEntry):
             link = side_by_side([kept[key] for key in entry.sides])
-            note = f"[All their scores and settings, side by side]({link})\n\n{note}"
+            note += f"\n\n[All their scores and settings, side by side]({link})"
         if entry.key not in kept:
             kept[entry.key] = _create(store, experiment, entry, note, parent)
         run = kept[entry.key]
@@ -120,6 +128,8 @@ def sync(
         if run.info.status != "FINISHED" or pruned:
             upload(store, run, study)
             changes.added += 1
+        for table in study.tables:
+            mirror(table, ExperimentEntries(study.name, EXPERIMENT_NOTE, WIDE_NAMES, study.tables))
     return changes
 
 
@@ -153,7 +163,7 @@ def _experiment(store: Store, group: ExperimentEntries) -> str:
 
 def _subject(experiment: str, params: dict[str, str]) -> tuple[str | None, ...]:
     """Return what a run is about, which is the same for the run and its successor."""
-    return experiment, *map(params.get, ("dataset", "method", "seed", "against"))
+    return experiment, *map(params.get, ("dataset", "method", "seed", "against", "table"))
 
 
 def _current_until(run: "Run") -> float:
