@@ -11,6 +11,7 @@ from headtohead.report.summary import PRECOMPUTED, summarise, summary_of
 
 SIZES = [(1366, 768), (390, 720)]
 CUT_OFF = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.innerText)"
+NOT_ITALIC = "all => all.filter(one => getComputedStyle(one).fontStyle != 'italic')"
 AWKWARD = {
     "A": "<script>alert(1)</script>",
     "B": "$x$50%_a",
@@ -96,6 +97,7 @@ def test_precomputed_results_need_no_file_and_say_what_they_are(staged, page, tm
 
     page.goto((tmp_path / "out" / "index.html").as_uri())
     assert page.locator(".banner").inner_text().startswith(PRECOMPUTED)
+    assert page.locator(".chart", has_text="Training loss").count() == 2
     rows = page.locator("#table-case-factors-4 tbody tr").all_inner_texts()
     assert "ours, precomputed" in rows[1] and "published" in rows[2]
     assert "ours, precomputed" in (tmp_path / "out" / "tables" / "case-factors-4.csv").read_text("utf-8")
@@ -128,6 +130,11 @@ def test_one_command_shows_the_claims_and_each_papers_report(staged, page, run):
         assert page.locator(".claim .tag").all_inner_texts() == own
         assert page.locator("#claims ~ section").first.get_attribute("id") == f"study-{name}"
         assert "Which model should I use?" not in page.locator("main").inner_text()
+        # Runs that kept no losses get no chart.
+        for chart in page.locator(".chart", has_text="Training loss").all():
+            strokes = [path.get_attribute("d").count("L") for path in chart.locator("path").all()]
+            assert max(strokes) > 20
+        assert page.locator("td.published").evaluate_all(NOT_ITALIC) == []
         assert "Time" not in page.locator("th").all_inner_texts()
         check_claims_lead(page)
 

@@ -117,15 +117,16 @@ def _curves(methods: list[MethodSummary]) -> list[Figure]:
         return []
     records = {_series_name(method, trained): method.records for method in trained}
     dev = {name: list(map(dev_curve, seeds)) for name, seeds in records.items()}
-    loss = {name: list(map(loss_curve, seeds)) for name, seeds in records.items()}
     dev_note = "A line for each run."
     if get_task(methods[0].task).has_thresholds:
         dev_note = "A line for each run, before any threshold search."
-    loss_note = "Methods have different losses: compare the shapes, not the heights."
-    return [
-        figures.lines(f"Dev score: {dataset}", dev, cells.heading(metric), sample, dev_note),
-        figures.lines(f"Training loss: {dataset}", loss, "loss", sample, loss_note, log=True),
-    ]
+    charts = [figures.lines(f"Dev score: {dataset}", dev, cells.heading(metric), sample, dev_note)]
+    # Some stored runs have no losses.
+    loss = {name: [loss_curve(one) for one in seeds if one.losses] for name, seeds in records.items()}
+    if loss := {name: curves for name, curves in loss.items() if curves}:
+        note = "Methods have different losses: compare the shapes, not the heights."
+        charts.append(figures.lines(f"Training loss: {dataset}", loss, "loss", sample, note, log=True))
+    return charts
 
 
 def _series_name(method: MethodSummary, among: list[MethodSummary]) -> str:
@@ -186,5 +187,5 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
             where = ", ".join(counts)
             yield f"texts were cut at {training.max_length} tokens, {where}; their {kept} was kept"
     machines = dict.fromkeys(record.hardware for record in method.records)
-    if method.seconds:
+    if method.seconds or method.parameters:
         yield f"trained on {' and '.join(machines)}"
