@@ -72,8 +72,9 @@ def _metrics(table: Table) -> Iterator[tuple[str, float]]:
             column = table.columns[place]
             place += cell.span
             if cell.kind in SOURCES and cell.value is not None:
-                parts = filter(None, (row[0].text, column.group, column.title))
-                yield "/".join([SOURCES[cell.kind], *map(legal, parts)]), cell.value
+                headings = filter(None, (row[0].text, column.group, column.title))
+                parts = (legal(re.sub(r"[(),:]", "", heading)) for heading in headings)
+                yield "/".join([SOURCES[cell.kind], *parts]), cell.value
 
 
 def studies(reports: Path, summary: Summary) -> list[StudyPage]:
