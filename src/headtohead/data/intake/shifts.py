@@ -4,6 +4,7 @@ Answers that are matched by row number carry no sign of the text that they were 
 them is right for the rows a little further on, and wrong for its own, then the rows have moved.
 """
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -35,8 +36,8 @@ def find_shift(gold: Sequence[Hashable], given: Sequence[Hashable]) -> Shift | N
         totals = np.concatenate([[0], gains.cumsum()])
         end = int((totals - np.minimum.accumulate(totals)).argmax())
         first = int(np.flatnonzero(totals[: end + 1] == totals[: end + 1].min())[-1])
-        changed = np.count_nonzero(gains[first:end])
-        deviations = gains[first:end].sum() / np.sqrt(max(changed, 1))
+        changed = int(np.count_nonzero(gains[first:end]))
+        deviations = float(gains[first:end].sum()) / math.sqrt(max(changed, 1))
         if deviations > strongest:
             found, strongest = Shift(first, by), deviations
     return found
