@@ -21,11 +21,13 @@ if TYPE_CHECKING:
     from headtohead.comparing.predictions import score, verdict
     from headtohead.experiment.settings.kind import Kind
     from headtohead.experiment.trained import Trained, TrainingRecord
+    from headtohead.scoring.task import Task
 
 __all__ = [
     "HeadToHeadError",
     "Kind",
     "Model",
+    "Task",
     "Trained",
     "TrainingRecord",
     "UserError",
@@ -40,6 +42,7 @@ startup.share_the_cores()
 
 _ON_FIRST_USE = {
     "Kind": "experiment.settings.kind",
+    "Task": "scoring.task",
     "Trained": "experiment.trained",
     "TrainingRecord": "experiment.trained",
     "compare": "comparing.notebook",

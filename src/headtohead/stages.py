@@ -59,7 +59,7 @@ def _here(*, dataset: str | None = None, run: str | None = None) -> Iterator[Wor
 
 
 def check() -> None:
-    from headtohead.experiment.consent import note_run_here
+    from headtohead.consent import note_run_here
     from headtohead.pipeline.earlier_work import note_earlier_work
     from headtohead.pipeline.planning import check
     from headtohead.pipeline.rescue import rescue_own_files

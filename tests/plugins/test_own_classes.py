@@ -11,8 +11,8 @@ from inprocess import reproduce
 from ruamel.yaml import YAML
 
 from headtohead import load
+from headtohead.class_sources import check_class
 from headtohead.errors import UserError
-from headtohead.experiment.class_sources import check_class
 from headtohead.experiment.scaffold.create import add, init
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.scaffold.template import TEMPLATE

@@ -1,6 +1,7 @@
-"""Kinds of model that a user defines in their workspace, with no change to our source."""
+"""Kinds of model, and a task, that a user defines in their workspace, with no change to our source."""
 
 import csv
+import json
 import shutil
 import sys
 
@@ -8,9 +9,10 @@ import mlflow
 import pytest
 from inprocess import reproduce
 from ruamel.yaml import YAML
-from tickets import save, tickets, workspace_for
+from tickets import TOPICS, save, tickets, workspace_for
 
 import headtohead
+from headtohead.data.intake import ReadOptions, read_file
 from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.scaffold.create import add, init
@@ -44,7 +46,6 @@ class Votes(Kind):
         record = TrainingRecord(seconds=0, parameters=0, hardware="CPU", chosen={})
 
         def save(folder):
-            folder.mkdir(exist_ok=True)
             (folder / "votes.json").write_text(json.dumps(counts))
 
         return Trained.of(spec, record, lambda split: outputs(counts, spec.records(split)), save)
@@ -61,6 +62,76 @@ def outputs(counts, records):
             seen = np.array([of_label.get(word, 0) for of_label in counts.values()])
             votes[row] += (seen / max(seen.sum(), 1)) ** 2
     return {"scores": votes / votes.sum(axis=1, keepdims=True)}
+'''
+
+TAGS = '''
+import json
+from collections import Counter, defaultdict
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from headtohead import Kind, Task, Trained, TrainingRecord
+
+TAGS = ["O", "TOPIC", "NUMBER"]
+
+
+class Tagging(Task):
+    metrics = ("word_accuracy", "exact")
+    outputs = {"tags": list[str], "score": float}
+
+    def read_answer(self, cell, record):
+        tags, words = cell.split(), record["text"].split()
+        if len(tags) != len(words):
+            raise ValueError(f"{len(tags)} tags for {len(words)} words.")
+        return tags
+
+    def predictions(self, records, outputs):
+        rows = zip(outputs["tags"], outputs["known"].tolist())
+        return [{"tags": [TAGS[tag] for tag in tags if tag >= 0], "score": known} for tags, known in rows]
+
+    def count(self, gold, predictions, labels):
+        pairs = [(np.array(one["tags"]), np.array(other["tags"])) for one, other in zip(gold, predictions)]
+        rows = [[(one == other).sum(), len(one), (one == other).all(), 1] for one, other in pairs]
+        return csr_array(np.array(rows, float).reshape(-1, 4))
+
+    def from_counts(self, sums):
+        right, words, exact, texts = np.moveaxis(sums, -1, 0)
+        return {"word_accuracy": 100 * right / words, "exact": 100 * exact / texts}
+
+
+class Lookup(Kind):
+    """Gives each word the tag that it has had most often."""
+
+    tasks = ("toy_tags:Tagging",)
+    deterministic = True
+
+    unknown: str = "O"
+
+    def train(self, spec):
+        seen = defaultdict(Counter)
+        for record in spec.records("train"):
+            for word, tag in zip(record["text"].split(), record["tags"]):
+                seen[word][tag] += 1
+        table = {word: tags.most_common(1)[0][0] for word, tags in seen.items()}
+        record = TrainingRecord(seconds=0, parameters=len(table), hardware="CPU", chosen={})
+
+        def save(folder):
+            (folder / "table.json").write_text(json.dumps(table))
+
+        return Trained.of(spec, record, lambda split: self.outputs(table, spec.records(split)), save)
+
+    def load(self, saved):
+        table = json.loads((saved.folder / "table.json").read_text())
+        return lambda records: self.outputs(table, records)
+
+    def outputs(self, table, records):
+        texts = [record["text"].split() for record in records]
+        tags = np.full((len(texts), max(map(len, texts))), -1)
+        for row, words in enumerate(texts):
+            tags[row, : len(words)] = [TAGS.index(table.get(word, self.unknown)) for word in words]
+        known = [sum(word in table for word in words) / max(len(words), 1) for words in texts]
+        return {"tags": tags, "known": np.array(known)}
 '''
 
 NETWORK = """
@@ -130,6 +201,13 @@ class OneLayer(Network):
 """
 
 
+def tags_of(text):
+    topics = {word for words in TOPICS.values() for word in words}
+    return " ".join(
+        "TOPIC" if word in topics else "NUMBER" if word.isdigit() else "O" for word in text.split()
+    )
+
+
 def extend(path, section, **entries):
     yaml = YAML()
     content = yaml.load(path)
@@ -153,7 +231,17 @@ def done(tmp_path_factory, run):
     (folder / "toy_votes.py").write_text(VOTES)
     votes = {"baseline": "linear", "train": {"model": "toy_votes:Votes", "shortest": 4}}
     extend(folder / "methods.yaml", "methods", votes=votes)
-    run(folder, "headtohead", "add", "--methods", "votes")
+    (folder / "toy_tags.py").write_text(TAGS)
+    save(folder.parent / "tagged.csv", [[text, tags_of(text)] for text, _ in tickets(100)], ("text", "tags"))
+    tagged = {"source": "file", "path": "../tagged.csv", "task": "toy_tags:Tagging"}
+    extend(folder / "params.yaml", "datasets", tagged=tagged)
+    guessing = {"baseline": "lookup", "train": {"model": "toy_tags:Lookup", "unknown": "NUMBER"}}
+    extend(
+        folder / "methods.yaml", "methods", lookup={"train": {"model": "toy_tags:Lookup"}}, guessing=guessing
+    )
+    with (folder / "params.yaml").open("a") as file:
+        file.write("best: tagged\n")
+    run(folder, "headtohead", "add", "--datasets", "tickets,tagged", "--methods", "votes,lookup,guessing")
     run(folder, "dvc", "repro")
     return folder
 
@@ -213,6 +301,39 @@ def test_an_edit_of_a_kind_makes_only_its_runs_stale_even_if_their_settings_no_l
     assert {one.name for one in outcomes(Workspace(folder)) if one.status != "done"} == {"tickets-votes-s1"}
 
 
+def test_a_task_gets_a_verdict_by_its_own_metric_and_examples_in_the_report(done):
+    (verdict,) = [row for row in rows_of(done / "reports/verdicts.csv") if row["candidate"] == "guessing"]
+    # Of a text's eight words, only its number is new.
+    assert (verdict["metric"], verdict["verdict"]) == ("word_accuracy", "better")
+    assert float(verdict["difference"]) == pytest.approx(100 / 8)
+    page = (done / "reports/index.html").read_text(encoding="utf-8")
+    assert "O O O O TOPIC O O NUMBER" in page and "word-overlap" not in page
+
+
+def test_its_best_model_predicts_here_and_in_mlflow(done, run):
+    text, tags = "my parcel 9999", ["NUMBER", "TOPIC", "NUMBER"]
+    (done.parent / "new.txt").write_text(f"{text}\n")
+    printed = run(done.parent, "headtohead", "predict", done / "models/best", "new.txt")
+    assert [json.loads(line)["tags"] for line in printed.splitlines() if line.startswith("{")] == [tags]
+    (logged,) = done.glob("mlartifacts/models/best/models/*/artifacts")
+    assert mlflow.pyfunc.load_model(logged).predict([{"text": text}])["tags"].tolist() == [tags]
+
+
+def test_a_task_is_not_imported_without_trust(done, run, tmp_path):
+    shutil.copytree(done / "models/best", tmp_path / "model")
+    (tmp_path / "toy_tags.py").write_text("open('imported', 'w')")
+    (tmp_path / "new.txt").write_text("A text\n")
+    printed = run(tmp_path, "headtohead", "predict", "model", "new.txt", ok=False, env={"PYTHONPATH": "."})
+    assert "--trust-code" in printed and not (tmp_path / "imported").exists()
+
+
+def test_a_task_refuses_a_row_by_its_line(done, tmp_path):
+    sys.path.append(str(done))
+    file = save(tmp_path / "tagged.csv", [["One word", "O O"], ["Two more words", "O O"]], ("text", "tags"))
+    with pytest.raises(UserError, match="line 3: 2 tags for 3 words"):
+        read_file(file, ReadOptions(task="toy_tags:Tagging"))
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [
@@ -224,6 +345,7 @@ def test_an_edit_of_a_kind_makes_only_its_runs_stale_even_if_their_settings_no_l
 def test_a_name_that_is_no_kind_is_explained(done, tmp_path, edit, name, message):
     for settings in ("params.yaml", "methods.yaml"):
         shutil.copy(done / settings, tmp_path)
+    sys.path.append(str(done))
     edit(tmp_path / "methods.yaml", "toy_votes:Votes", name)
     with pytest.raises(UserError, match=message):
         outcomes(Workspace(tmp_path))

@@ -61,12 +61,16 @@ def predict(
     ] = False,
 ) -> None:
     """Print a model's prediction for each row of a file, as JSON Lines."""
+    from headtohead.consent import loading
     from headtohead.data.intake.writing import check_writable, write_answers
     from headtohead.inference.card import SAMPLE, read_card
     from headtohead.inference.overwriting import check_nothing_is_lost
+    from headtohead.scoring.tasks import get_task
 
     # The card and the file come first, as a mistake there shouldn't wait for the weights.
     card = read_card(model)
+    with loading(model, trusted=trust_code):
+        get_task(card.task)  # A task of the user's own is imported now, and only with their consent.
     if out:
         check_writable(out, file)
         check_nothing_is_lost(out, model)
@@ -248,9 +252,9 @@ def _held_out(model: Path, card: "Card", file: Path | None) -> "HeldOut | None":
     Without a file they are the run's test rows. A model that was trained again on all rows has learnt those,
     so the model of its first fold stands in.
     """
+    from headtohead.consent import loading
     from headtohead.data import intake
     from headtohead.experiment.best import read_best
-    from headtohead.experiment.consent import loading
     from headtohead.experiment.workspace import Workspace
     from headtohead.inference.card import CARD, read_card
     from headtohead.inference.export.folder import HeldOut

@@ -17,8 +17,8 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
+from headtohead.class_sources import check_class, current_name, is_installed, parse, source_of
 from headtohead.data.sources import SOURCES
-from headtohead.experiment.class_sources import check_class, current_name, is_installed, parse, source_of
 from headtohead.experiment.settings.kind import KINDS, UNLISTED_KINDS, kind_named
 from headtohead.files import digest, read_json, write_json
 

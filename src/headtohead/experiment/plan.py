@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from headtohead.class_sources import names_a_class
 from headtohead.data.prepared import DatasetCard, Prepared
 from headtohead.errors import UserError
 from headtohead.experiment import code
@@ -277,6 +278,8 @@ def _versions(plan: Plan) -> list[str]:
     classes = recipe.classes
     if plan.encoder and plan.encoder.network:
         classes = [plan.encoder.network, *classes]
+    if names_a_class(plan.task):
+        classes = [*classes, plan.task]
     return code.of_training(recipe.trainer, classes, recipe.stage, tuned=bool(plan.rates))
 
 

@@ -159,7 +159,8 @@ class Trained:
         for split in spec.predicted:
             started = time.perf_counter()
             outputs[split] = predict(split)
-            record.texts_per_second = len(outputs[split]["scores"]) / (time.perf_counter() - started)
+            rows = len(next(iter(outputs[split].values())))
+            record.texts_per_second = rows / (time.perf_counter() - started)
         return cls(record, outputs, save)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from headtohead.data.intake.options import TaskName
 from headtohead.errors import HeadToHeadError, UserError
 from headtohead.experiment.best import readable_best
 from headtohead.experiment.saved import damaged
@@ -23,7 +24,7 @@ Label = str | int | bool
 
 
 class Card(BaseModel):
-    task: Literal["multilabel", "classify", "qa"]
+    task: TaskName
     fingerprint: str
     sample: bool
     recipe: dict[str, Any]

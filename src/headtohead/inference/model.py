@@ -176,7 +176,7 @@ def load_for_prepared(folder: Path) -> Model:
 
 def load_with_card(folder: Path, card: "Card", device: str, precision: str, *, trust_code: bool) -> Model:
     """Load the weights in a folder as the model that `card` describes."""
-    from headtohead.experiment.consent import loading
+    from headtohead.consent import loading
     from headtohead.inference.card import reading
     from headtohead.inference.confidence import read_curve
     from headtohead.inference.predicting import FolderPredictor

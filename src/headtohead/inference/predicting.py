@@ -1,7 +1,6 @@
 """Turn the outputs of a loaded model, of whatever kind, into predictions."""
 
 from collections.abc import Iterator
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from headtohead.experiment.saved import NO_NUMBER, Outputs, SavedModel, batches_
 from headtohead.inference.card import Card, reading
 from headtohead.inference.items import Record
 from headtohead.scoring.decision import Decision
-from headtohead.scoring.qa import answers_of
 from headtohead.scoring.tasks import get_task
 
 
@@ -60,18 +58,16 @@ class FolderPredictor:
 
     def _predictions(self, records: list[Record], outputs: Outputs) -> list[Record]:
         if not self.task.has_labels:
-            return answers_of(records, outputs)
+            return self.task.predictions(records, outputs)
         if not np.isfinite(outputs["scores"]).all():
             raise damaged(self.folder, NO_NUMBER)
         if outputs["scores"].shape[1] != len(self.card.labels):
             raise damaged(self.folder, "its weights don't match its labels")
-        return list(map(self._prediction, self.decision.apply(outputs), outputs["scores"]))
+        answers = self.task.decided(records, outputs, self.decision, self.card.labels)
+        rows = zip(answers, outputs["scores"], strict=True)
+        return [answer | {"scores": self._by_label(scores)} for answer, scores in rows]
 
-    def _prediction(self, marks: NDArray[Any], scores: NDArray[Any]) -> Record:
-        labels = list(compress(self.card.labels, marks))
+    def _by_label(self, scores: NDArray[Any]) -> dict[str, float]:
         scores = self.card.calibration.apply(scores) if self.card.calibration else scores
         # By way of text, which gives the fewest digits that still tell the 32-bit number.
-        short_scores = [float(str(score)) for score in scores]
-        return self.task.prediction(labels) | {
-            "scores": dict(zip(self.card.labels, short_scores, strict=True))
-        }
+        return {label: float(str(score)) for label, score in zip(self.card.labels, scores, strict=True)}

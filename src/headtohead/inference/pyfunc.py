@@ -5,7 +5,8 @@ from contextlib import chdir
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from types import GenericAlias
+from typing import Any, get_args, get_origin
 
 import mlflow.pyfunc
 import pandas as pd
@@ -38,7 +39,8 @@ LIBRARIES = (
 )
 NEURAL_LIBRARIES = ("accelerate", "jieba", "sentencepiece", "torch", "transformers")
 
-LABEL_TYPES = {"string": DataType.string, "integer": DataType.long, "boolean": DataType.boolean}
+LABEL_TYPES = {"string": str, "integer": int, "boolean": bool}
+MLFLOW_TYPES = {str: DataType.string, int: DataType.long, float: DataType.double, bool: DataType.boolean}
 
 
 class Served:
@@ -101,26 +103,28 @@ def _signature(card: Card) -> ModelSignature:
         else:  # Either name will do.
             is_required |= dict.fromkeys([*names, field], False)
     is_required.setdefault("id", False)
-    label = LABEL_TYPES[card.label_type]
-    types: dict[str, DataType | Array | Map] = {
-        "id": DataType.string,
-        "label": label,
-        "labels": Array(label),
-        "scores": Map(DataType.double),
-        "answer": DataType.string,
-        "start": DataType.long,
-        "end": DataType.long,
-        "score": DataType.double,
-    }
     task = get_task(card.task)
+    types = {"id": str} | task.outputs
+    if task.has_labels:  # They are given in the type that the user's file had.
+        label = LABEL_TYPES[card.label_type]
+        types[task.key] = label if task.one_label else GenericAlias(list, label)
     # An answer is null where the model abstains, and `confidence` comes only with `min_accuracy`.
     always = ("id", "scores", "score")
-    outputs = [ColSpec(types[name], name, required=name in always) for name in ("id", *task.outputs)]
+    outputs = [ColSpec(_in_mlflow(kind), name, required=name in always) for name, kind in types.items()]
     return ModelSignature(
         Schema([ColSpec(DataType.string, name, required=required) for name, required in is_required.items()]),
         Schema([*outputs, ColSpec(DataType.double, "confidence", required=False)]),
         ParamSchema([ParamSpec("min_accuracy", DataType.double, 0.0)]),
     )
+
+
+def _in_mlflow(kind: Any) -> DataType | Array | Map:
+    """Return MLflow's name for a type such as `float`, `list[str]` or `dict[str, float]`."""
+    if get_origin(kind) is list:
+        return Array(_in_mlflow(get_args(kind)[0]))
+    if get_origin(kind) is dict:
+        return Map(_in_mlflow(get_args(kind)[1]))
+    return MLFLOW_TYPES[kind]
 
 
 def _requirements(card: Card) -> list[str]:

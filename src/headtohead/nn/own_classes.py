@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from headtohead.class_sources import current_name
+from headtohead.consent import import_class
 from headtohead.errors import UserError
-from headtohead.experiment.class_sources import current_name
-from headtohead.experiment.consent import import_class
 
 
 def build(name: str, /, *arguments: Any, **options: Any) -> Any:

@@ -14,7 +14,6 @@ from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, read_json, updating_folder, write_json, write_jsonl, write_text
 from headtohead.scoring.decision import Decision
 from headtohead.scoring.multilabel import per_label
-from headtohead.scoring.qa import answers_of
 from headtohead.scoring.tagging import phrase_figures
 from headtohead.scoring.task import Floats
 from headtohead.scoring.tasks import get_task
@@ -64,10 +63,7 @@ def _predictions(data: Prepared, split: str, decision: Decision, outputs: Output
     if "predictions" in outputs:
         return predictions_in(outputs)
     task, records = get_task(data.card.task), list(data.records(split))
-    if task.has_labels:
-        given = [task.prediction(list(compress(data.labels, marks))) for marks in decision.apply(outputs)]
-    else:
-        given = answers_of(records, outputs)
+    given = task.decided(records, outputs, decision, data.labels)
     return [{"id": record["id"], **one} for record, one in zip(records, given, strict=True)]
 
 

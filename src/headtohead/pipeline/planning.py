@@ -30,7 +30,10 @@ def check(workspace: Workspace) -> None:
     check_wiring(workspace.experiment)
     note_first_datasets(workspace.root)
     for stage in code.STAGES:
-        write_json(workspace.code(stage), {"digest": code.of_stage(stage)})
+        versions: dict[str, object] = {"digest": code.of_stage(stage)}
+        if stage == "prepare" and workspace.experiment.own_tasks:  # They read the answers from the file.
+            versions["tasks"] = code.of_training(None, workspace.experiment.own_tasks)
+        write_json(workspace.code(stage), versions)
 
 
 def write_plans(workspace: Workspace) -> None:

@@ -47,5 +47,6 @@ def refit(workspace: Workspace, run: str, given: Refit, folder: Path) -> None:
         spec = replace(spec, needs=scratch)
     trained = replace(spec, refit=given, predicted=()).train()
     assert trained
+    folder.mkdir(parents=True, exist_ok=True)
     trained.save_model(folder)
     shutil.rmtree(scratch, ignore_errors=True)

@@ -77,5 +77,6 @@ def _store(trained: Trained, card: TrainedCard, target: Path) -> None:
         for split, outputs in trained.outputs.items():
             save_file(outputs, folder / f"{split}.safetensors")
         if card.plan.keep_weights:
+            (folder / "model").mkdir()
             trained.save_model(folder / "model")
         write_json(folder / "training.json", card.model_dump())

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from headtohead.data.prepared import Prepared, label_titles, labels_of
-from headtohead.data.records import Record
+from headtohead.data.prepared import label_titles
 from headtohead.report.counting import HeldOutRows
 from headtohead.report.summary import MethodSummary
-from headtohead.scoring.qa import normalise
 
 SHOWN = 4
-LONGEST_TEXT = 400
 
-Given = tuple[str, ...]
-"""An answer as it is shown: the titles of its labels, or its text."""
+
+class Given(NamedTuple):
+    """One run's answer to one item."""
+
+    shown: tuple[str, ...]
+    is_right: bool
 
 
 @dataclass(frozen=True)
@@ -35,65 +37,22 @@ class Wins:
     examples: list[Example]
 
 
-class _Labelled:
-    """How the items of a task with labels are judged and shown."""
-
-    def __init__(self, data: Prepared) -> None:
-        self.titles = label_titles(data.card)
-
-    def given(self, record: Record) -> Given:
-        labels = sorted(set(labels_of(record)))
-        return tuple(self.titles.get(label, label) for label in labels)
-
-    gold = given
-
-    def is_right(self, given: Given, gold: Given) -> bool:
-        return given == gold
-
-    def text(self, record: Record) -> str:
-        return _shortened(record["text"], 0, LONGEST_TEXT)
-
-
-class _Asked:
-    """How questions are judged and shown."""
-
-    def given(self, record: Record) -> Given:
-        return (_shortened(record["answer"], 0, LONGEST_TEXT),)
-
-    def gold(self, record: Record) -> Given:
-        return tuple(dict.fromkeys(_shortened(one["text"], 0, LONGEST_TEXT) for one in record["answers"]))
-
-    def is_right(self, given: Given, gold: Given) -> bool:
-        return normalise(given[0]) in map(normalise, gold)
-
-    def text(self, record: Record) -> str:
-        start = max((record["answers"][0].get("start") or 0) - LONGEST_TEXT // 5, 0)
-        question = _shortened(record["question"], 0, LONGEST_TEXT)
-        return f"{question} — {_shortened(record['context'], start, LONGEST_TEXT // 3)}"
-
-
-def _shortened(text: str, start: int, length: int) -> str:
-    """Return a stretch of the text, with an ellipsis at each end where something is left out."""
-    before = "…" if start > 0 else ""
-    after = "…" if len(text) > start + length else ""
-    return before + text[start : start + length] + after
-
-
 class GivenAnswers:
     """The gold and every seed's answers on one data set, read once for all its pairs."""
 
     def __init__(self, held_out: HeldOutRows, methods: list[MethodSummary]) -> None:
-        self.items = _Labelled(held_out.data) if held_out.task.has_labels else _Asked()
-        self.records = held_out.records
-        self.gold = list(map(self.items.gold, self.records))
+        self.task, self.records = held_out.task, held_out.records
+        self.titles = label_titles(held_out.data.card)
+        self.gold = list(map(self.task.shown_gold, self.records))
         self.given: dict[str, list[list[Given]]] = {}
         """By method: for each item, the answer of each run that was tested on it."""
         for method in methods:
             given: list[list[Given]] = [[] for _ in self.records]
             for one in method.outcomes:
                 if one.result:
-                    for row, record in zip(*held_out.answers(one), strict=True):
-                        given[row].append(self.items.given(record))
+                    for row, prediction in zip(*held_out.answers(one), strict=True):
+                        is_right = self.task.is_right(self.records[row], prediction)
+                        given[row].append(Given(self.task.shown_answer(prediction), is_right))
             self.given[method.method] = given
         self.right = {method.method: self._right(method) for method in methods}
 
@@ -110,8 +69,8 @@ class GivenAnswers:
         """
         by_text: dict[str, int] = {}
         for item in sorted(margins, key=lambda item: -margins[item]):
-            by_text.setdefault(self.items.text(self.records[item]), item)
-        seen: Counter[Given] = Counter()
+            by_text.setdefault(self.task.shown_text(self.records[item]), item)
+        seen: Counter[tuple[str, ...]] = Counter()
         turns = {}
         for item in by_text.values():
             turns[item] = seen[self.gold[item]]
@@ -121,13 +80,19 @@ class GivenAnswers:
     def _right(self, method: MethodSummary) -> list[float]:
         """Return each item's share of runs that get it right. With no run, it is neither right nor wrong."""
         shares = []
-        for answers, gold in zip(self.given[method.method], self.gold, strict=True):
-            right = [given for given in answers if self.items.is_right(given, gold)]
+        for answers in self.given[method.method]:
+            right = [given for given in answers if given.is_right]
             shares.append(len(right) / len(answers) if answers else 0.5)
         return shares
 
     def _example(self, item: int, loser: MethodSummary) -> Example:
         record, gold = self.records[item], self.gold[item]
-        wrong = Counter(one for one in self.given[loser.method][item] if not self.items.is_right(one, gold))
+        wrong = Counter(one.shown for one in self.given[loser.method][item] if not one.is_right)
         ((commonest, _),) = wrong.most_common(1)
-        return Example(record["id"], self.items.text(record), list(gold), list(commonest))
+        return Example(
+            record["id"], self.task.shown_text(record), self._titled(gold), self._titled(commonest)
+        )
+
+    def _titled(self, shown: tuple[str, ...]) -> list[str]:
+        """Return an answer with each label's title in place of its code."""
+        return [self.titles.get(part, part) for part in shown]

@@ -11,13 +11,12 @@ from headtohead.papers.stop_phrases import citation as stop_phrases
 from headtohead.report import cells, exports, latex
 from headtohead.report.summary import MethodSummary, Pairing, Summary
 from headtohead.report.terms import about
+from headtohead.scoring.tasks import get_task
 from headtohead.scoring.verdicts import Comparison, wording
 from headtohead.scoring.verdicts.resampling import RESAMPLES
 from headtohead.version import __version__
 
 CITATIONS = (case_factors.CITATION, clause_complexes.CITATION, stop_phrases.CITATION)
-AVERAGES = {"multilabel": "the mean of micro and macro F1", "qa": "the mean of exact match and F1"}
-"""What the metric `average` is, in each task that has it."""
 
 Paragraph = list[str | Reference]
 """Plain text, with a reference wherever one is cited."""
@@ -42,8 +41,9 @@ def _paragraph(summary: Summary, pairing: Pairing) -> Iterator[str | Reference]:
     assert comparison
     baseline, candidate = pairing.titles
     metric = cells.heading(comparison.metric)
-    meaning = f" ({AVERAGES[sides[0].task]})" if comparison.metric == "average" else ""
-    yield f"We compared {candidate} with the baseline {baseline} by {metric}{meaning}."
+    if meaning := get_task(sides[0].task).meanings.get(comparison.metric):
+        metric += f" ({meaning})"
+    yield f"We compared {candidate} with the baseline {baseline} by {metric}."
     for side in sides[:2]:
         yield f"{side.title}: {about(summary.experiment, side.method, side.task)}"
     yield from _data(summary, pairing.datasets)

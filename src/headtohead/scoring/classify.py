@@ -5,12 +5,14 @@ positives and false negatives per label.
 """
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
 from headtohead.data.prepared import to_marks
+from headtohead.data.records import Record
 from headtohead.scoring.multilabel import count
-from headtohead.scoring.task import Floats, Task, by_label, count_labels, f1_per_label
+from headtohead.scoring.task import Floats, LabelTask, f1_per_label
 
 METRICS = ("weighted_f1", "accuracy", "macro_f1")
 
@@ -34,11 +36,19 @@ def score(gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) 
     return {metric: float(value) for metric, value in from_counts(count(*marks)).items()}
 
 
-TASK = Task(
-    name="classify",
-    metrics=METRICS,
-    outputs=("label", "scores"),
-    count=count_labels,
-    from_counts=lambda sums: from_counts(by_label(sums)),
-    one_label=True,
-)
+class Classify(LabelTask):
+    """Give each text one label."""
+
+    name = "classify"
+    metrics = METRICS
+    outputs: ClassVar = {"label": str, "scores": dict[str, float]}
+    one_label = True
+
+    def prediction(self, labels: Sequence[str]) -> Record:
+        return {"label": labels[0]}
+
+    def from_label_counts(self, counts: Floats) -> dict[str, Floats]:
+        return from_counts(counts)
+
+
+TASK = Classify()

@@ -4,10 +4,14 @@ Every metric is a function of per-label counts. Counts add up over items, so a r
 scored by summing them again.
 """
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 import numpy as np
 
 from headtohead.data.prepared import Marks
-from headtohead.scoring.task import Floats, Task, by_label, count_labels, f1_per_label, percent
+from headtohead.data.records import Record
+from headtohead.scoring.task import Floats, LabelTask, f1_per_label, percent
 
 METRICS = ("average", "micro_f1", "macro_f1", "macro_precision", "macro_recall", "cail_score")
 
@@ -47,10 +51,19 @@ def score(gold: Marks, predicted: Marks) -> dict[str, float]:
     return {metric: float(value) for metric, value in from_counts(count(gold, predicted)).items()}
 
 
-TASK = Task(
-    name="multilabel",
-    metrics=METRICS,
-    outputs=("labels", "scores"),
-    count=count_labels,
-    from_counts=lambda sums: from_counts(by_label(sums)),
-)
+class Multilabel(LabelTask):
+    """Give each text any number of labels."""
+
+    name = "multilabel"
+    metrics = METRICS
+    outputs: ClassVar = {"labels": list[str], "scores": dict[str, float]}
+    meanings: ClassVar = {"average": "the mean of micro and macro F1"}
+
+    def prediction(self, labels: Sequence[str]) -> Record:
+        return {"labels": list(labels)}
+
+    def from_label_counts(self, counts: Floats) -> dict[str, Floats]:
+        return from_counts(counts)
+
+
+TASK = Multilabel()

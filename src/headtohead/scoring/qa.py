@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from headtohead.data.records import Record
-from headtohead.scoring.task import Floats, Task
+from headtohead.scoring.task import LONGEST_SHOWN, Floats, Outputs, Task, shortened
 
 METRICS = ("average", "f1", "em")
 
@@ -87,12 +87,43 @@ def scores_of(records: Sequence[Record], outputs: Mapping[str, NDArray[Any]]) ->
     return TASK.scores_of(count(records, answers_of(records, outputs)).sum(axis=0))
 
 
-TASK = Task(
-    name="qa",
-    metrics=METRICS,
-    outputs=("answer", "start", "end", "score"),
-    count=lambda gold, predictions, labels: count(gold, predictions),
-    from_counts=from_counts,
-    fields=("context", "question"),
-    has_labels=False,
-)
+class QuestionAnswering(Task):
+    """Point at the answer to a question in its passage. A model gives `spans` and their `scores`."""
+
+    name = "qa"
+    metrics = METRICS
+    outputs: ClassVar = {"answer": str, "start": int, "end": int, "score": float}
+    fields = ("context", "question")
+    meanings: ClassVar = {"average": "the mean of exact match and F1"}
+    libraries = ("nltk",)
+
+    def predictions(self, records: Sequence[Record], outputs: Outputs) -> list[Record]:
+        return answers_of(records, outputs)
+
+    def to_keep(self, prediction: Record) -> Record:
+        # As places in the passage, and not as its words, which may be private.
+        return {"start": prediction["start"], "end": prediction["end"]}
+
+    def from_kept(self, kept: Record, gold: Record) -> Record:
+        return kept if "answer" in kept else {"answer": gold["context"][kept["start"] : kept["end"]]}
+
+    def is_right(self, gold: Record, prediction: Record) -> bool:
+        return normalise(prediction["answer"]) in {normalise(one["text"]) for one in gold["answers"]}
+
+    def shown_text(self, record: Record) -> str:
+        start = max((record["answers"][0].get("start") or 0) - LONGEST_SHOWN // 5, 0)
+        return f"{shortened(record['question'])} — {shortened(record['context'], start, LONGEST_SHOWN // 3)}"
+
+    def shown_gold(self, record: Record) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(shortened(one["text"]) for one in record["answers"]))
+
+    def count(
+        self, gold: Sequence[Record], predictions: Sequence[Record], labels: Sequence[str]
+    ) -> csr_array:
+        return count(gold, predictions)
+
+    def from_counts(self, sums: Floats) -> dict[str, Floats]:
+        return from_counts(sums)
+
+
+TASK = QuestionAnswering()

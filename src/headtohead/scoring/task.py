@@ -1,12 +1,14 @@
-"""What a task is: what its records hold, and how those become scores.
+"""What a task is: what its records hold, how outputs become predictions, and how those are scored and shown.
 
 A task turns each item into a row of counts, and a sum of such rows into metrics. That is all that
 resampling needs.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from copy import copy
+from itertools import compress
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +19,18 @@ from headtohead.errors import UserError, suggest
 
 Floats = NDArray[np.float64]
 
+Outputs = dict[str, NDArray[Any]]
+
+LONGEST_SHOWN = 400
+"""The report cuts a text or an answer to so many characters."""
 LABEL_F1 = "f1:"
 """Before a label, this names the metric that is the F1 of that label alone."""
+
+
+class Decides(Protocol):
+    """A method's `Decision`. It is not imported, so that no training depends on its code."""
+
+    def apply(self, outputs: Outputs) -> NDArray[np.bool_]: ...
 
 
 class Focus(NamedTuple):
@@ -28,22 +40,26 @@ class Focus(NamedTuple):
     column: int
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(ABC):
+    """The base of every task. A new one needs `metrics`, `outputs` and the three abstract methods."""
+
     name: str
+    """For a task of the user's own, `get_task` sets this to its `package.module:Class`."""
     metrics: tuple[str, ...]
-    """The metric keys, the main one first."""
-    outputs: tuple[str, ...]
-    """A prediction's keys, the answer's first. With labels, the gold keeps its own answer there too."""
-    count: Callable[[Sequence[Record], Sequence[Record], Sequence[str]], csr_array]
-    """Turns the gold, the predictions in the same order and the label set into counts [items, columns]."""
-    from_counts: Callable[[Floats], dict[str, Floats]]
-    """Turns summed counts [..., columns] into every metric, each [...]."""
-    fields: tuple[str, ...] = ("text",)
+    """The metric keys, the main one first. Each runs from 0 to 100, and higher is better."""
+    outputs: ClassVar[dict[str, Any]]
+    """The type of each key of a prediction. The answer is first, and a `score` says how sure it is."""
+    fields: ClassVar[tuple[str, ...]] = ("text",)
     """What a model reads."""
-    has_labels: bool = True
-    one_label: bool = False
+    meanings: ClassVar[dict[str, str]] = {}
+    """What a metric is, where its name doesn't say."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The modules that scoring imports late. A pack brings them along."""
+    has_labels: ClassVar[bool] = False
+    """Whether its answers come from a fixed set of labels, each of which gets a score."""
+    one_label: ClassVar[bool] = False
     """Whether a row has exactly one label, so that the highest score wins."""
+
     usual: "Task | None" = None
     """Where the user has asked for another main metric, the same task with its own. See `judged_by`."""
     focus: Focus | None = None
@@ -51,15 +67,70 @@ class Task:
     @property
     def key(self) -> str:
         """The key under which a prediction holds its answer."""
-        return self.outputs[0]
+        return next(iter(self.outputs))
 
     @property
     def has_thresholds(self) -> bool:
         return self.has_labels and not self.one_label
 
-    def prediction(self, labels: Sequence[str]) -> Record:
-        """Return the prediction that gives these labels."""
-        return {self.key: labels[0] if self.one_label else list(labels)}
+    # From a file to records, and from outputs to predictions.
+
+    def read_answer(self, cell: str | list[Any], record: Record) -> Any:
+        """Return the right answer that a cell of the user's file gives, which the record keeps under `key`.
+
+        Raise `ValueError` to refuse the row. Our own tasks are read by `data.intake`, which also has to find
+        out which of them a file is for.
+        """
+        return cell
+
+    @abstractmethod
+    def predictions(self, records: Sequence[Record], outputs: Outputs) -> list[Record]:
+        """Return a prediction for each record, without its id, from a model's outputs."""
+
+    def decided(
+        self, records: Sequence[Record], outputs: Outputs, decision: Decides, labels: Sequence[str]
+    ) -> list[Record]:
+        """Return the predictions under a method's decision, which only a task with labels has a use for."""
+        return self.predictions(records, outputs)
+
+    def to_keep(self, prediction: Record) -> Record:
+        """Return what a shipped model keeps of a held-out prediction, for the gate of a later one."""
+        return {self.key: prediction[self.key]}
+
+    def from_kept(self, kept: Record, gold: Record) -> Record:
+        """Return the prediction that `to_keep` stands for, given its row."""
+        return kept
+
+    # How the report shows an example.
+
+    def is_right(self, gold: Record, prediction: Record) -> bool:
+        """Say whether a prediction is wholly right."""
+        return prediction[self.key] == gold[self.key]
+
+    def shown_text(self, record: Record) -> str:
+        """Return what the model read."""
+        return shortened(" — ".join(record[field] for field in self.fields))
+
+    def shown_answer(self, prediction: Record) -> tuple[str, ...]:
+        """Return the parts of an answer, such as its labels."""
+        answer = prediction[self.key]
+        return (shortened(" ".join(map(str, answer)) if isinstance(answer, list) else str(answer)),)
+
+    def shown_gold(self, record: Record) -> tuple[str, ...]:
+        """Return the same for a row's right answer."""
+        return self.shown_answer(record)
+
+    # Counts and metrics.
+
+    @abstractmethod
+    def count(
+        self, gold: Sequence[Record], predictions: Sequence[Record], labels: Sequence[str]
+    ) -> csr_array:
+        """Return the counts [items, columns] of the predictions, which are in the order of the gold."""
+
+    @abstractmethod
+    def from_counts(self, sums: Floats) -> dict[str, Floats]:
+        """Turn summed counts [..., columns] into every metric, each [...]."""
 
     def metric(self, name: str | None = None) -> str:
         """Return the named metric, or by default the main one. Refuse a name that the task lacks."""
@@ -69,31 +140,25 @@ class Task:
             raise UserError(f"The task {self.name} has no metric '{name}'. {suggest(name, self.metrics)}")
         return name
 
-    def judged_by(self, metric: str | None, labels: Sequence[str]) -> "Task":
+    def judged_by(self, metric: str | None, labels: Sequence[str]) -> Self:
         """Return the task with this as its main metric, by which everything is chosen and judged.
 
         `labels` must be in the order that the counts and the scores will have.
         """
         if metric is None or metric == self.metric():
             return self
+        judged = copy(self)
+        judged.usual, judged.metrics = self, (metric, *(name for name in self.metrics if name != metric))
         if metric in self.metrics:
-            others = (name for name in self.metrics if name != metric)
-            return replace(self, metrics=(metric, *others), usual=self)
+            return judged
         if not (self.has_labels and metric.startswith(LABEL_F1)):
             names = [*self.metrics, f"{LABEL_F1}LABEL"] if self.has_labels else self.metrics
             raise UserError(f"'{metric}' is no metric of {self.name} data. {suggest(metric, names)}")
         label = metric.removeprefix(LABEL_F1)
         if label not in labels:
             raise UserError(f"The metric {metric} names no label of the data. {suggest(label, labels)}")
-        focus = Focus(label, labels.index(label))
-
-        def from_counts(sums: Floats) -> dict[str, Floats]:
-            own_counts = by_label(sums)[..., [focus.column]]
-            return {metric: f1_per_label(own_counts)[..., 0], **self.from_counts(sums)}
-
-        return replace(
-            self, metrics=(metric, *self.metrics), from_counts=from_counts, usual=self, focus=focus
-        )
+        judged.focus = Focus(label, labels.index(label))
+        return judged
 
     def label_weights(self, gold: NDArray[np.bool_]) -> Floats | None:
         """Return how much a row of each label counts for the user's metric, or None if all count alike."""
@@ -124,6 +189,53 @@ class Task:
     def scores_of(self, sums: Floats) -> dict[str, float]:
         """Return every metric, from counts that are summed over the items."""
         return {metric: float(value) for metric, value in self.from_counts(sums).items()}
+
+
+class LabelTask(Task):
+    """A task whose answers are labels from a fixed set. A model gives `scores` [items, labels]."""
+
+    has_labels = True
+
+    @abstractmethod
+    def prediction(self, labels: Sequence[str]) -> Record:
+        """Return the prediction that gives these labels."""
+
+    @abstractmethod
+    def from_label_counts(self, counts: Floats) -> dict[str, Floats]:
+        """Turn each label's counts [..., 3, labels] into the task's own metrics, each [...]."""
+
+    def predictions(self, records: Sequence[Record], outputs: Outputs) -> list[Record]:
+        raise TypeError("Scores become labels only by a decision. Call `decided`.")
+
+    def decided(
+        self, records: Sequence[Record], outputs: Outputs, decision: Decides, labels: Sequence[str]
+    ) -> list[Record]:
+        return [self.prediction(list(compress(labels, marks))) for marks in decision.apply(outputs)]
+
+    def is_right(self, gold: Record, prediction: Record) -> bool:
+        return set(labels_of(prediction)) == set(labels_of(gold))
+
+    def shown_answer(self, prediction: Record) -> tuple[str, ...]:
+        return tuple(sorted(set(labels_of(prediction))))
+
+    def count(
+        self, gold: Sequence[Record], predictions: Sequence[Record], labels: Sequence[str]
+    ) -> csr_array:
+        return count_labels(gold, predictions, labels)
+
+    def from_counts(self, sums: Floats) -> dict[str, Floats]:
+        counts = by_label(sums)
+        metrics = self.from_label_counts(counts)
+        if not self.focus:
+            return metrics
+        return {self.metric(): f1_per_label(counts[..., [self.focus.column]])[..., 0], **metrics}
+
+
+def shortened(text: str, start: int = 0, length: int = LONGEST_SHOWN) -> str:
+    """Return a stretch of the text, with an ellipsis at each end where something is left out."""
+    before = "…" if start > 0 else ""
+    after = "…" if len(text) > start + length else ""
+    return before + text[start : start + length] + after
 
 
 def count_labels(gold: Sequence[Record], predictions: Sequence[Record], labels: Sequence[str]) -> csr_array:

@@ -22,10 +22,11 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from headtohead.baselines.outside.kinds import Estimator
+from headtohead.class_sources import is_installed
 from headtohead.data.words import words
 from headtohead.errors import UserError
-from headtohead.experiment.class_sources import is_installed
 from headtohead.experiment.trained import Trained, TrainingRecord, TrainingSpec, as_outputs
+from headtohead.scoring.task import LabelTask
 from headtohead.scoring.tasks import get_task
 
 DENSE_TERMS = 10_000
@@ -35,7 +36,7 @@ DENSE_CELLS = 100_000_000
 
 def train(spec: TrainingSpec) -> Trained:
     recipe, data, task = spec.plan.recipe, spec.data, get_task(spec.plan.task)
-    assert isinstance(recipe, Estimator)
+    assert isinstance(recipe, Estimator) and isinstance(task, LabelTask)
     sys.path.append(str(spec.root / recipe.folder))
     texts = [*data.texts("train"), *data.texts("dev")]
     marks, names = np.concatenate([data.marks("train"), data.marks("dev")]), np.array(data.labels)

@@ -4,9 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from headtohead.class_sources import check_class, is_installed, names_a_class, source_of
 from headtohead.errors import UserError
-from headtohead.experiment.class_sources import check_class, is_installed, source_of
-from headtohead.experiment.settings.kind import names_a_class
 
 
 def recipe_for(value: str, root: Path) -> dict[str, str]:

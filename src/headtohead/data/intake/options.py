@@ -1,17 +1,30 @@
 """How to read a user's file. Whatever is left unset is worked out from the file."""
 
 import io
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
+from headtohead.class_sources import names_a_class
+from headtohead.errors import suggest
 from headtohead.strict import Strict
 
 NONE = "none"
 """As an option's value: there is no such column or sign, so don't look for one."""
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 
-TaskName = Literal["multilabel", "classify", "qa"]
+LABEL_TASKS = ("multilabel", "classify")
+KNOWN_TASKS = (*LABEL_TASKS, "qa")
+"""The tasks that a file can be recognised as. Any other reads its own answers."""
+
+
+def _check_task(name: str) -> str:
+    if name not in KNOWN_TASKS and not names_a_class(name):
+        raise ValueError(f"{name!r} is not a choice. {suggest(name, KNOWN_TASKS)}")
+    return name
+
+
+TaskName = Annotated[str, AfterValidator(_check_task)]
 Format = Literal["csv", "xlsx", "json", "parquet", "fasttext"]
 
 

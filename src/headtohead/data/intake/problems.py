@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from headtohead.data.groups import near_copies
 from headtohead.data.intake import entities, names
 from headtohead.data.intake.giveaways import find_giveaways
-from headtohead.data.intake.options import NONE
+from headtohead.data.intake.options import LABEL_TASKS, NONE
 from headtohead.data.intake.reading import collector_paused
 from headtohead.data.intake.splitting import Dataset
 from headtohead.data.intake.table import HEAD_ROWS, counted
@@ -126,7 +126,7 @@ def refuse_unusable(dataset: Dataset) -> None:
         raise UserError(f"{path}: no {what} falls in {' or '.join(empty)}. {_how_to_fill_splits(dataset)}")
     labels = {name for record in dataset.records("train") for name in labels_of(record)}
     fewest_labels = 2 if task == "classify" else 1
-    if task != "qa" and len(labels) < fewest_labels:
+    if task in LABEL_TASKS and len(labels) < fewest_labels:
         found = f"{shown(labels.pop())} is the only label" if labels else "no row has a label"
         raise UserError(f"{path}: {found} in training, so there is nothing to learn. Check --label.")
 
@@ -167,7 +167,7 @@ def find_problems(
     found += _text_problems(rows)
     if rows.is_qa:
         found += _answer_problems(rows)
-    else:
+    elif dataset.options.task in LABEL_TASKS:
         found += _giveaway_problems(rows)
         found += _label_problems(rows, counts)
         found += _length_problems(rows, max_length, count_tokens)

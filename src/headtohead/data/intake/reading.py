@@ -10,13 +10,15 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from headtohead.class_sources import names_a_class
+from headtohead.consent import import_class
 from headtohead.data.groups import passage_group
 from headtohead.data.intake import entities, labels, names
 from headtohead.data.intake.answers import read_answers
 from headtohead.data.intake.columns import Chooser, Columns
 from headtohead.data.intake.formats import Source, Use, open_table
 from headtohead.data.intake.objects import named_classes
-from headtohead.data.intake.options import NONE, ReadOptions
+from headtohead.data.intake.options import LABEL_TASKS, NONE, ReadOptions
 from headtohead.data.intake.table import (
     HEAD_ROWS,
     MISSING,
@@ -120,6 +122,9 @@ def read_file(
     if like and use == "predictions":
         like = like.updated(label=None)  # A column with the gold's name is likely a copy of the gold.
     options = _following(table, options, like)
+    own_task = import_class(options.task)() if options.task and names_a_class(options.task) else None
+    if own_task and options.label is None:
+        options = options.updated(label=own_task.key)
     chooser, columns = _choose_columns(table, rows, options, answer_names)
 
     records = [record for _, record in _records(table, rows, columns, strict=is_training)]
@@ -132,6 +137,8 @@ def read_file(
     if columns.is_qa:
         settled["task"] = "qa"
         _add_answers(table, rows, columns, records, use)
+    elif own_task:
+        _add_own_answers(table, rows, columns, records, own_task)
     else:
         if isinstance(columns.label, int):
             settled["class_names"] = _name_classes(table, rows, columns.label, options)
@@ -145,7 +152,7 @@ def read_file(
         if not options.text and (rivals := chooser.rivals(columns.text[0])):
             others = some([shown(table.columns[column]) for column in rivals])
             table.notes.append(f"There is text in {others} too, which is not read. --text A,B reads several.")
-        if not columns.is_qa:
+        if settled.get("task") in LABEL_TASKS:
             rows, records = _without_unlabelled(table, rows, columns, records)
         if columns.time is not None:
             settled["day_first"] = _add_times(table, rows, records, columns.time, options.day_first)
@@ -265,14 +272,15 @@ def _choose_columns(
     if sums == 1:
         is_total = len(rows) > 20 and _last_is_unlike_the_rest(rows)
 
+    expects_labels = is_training and options.task in (None, *LABEL_TASKS)
     chooser = _chooser(table, rows[:-1] if is_total else rows, options)
     try:
         columns = chooser.choose(answer_names)
     except UserError:
-        if is_training and options.task != "qa" and not options.text:
+        if expects_labels and not options.text:
             _refuse_any_entities(table, rows, options)
         raise
-    if is_training and not columns.is_qa and isinstance(columns.label, int):
+    if expects_labels and not columns.is_qa and isinstance(columns.label, int):
         if entities.holds_spans(rows, columns.label):
             raise entities.refusal(table, columns.label)
         if options.task is None and entities.holds_tags(table, rows, columns.label):
@@ -425,6 +433,22 @@ def _add_answers(table: RawTable, rows: list[Row], columns: Columns, records: li
                 moved += count
     if moved and use == "training":
         table.notes.append(f"Moved the start of {counted(moved, 'answer')} to where the text is.")
+
+
+def _add_own_answers(
+    table: RawTable, rows: list[Row], columns: Columns, records: list[Record], task: Any
+) -> None:
+    """Have a `Task` of the user's own read each row's answer."""
+    if not isinstance(columns.label, int):
+        raise UserError(f"{table.path}: for a task of your own, --label is the one column of answers.")
+    for (number, cells), record in zip(rows, records, strict=True):
+        cell = cell_at(cells, columns.label)
+        with table.at(number):
+            given = cell if isinstance(cell, list) else string(cell, "the answer")
+        try:
+            record[task.key] = task.read_answer(given, record)
+        except ValueError as error:
+            raise table.error(number, error) from None
 
 
 def _name_classes(table: RawTable, rows: list[Row], column: int, options: ReadOptions) -> list[str] | None:

@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from headtohead.class_sources import names_a_class
 from headtohead.data.folds import ROUNDS
 from headtohead.data.sources import SOURCES, DataSource
 from headtohead.errors import UserError, require
-from headtohead.experiment.settings.kind import SECTIONS, Kind, Network, Shared, names_a_class
+from headtohead.experiment.settings.kind import SECTIONS, Kind, Network, Shared
 from headtohead.experiment.settings.methods import (
     OPTIONS,
     EncoderSource,
@@ -22,7 +23,8 @@ from headtohead.experiment.settings.methods import (
 from headtohead.experiment.settings.params import Dataset, OwnFile, Params, Run, RunKey
 from headtohead.experiment.settings.training import Block
 from headtohead.experiment.workspace import Workspace, see_own_classes
-from headtohead.scoring.rules import Tuned
+from headtohead.scoring.rules import Decide, Tuned
+from headtohead.scoring.tasks import get_task
 from headtohead.strict import read_yaml, validate
 
 
@@ -39,6 +41,12 @@ def has_ready_split(dataset: Dataset | OwnFile) -> bool:
 
 OWN_KIND_OR_TASK = re.compile(r"'(model|task)': '[\w.]+:\w+'")
 """Finds, in printed settings, a class that has to be imported in order to read them."""
+
+
+def _has_a_use_for(rule: Decide, task_name: str) -> bool:
+    """Say whether a `decide` rule changes anything on this task."""
+    task = get_task(task_name)
+    return task.has_thresholds or (task.has_labels and isinstance(rule, Tuned))
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,13 @@ class Experiment:
     @property
     def own_classes(self) -> list[str]:
         """The classes of the user's own that are imported whenever these settings are read."""
-        return [one.train.model for one in self.methods.values() if names_a_class(one.train.model)]
+        kinds = [method.train.model for method in self.methods.values()]
+        return [*filter(names_a_class, kinds), *self.own_tasks]
+
+    @property
+    def own_tasks(self) -> list[str]:
+        """The tasks of the user's own that the data sets name."""
+        return sorted(set(filter(names_a_class, map(self.task, self.params.datasets))))
 
     def title(self, method: str) -> str:
         return self.methods[method].title or method
@@ -180,8 +194,7 @@ class Experiment:
     def _check_decision(self, name: str, where: str) -> None:
         method, recipe = self.methods[name], self.recipe(name)
         decides = "decide" in method.model_fields_set
-        can_be_tuned = "classify" in recipe.tasks and isinstance(method.decide, Tuned)
-        if decides and "multilabel" not in recipe.tasks and not can_be_tuned:
+        if decides and not any(_has_a_use_for(method.decide, task) for task in recipe.tasks):
             raise UserError(
                 f"{where}.decide: without several labels a text, the highest score wins. Remove it."
             )
@@ -201,6 +214,7 @@ class Experiment:
             require(name, self.encoders, "params.yaml: encoders.instead")
         for name, dataset in params.datasets.items():
             require(dataset.source, {*SOURCES, "file"}, f"params.yaml: datasets.{name}.source")
+            get_task(self.task(name))
             if dataset.folds and has_ready_split(dataset):
                 raise UserError(
                     f"params.yaml: datasets.{name} has a split of its own, which stays. Remove `folds`."

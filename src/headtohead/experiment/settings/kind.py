@@ -5,15 +5,15 @@ to know. Every command reads methods.yaml, so a kind's module must be quick to i
 only inside `train` and `load`.
 """
 
-import re
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, SerializeAsAny, ValidationError, model_validator
 
+from headtohead.class_sources import names_a_class
+from headtohead.consent import import_class
 from headtohead.errors import UserError, suggest
-from headtohead.experiment.consent import import_class
 from headtohead.experiment.costs import Costs, EncoderShape, Work
 from headtohead.experiment.settings.training import Block
 from headtohead.scoring.rules import Decide, Generated
@@ -54,11 +54,6 @@ SECTIONS = {"encoder": "encoders", "phrases": "phrases", "tokenizer": "tokenizer
 """A recipe's key of such a name names an entry in this section of methods.yaml."""
 
 ClassWeights = Literal["none", "sqrt", "balanced"]
-
-
-def names_a_class(text: str) -> bool:
-    """Say whether a text has the form `package.module:Class`."""
-    return bool(re.fullmatch(r"[^\W\d]\w*(\.\w+)*:\w+", text))
 
 
 class Kind(Strict):

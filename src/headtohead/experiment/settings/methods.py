@@ -4,9 +4,10 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, PositiveInt, model_validator
 
+from headtohead.class_sources import names_a_class
 from headtohead.errors import suggest
 from headtohead.experiment.code import Part
-from headtohead.experiment.settings.kind import Recipe, Weighted, names_a_class
+from headtohead.experiment.settings.kind import Recipe, Weighted
 from headtohead.scoring.rules import Decide, Fixed
 from headtohead.strict import Name, Strict
 

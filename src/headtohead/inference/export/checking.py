@@ -45,11 +45,9 @@ def probes(tokenizer: Tokenizer, card: Card) -> list[list[Record]]:
     limit = card.max_length
     shapes = ([0], [5], [1, limit // 2, limit + 9], [2 + row % 23 for row in range(32)])
     texts = made_up_texts(tokenizer, [length for shape in shapes for length in shape])
-    if get_task(card.task).has_labels:
-        records = ({"text": text} for text in texts)
-    else:
-        pairs = zip(texts, reversed(texts), strict=True)
-        records = ({"context": context, "question": question} for context, question in pairs)
+    # Where a model reads two texts, the second goes through them backwards, so that their lengths differ.
+    fields = get_task(card.task).fields
+    records = (dict(zip(fields, pair, strict=False)) for pair in zip(texts, reversed(texts), strict=True))
     return [[next(records) for _ in shape] for shape in shapes]
 
 

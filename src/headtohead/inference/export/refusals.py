@@ -3,9 +3,10 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from headtohead.consent import loading
 from headtohead.errors import UserError
-from headtohead.experiment.consent import loading
 from headtohead.inference.card import Card, reading
+from headtohead.scoring.tasks import get_task
 
 ABOUT = "export.json"
 LIBRARIES = ("onnx", "onnxruntime", "onnxscript")
@@ -34,6 +35,7 @@ def check_possible(model: Path, card: Card, target: Path, *, int8: bool = False)
 def _unfit(model: Path, card: Card) -> str | None:
     """Say what about the model can't be exported, if anything."""
     with loading(model, trusted=False), reading(model):
+        get_task(card.task)  # A task of the user's own needs consent too.
         if reason := card.kind.why_not_exported(model):
             return reason
     return "reads word vectors" if (model / "encoder" / "words.json").exists() else None

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from headtohead.class_sources import names_a_class
 from headtohead.errors import UserError
 from headtohead.experiment.plan import fetched_encoders
-from headtohead.experiment.settings.kind import names_a_class
 from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.cluster.errand import Errand
 from headtohead.orchestration.cluster.storage import Files, Remote, Storage

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import packaging
 
+from headtohead.class_sources import is_installed
 from headtohead.errors import UserError
 from headtohead.experiment import code
-from headtohead.experiment.class_sources import is_installed
 from headtohead.experiment.plan import Plan, StepPlan, encoder_place, fetched_encoders
 from headtohead.experiment.settings.wiring import all_steps
 from headtohead.experiment.workspace import Workspace

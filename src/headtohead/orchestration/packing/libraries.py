@@ -20,6 +20,7 @@ from headtohead.experiment.plan import Plan, StepPlan
 from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.experiment.settings.methods import ClauseLabels, Vocabulary
 from headtohead.orchestration.packing.install import requirements_of
+from headtohead.scoring.tasks import get_task
 
 PYTHONS = ("3.11", "3.12", "3.13")
 """The Pythons that libraries are fetched for, unless the user names the other machine's."""
@@ -56,9 +57,7 @@ def imported_by(plan: Plan | StepPlan) -> set[str]:
         return libraries
     if plan.training and not plan.encoder:  # A Transformer from random weights
         libraries.update(NETWORKS, TRANSFORMERS)
-    if plan.task == "qa":
-        libraries.add("nltk")
-    libraries.update(plan.recipe.libraries)
+    libraries.update(plan.recipe.libraries, get_task(plan.task).libraries)
     return libraries
 
 

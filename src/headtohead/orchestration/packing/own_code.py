@@ -6,8 +6,8 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from headtohead.class_sources import current_name, is_installed, source_of
 from headtohead.experiment import code
-from headtohead.experiment.class_sources import current_name, is_installed, source_of
 from headtohead.experiment.plan import Plan, StepPlan
 
 

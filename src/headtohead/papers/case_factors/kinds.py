@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
+from headtohead.class_sources import names_a_class
 from headtohead.errors import UserError, suggest
 from headtohead.experiment.code import Part
-from headtohead.experiment.settings.kind import names_a_class
 from headtohead.experiment.settings.labelling import Labelling
 from headtohead.scoring.rules import Decide, Generated
 from headtohead.strict import Name

@@ -21,9 +21,8 @@ from headtohead.experiment.trained import Outputs, held_out_splits, read_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl
 from headtohead.scoring.deciding import decide, learns_from_rows
-from headtohead.scoring.qa import answers_of
 from headtohead.scoring.rules import Decide
-from headtohead.scoring.task import Task
+from headtohead.scoring.task import LabelTask, Task
 from headtohead.scoring.tasks import get_task
 
 PARTS = 10
@@ -125,8 +124,8 @@ class Entrant:
         return float(self.task.from_counts(vstack(counts).sum(axis=0))[self.task.metric()])
 
     def _predict_dev(self, fold: Fold) -> list[Record]:
-        if not self.task.has_labels:
-            return answers_of(fold.dev, fold.dev_outputs)
+        if not isinstance(self.task, LabelTask):
+            return self.task.predictions(fold.dev, fold.dev_outputs)
         return [self.task.prediction(list(compress(fold.data.labels, row))) for row in self._decide_dev(fold)]
 
     def _decide_dev(self, fold: Fold) -> Marks:

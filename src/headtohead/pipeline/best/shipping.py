@@ -95,10 +95,7 @@ def write_curve(winner: Entrant, folder: Path) -> None:
             scores = read_outputs(fold.trained, "test")["scores"]
             rows = zip(given, (calibration.apply(scores) if calibration else scores).tolist(), strict=True)
             given = [one | {"scores": dict(zip(fold.data.labels, row, strict=True))} for one, row in rows]
-            # A row's counts are each label's hits, then its two kinds of error.
-            right += list(fold.test_counts[:, len(fold.data.labels) :].sum(axis=1) == 0)
-        else:
-            right += list(winner.task.from_counts(fold.test_counts.toarray())["em"] > 50)
+        right += map(winner.task.is_right, fold.test, fold.predictions)
         predictions += given
     if _rows_have_classes(winner):
         curve = Curve.among_classes(predictions, right)

@@ -14,8 +14,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from headtohead.class_sources import MOVED, current_name
 from headtohead.errors import UserError
-from headtohead.experiment.class_sources import MOVED, current_name
 from headtohead.files import digest
 
 _allowed: ContextVar[Callable[[str], bool]] = ContextVar("allowed", default=lambda name: True)

@@ -1,6 +1,7 @@
 """Find a named class's source without importing it, which would load PyTorch."""
 
 import ast
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +13,11 @@ MOVED = {
 }
 """Where our own classes lie, by the names that plans and models store. A stored name is part of a run's
 fingerprint, so it never changes."""
+
+
+def names_a_class(text: str) -> bool:
+    """Say whether a text has the form `package.module:Class`."""
+    return bool(re.fullmatch(r"[^\W\d]\w*(\.\w+)*:\w+", text))
 
 
 def current_name(stored_name: str) -> str:
