@@ -59,6 +59,11 @@ class Proposal:
         else:
             name, entry = _own_file(out)
             read, max_rows = entry.read.updated(task=entry.task), entry.max_rows
+        if read.task and read.task not in LADDERS:
+            raise UserError(
+                f"`compare` has no methods for the task {read.task}. Name it in a workspace's params.yaml, "
+                "and use `headtohead add` and `dvc repro`."
+            )
         self._digests = _digests_of({key: Path(path) for key, path in files.absolute().items()})
         self.dataset = _read(files, read, max_rows, options.slice or [])
         train, self.task = self.dataset.records("train"), self.dataset.options.task or ""
