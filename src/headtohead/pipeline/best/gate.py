@@ -57,18 +57,9 @@ def unlearnt(records: Iterable[Record], folder: Path) -> list[Record]:
 
 
 def note_answers(winner: Entrant, folder: Path) -> None:
-    """Keep the held-out answers. A reader's are kept as places in the passage, and not as its words."""
-    rows = []
-    for gold, given in _held_out(winner):
-        fields = [winner.task.key] if winner.task.has_labels else ["start", "end"]
-        rows.append({"key": text_key(gold).hex(), **{field: given[field] for field in fields}})
+    """Keep the held-out answers, in the form that the task gives them for that."""
+    rows = [{"key": text_key(gold).hex(), **winner.task.to_keep(given)} for gold, given in _held_out(winner)]
     write_jsonl(folder / ANSWERS, rows)
-
-
-def _as_prediction(noted: Record, gold: Record) -> Record:
-    if "start" in noted and "answer" not in noted:
-        return {"id": gold["id"], "answer": gold["context"][noted["start"] : noted["end"]]}
-    return noted | {"id": gold["id"]}
 
 
 def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
@@ -192,7 +183,7 @@ def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[i
     if fresh := {key: gold for key, gold in unknown.items() if seen.isdisjoint(_keys(gold))}:
         known |= zip(fresh, load_for_prepared(model).predict(fresh.values()), strict=True)
     rows = [
-        (gold, _as_prediction(known[key], gold), given)
+        (gold, winner.task.from_kept(known[key], gold) | {"id": gold["id"]}, given)
         for gold, given in tested
         if (key := text_key(gold).hex()) in known
     ]
