@@ -17,6 +17,7 @@ from headtohead.errors import UserError
 from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.scaffold.create import add, init
 from headtohead.experiment.scaffold.grids import Request
+from headtohead.experiment.scaffold.template import TEMPLATE
 from headtohead.experiment.trained import read_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.report.tracking.store import tracking_uri
@@ -249,6 +250,12 @@ def done(tmp_path_factory, run):
 def rows_of(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def test_the_manual_shows_the_code_that_is_tested_here():
+    page = (TEMPLATE / "docs/own-methods.md").read_text(encoding="utf-8")
+    assert VOTES.strip() in page
+    assert TAGS[TAGS.index("class Tagging") : TAGS.index("class Lookup")].strip() in page
 
 
 def test_a_kind_gets_a_verdict_and_a_line_in_the_report(done):

@@ -14,21 +14,13 @@ from headtohead.data.records import Record, day_of
 from headtohead.report import cells
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import MethodSummary, Summary
-from headtohead.scoring.task import Task
 from headtohead.scoring.verdicts import DatasetCounts, Question, explore, wording
 
 MOST_VALUES = 12
 """So many of a column's values get a slice each. The rarer ones share one."""
-FAIR_METRICS = ("accuracy", "micro_f1", "f1")
-"""A macro score would count 0 for each label that a slice lacks."""
 
 Slices = dict[str, NDArray[np.bool_]]
 Ordered = TypeVar("Ordered", float, str)
-
-
-def fair_metric(task: Task) -> str:
-    """Return the task's metric that can be compared between parts of the rows."""
-    return next(one for one in (task.usual or task).metrics if one in FAIR_METRICS)
 
 
 def slice_tables(
@@ -36,7 +28,7 @@ def slice_tables(
 ) -> Iterator[Table]:
     """Yield a table by length, and one for each column that the user named."""
     data = summary.counts[use.dataset]
-    metric = fair_metric(data.task)
+    metric = data.task.metric_of_parts
     compared = [use, rival] if rival else [use]
     answered = np.all([data.tested(one.method, data.runs[one.method]) for one in compared], axis=0)
     others = [one for one in summary.ranked(use.dataset) if one is not use and one is not rival]

@@ -43,6 +43,7 @@ class Classify(LabelTask):
     metrics = METRICS
     outputs: ClassVar = {"label": str, "scores": dict[str, float]}
     one_label = True
+    metric_of_parts = "accuracy"
 
     def prediction(self, labels: Sequence[str]) -> Record:
         return {"label": labels[0]}

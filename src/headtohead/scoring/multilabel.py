@@ -58,6 +58,7 @@ class Multilabel(LabelTask):
     metrics = METRICS
     outputs: ClassVar = {"labels": list[str], "scores": dict[str, float]}
     meanings: ClassVar = {"average": "the mean of micro and macro F1"}
+    metric_of_parts = "micro_f1"
 
     def prediction(self, labels: Sequence[str]) -> Record:
         return {"labels": list(labels)}

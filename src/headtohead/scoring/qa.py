@@ -96,6 +96,7 @@ class QuestionAnswering(Task):
     fields = ("context", "question")
     meanings: ClassVar = {"average": "the mean of exact match and F1"}
     libraries = ("nltk",)
+    metric_of_parts = "f1"
 
     def predictions(self, records: Sequence[Record], outputs: Outputs) -> list[Record]:
         return answers_of(records, outputs)

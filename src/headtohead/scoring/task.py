@@ -73,6 +73,14 @@ class Task(ABC):
     def has_thresholds(self) -> bool:
         return self.has_labels and not self.one_label
 
+    @property
+    def metric_of_parts(self) -> str:
+        """The metric that can be compared between slices of the rows, whichever the main one is.
+
+        A macro score can't, as it would count 0 for each label that a slice lacks.
+        """
+        return (self.usual or self).metric()
+
     # From a file to records, and from outputs to predictions.
 
     def read_answer(self, cell: str | list[Any], record: Record) -> Any:

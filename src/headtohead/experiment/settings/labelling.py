@@ -4,8 +4,9 @@ from typing import ClassVar, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from headtohead.class_sources import names_a_class
 from headtohead.errors import suggest
-from headtohead.experiment.settings.kind import Weighted, names_a_class
+from headtohead.experiment.settings.kind import Weighted
 
 
 class Labelling(Weighted):

@@ -11,7 +11,7 @@ from itertools import compress
 from headtohead.data.records import Record
 from headtohead.experiment.best import ByPeriod, Period
 from headtohead.pipeline.best.picking import Entrant
-from headtohead.report.slices import even_ranges, fair_metric
+from headtohead.report.slices import even_ranges
 from headtohead.scoring.task import Task
 from headtohead.scoring.verdicts import MethodPredictions, estimate, resample
 
@@ -49,7 +49,7 @@ def over_time(
     # A sudden change shows in the last period long before it shows in all the later rows together.
     fallen = [one for one in (after, later_periods[-1]) if _is_clearly_below(one, before, margin)]
     return ByPeriod(
-        metric=fair_metric(task),
+        metric=task.metric_of_parts,
         earlier=before,
         later=after,
         periods=[*periods(earlier), *later_periods],
@@ -62,7 +62,7 @@ def scored(task: Task, labels: Sequence[str], rows: Sequence[Answered]) -> Perio
     gold = [record for record, _ in rows]
     given = [prediction | {"id": record["id"]} for record, prediction in rows]
     (resampled,) = resample(task, gold, {"": MethodPredictions([given], deterministic=True)}, labels).values()
-    found, times = estimate(resampled, fair_metric(task)), [record["time"] for record in gold]
+    found, times = estimate(resampled, task.metric_of_parts), [record["time"] for record in gold]
     return Period(
         first=min(times), last=max(times), rows=len(rows), score=found.mean, low=found.low, high=found.high
     )
