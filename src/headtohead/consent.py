@@ -47,14 +47,21 @@ def _mark(root: Path) -> Path:
     return root / ".headtohead" / f"run-here-{digest([platform.node(), root.stat().st_ino])}"
 
 
+def _classes_named_in(root: Path) -> set[str]:
+    """Return the classes that a workspace's settings name. A task is named in params.yaml."""
+    paths = [path for path in (root / "methods.yaml", root / "params.yaml") if path.is_file()]
+    texts = (path.read_bytes().decode(errors="replace") for path in paths)
+    return {name for text in texts for name in re.findall(r"[\w.]+:\w+", text)}
+
+
 @contextmanager
 def loading(folder: Path, *, trusted: bool) -> Iterator[None]:
     """Around the loading of a model. While it lies in its workspace, its class may lie there too."""
     root = next((one for one in folder.resolve().parents if (one / "methods.yaml").is_file()), None)
     if root and not (trusted or _mark(root).exists() or Path.cwd().is_relative_to(root)):
         root = None
-    defined = (root / "methods.yaml").read_bytes().decode(errors="replace") if root else ""
-    token = _allowed.set(lambda name: trusted or name in re.findall(r"[\w.]+:\w+", defined))
+    defined = _classes_named_in(root) if root else set()
+    token = _allowed.set(lambda name: trusted or name in defined)
     if root:
         sys.path.append(str(root))
     try:

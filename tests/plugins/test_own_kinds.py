@@ -320,7 +320,7 @@ def test_a_task_gets_a_verdict_by_its_own_metric_and_examples_in_the_report(done
 def test_its_best_model_predicts_here_and_in_mlflow(done, run):
     text, tags = "my parcel 9999", ["NUMBER", "TOPIC", "NUMBER"]
     (done.parent / "new.txt").write_text(f"{text}\n")
-    printed = run(done.parent, "headtohead", "predict", done / "models/best", "new.txt")
+    printed = run(done, "headtohead", "predict", "models/best", "../new.txt")
     assert [json.loads(line)["tags"] for line in printed.splitlines() if line.startswith("{")] == [tags]
     (logged,) = done.glob("mlartifacts/models/best/models/*/artifacts")
     assert mlflow.pyfunc.load_model(logged).predict([{"text": text}])["tags"].tolist() == [tags]
