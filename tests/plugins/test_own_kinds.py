@@ -314,7 +314,7 @@ def test_a_task_gets_a_verdict_by_its_own_metric_and_examples_in_the_report(done
     assert (verdict["metric"], verdict["verdict"]) == ("word_accuracy", "better")
     assert float(verdict["difference"]) == pytest.approx(100 / 8)
     page = (done / "reports/index.html").read_text(encoding="utf-8")
-    assert "O O O O TOPIC O O NUMBER" in page
+    assert "O O O O TOPIC O O NUMBER" in page and "word-overlap" not in page
 
 
 def test_its_best_model_predicts_here_and_in_mlflow(done, run):

@@ -171,8 +171,8 @@ def _remarks_on(card: DatasetCard, method: MethodSummary) -> Iterator[str]:
         yield f"the frozen encoder {other.source} is read too, with {other.layers} layers"
     if unsearched := [titles[label] for label in result.decision.unsearched]:
         yield f"these labels have no dev example, and keep the threshold of 0.5: {', '.join(unsearched)}"
-    if not get_task(method.task).has_labels and method.deterministic:
-        yield "on questions this is a word-overlap baseline, which learns nothing"
+    if remark := trained.plan.recipe.for_task(method.task).remark:
+        yield remark
         return
     cut = method.records[0].texts_cut
     training = trained.training

@@ -81,6 +81,8 @@ class Kind(Strict):
     """Whether a saved model may need PyTorch, which an MLflow model then lists as a requirement."""
     libraries: ClassVar[tuple[str, ...]] = ()
     """The modules that its training imports, beyond those for its encoders. A pack brings them along."""
+    remark: ClassVar[str] = ""
+    """For a kind that has no training to tell of, what the report says beside its scores."""
 
     # Training, loading and exporting.
 

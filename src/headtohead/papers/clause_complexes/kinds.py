@@ -131,6 +131,7 @@ class Overlap(Linear):
     """What `linear` does on questions. It has no use for the settings."""
 
     trainer: ClassVar = Part("headtohead.papers.clause_complexes.readers.overlap", "288384f13496c126")
+    remark = "on questions this is a word-overlap baseline, which learns nothing"
 
     def load(self, saved: "SavedModel") -> "LoadedModel":
         from headtohead.papers.clause_complexes.readers.overlap import outputs_of
