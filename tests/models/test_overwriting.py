@@ -1,10 +1,12 @@
 """`predict --out` replaces its own earlier output, and nothing that would be lost."""
 
-import shutil
-
 import pytest
-from inprocess import reproduce
-from tickets import save, tickets, workspace_for
+from tickets import save, tickets
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture
@@ -21,13 +23,10 @@ def assert_refused(command, model, file, out, reason):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
-@pytest.mark.parametrize("header", [("body", "topic"), ("body", "label"), ("body", "confidence")])
-def test_an_empty_file_and_an_earlier_output_are_replaced(command, linear, tmp_path, suffix, header):
+def test_an_empty_file_and_an_earlier_output_are_replaced(command, linear, tmp_path, suffix):
     (out := tmp_path / f"out{suffix}").touch()
     for count in (3, 4):
-        code, _, err = command(
-            "predict", linear, save(tmp_path / "a.csv", tickets(count), header), "--out", out
-        )
+        code, _, err = command("predict", linear, save(tmp_path / "a.csv", tickets(count)), "--out", out)
         assert code == 0
         assert f"Wrote {count} rows" in err
 
@@ -41,15 +40,13 @@ def test_any_other_file_stays(command, linear, new, tmp_path):
     assert_refused(command, linear, new, damaged, "not an earlier output")
 
 
-def test_corrected_predictions_that_a_workspace_trains_on_stay(command, new, tmp_path):
-    rows = [[*row, 0.9] for row in tickets(60)]
-    file = save(tmp_path / "data/corrected.csv", rows, ("text", "label", "confidence"))
-    reproduce(far := workspace_for(file, out=tmp_path / "far"), "best")
-    assert_refused(command, far / "models/best", new, file, f"a file that {far} trains on")
-
-    model = shutil.copytree(far / "models/best", tmp_path / "copy")
-    assert_refused(command, model, new, far / "data/raw/corrected/main.csv", f"a file that {far} stores")
-    predictions = far / "results/corrected-linear-s1/predictions.jsonl"
-    assert_refused(command, model, new, predictions, "not an earlier output")
-    beside = workspace_for(file)
-    assert_refused(command, model, new, file, f"a file that {beside} trains on")
+def test_predictions_that_were_corrected_stay_and_so_does_a_file_in_their_form(
+    command, linear, new, tmp_path
+):
+    out = tmp_path / "out.csv"
+    command("predict", linear, new, "--out", out)
+    out.write_bytes(out.read_bytes().replace(b"billing", b"login") + b"\n")
+    assert_refused(command, linear, new, out, "edited since")
+    rows = [[*row, 0.9] for row in tickets(9)]
+    labelled = save(tmp_path / "labelled.csv", rows, ("text", "label", "confidence"))
+    assert_refused(command, linear, new, labelled, "not an earlier output")

@@ -1,46 +1,35 @@
-"""Keep `predict --out` from overwriting a file that can't be made again."""
+"""Keep `predict --out` from overwriting a file that can't be made again.
 
-from collections.abc import Iterator
+A file's columns don't show that it is ours, since people correct predictions and label files in the same
+form. So the digest of each output is noted in the user's cache, and only a file that still has it is replaced.
+"""
+
+from contextlib import suppress
 from pathlib import Path
 
-from headtohead.data.intake.writing import holds_answers
+from platformdirs import user_cache_path
+
 from headtohead.errors import UserError
-from headtohead.experiment.settings.params import OwnFile
-from headtohead.experiment.workspace import Workspace
+from headtohead.files import digest, sha256_of, write_text
 
 
-def check_nothing_is_lost(out: Path, model: Path) -> None:
-    """Refuse to replace any file but an earlier output of `predict` that no workspace nearby trains on.
-
-    A workspace may lie anywhere, so its training file can't always be told by asking it. The workspaces that
-    we do find are asked as well, because people correct a file of predictions and then train on it.
-    """
+def check_nothing_is_lost(out: Path) -> None:
+    """Refuse to replace any file but an empty one, or one that is just as `predict` wrote it."""
     if not out.is_file() or out.stat().st_size == 0:
         return
-    for workspace in _workspaces_near(out, model):
-        if any(path.exists() and path.samefile(out) for path in _training_files(workspace)):
-            raise UserError(f"{out} is a file that {workspace.root} trains on. Name a new file.")
-        if any(out.resolve().is_relative_to(one) for one in (workspace.root / "data", workspace.state)):
-            raise UserError(f"{out} is a file that {workspace.root} stores. Name a new file.")
-    if not holds_answers(out):
+    note = _note_on(out)
+    if not note.is_file() or note.read_text(encoding="utf-8") != sha256_of(out):
         raise UserError(
-            f"{out} exists, and is not an earlier output of `predict`. Name a new file, or delete it first."
+            f"{out} exists, and is not an earlier output of `predict`, or has been edited since. "
+            "Name a new file, or delete it first."
         )
 
 
-def _workspaces_near(out: Path, model: Path) -> list[Workspace]:
-    """Return the workspaces that hold the model, the file or the current folder, or lie beside the file."""
-    folders = {*model.resolve().parents, *out.resolve().parents, Path.cwd(), *Path.cwd().parents}
-    found = [path for folder in folders for path in folder.glob("methods.yaml")]
-    found += out.resolve().parent.glob("*/methods.yaml")
-    return [Workspace(path.parent) for path in sorted(set(found))]
+def note_output(out: Path) -> None:
+    """Note that `predict` has written this file. If the cache can't be written, it won't be replaced."""
+    with suppress(OSError):
+        write_text(_note_on(out), sha256_of(out))
 
 
-def _training_files(workspace: Workspace) -> Iterator[Path]:
-    try:
-        datasets = workspace.experiment.params.datasets
-    except UserError:  # Its settings may be in the middle of an edit, which must not stop a prediction.
-        return
-    for entry in datasets.values():
-        if isinstance(entry, OwnFile):
-            yield from (workspace.root / Path(written).expanduser() for written in entry.files.values())
+def _note_on(out: Path) -> Path:
+    return user_cache_path("headtohead") / "outputs" / digest(str(out.resolve()))

@@ -10,9 +10,7 @@ from typing import Any
 
 from headtohead.console import warn
 from headtohead.data.intake import names
-from headtohead.data.intake.formats import open_table
 from headtohead.data.intake.objects import read_objects
-from headtohead.data.intake.options import ReadOptions
 from headtohead.data.intake.reading import Stream
 from headtohead.data.intake.table import MISSING, Cell, Formula, Typed, Unusable, cell_at, counted
 from headtohead.data.records import Record
@@ -27,7 +25,6 @@ SHEET_ROWS, CELL_CHARACTERS = 1_048_576, 32_767
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NO_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _FORMULA = re.compile(r"(?![-+]?\d+([.,]\d+)?\Z)(\s*[-=+@＝＋－＠]|[\t\r])")
-_ADDED = re.compile(r"(predicted_)?(label|labels|answer)(_\d+)? (predicted_)?confidence(_\d+)?")
 _encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
@@ -86,16 +83,6 @@ def write_answers(path: Path, stream: Stream, answer: Callable[[Iterable[Record]
         rows.append([*_filled(cells, len(own)), *answered])
     write_table(path, _distinct([*kept, *added]), rows)
     return len(rows)
-
-
-def holds_answers(path: Path) -> bool:
-    """Tell whether a file's last two columns are an answer and a confidence, as `predict` writes them."""
-    try:
-        table = open_table(path, ReadOptions(header=1), "predictions")
-        next(table.rows, None)  # JSON and Parquet name their columns as their rows are read.
-    except UserError:
-        return False
-    return bool(_ADDED.fullmatch(" ".join(table.columns[-2:])))
 
 
 def _filled(cells: Sequence[Cell], width: int) -> list[Cell]:
