@@ -41,6 +41,17 @@ def test_only_a_model_that_beats_blind_answers_has_no_warning(gold, given, words
     assert words in warning if words else warning == ""
 
 
+def test_a_good_model_has_no_warning_though_its_two_folds_differ():
+    task, gold = get_task("classify"), [{"label": one} for one in EVEN[:500]]
+    runs = {}
+    for seed, given in enumerate(["np" * 250, "np" * 200 + "pn" * 50], 1):
+        counts = task.count(gold, [{"label": one} for one in given], ["n", "p"])
+        runs[seed] = RunCounts(np.arange(500) + 500 * (seed - 1), counts)
+    data = DatasetCounts(task, np.arange(1000), {"mine": runs}, folds=2)
+    card = DatasetCard(about="", task="classify", sample=False, settings={}, labels={"p": "p", "n": "n"})
+    assert no_better_than_blind(data, "mine", "It", card) == ""
+
+
 def test_it_is_the_first_thing_that_the_terminal_and_the_report_say(tmp_path, capsys):
     draw = random.Random(0)
     rows = [[f"case {draw.random()}", "neg" if number % 20 == 0 else "pos"] for number in range(200)]

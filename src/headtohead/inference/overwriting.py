@@ -1,7 +1,7 @@
 """Keep `predict --out` from overwriting a file that can't be made again.
 
 A file's columns don't show that it is ours, since people correct predictions and label files in the same
-form. So the digest of each output is noted in the user's cache, and only a file that still has it is replaced.
+form. So each output's digest is noted in the user's cache, and only a file that still has it is replaced.
 """
 
 from contextlib import suppress

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.sparse import vstack
 
 from headtohead.data.prepared import DatasetCard
 from headtohead.data.text import shown, some
@@ -20,26 +20,23 @@ Answer = tuple[str, ...]
 def no_better_than_blind(data: DatasetCounts, method: str, title: str, card: DatasetCard) -> str:
     """Return a sentence on the first blind way of answering that the method doesn't beat, if there is one.
 
-    The method beats one where the interval of its gain lies above 0. With one seed, that interval covers
-    the test rows alone, and so speaks of the one model.
+    The method beats one where the interval of its gain lies above 0. The question is about the model that is
+    handed over, so the interval covers the test rows alone: those of the first run, or of the first round.
     """
     if not data.task.has_labels:
         return ""
     labels, runs = sorted(card.labels), data.runs[method]
-    gold = _gold(data, method, labels)
-    place = {row: number for number, row in enumerate(gold)}
-    # With folds, blind answers must have the method's runs. On one split, they are the same in every run.
-    seeds = tuple(runs) if data.folds else tuple(runs)[:1]
-    blind: dict[str, dict[int, RunCounts]] = {}
-    for name, answers in _blind_answers(gold, data.task):
-        counts = data.task.count(_records(gold), _records(answers), labels)
-        blind[name] = {
-            seed: RunCounts(runs[seed].rows, counts[[place[row] for row in runs[seed].rows.tolist()]])
-            for seed in seeds
-        }
-    together = replace(data, runs={method: runs, **blind}, deterministic={*data.deterministic, *blind})
-    wanted = [(method, tuple(runs)), *((name, seeds) for name in blind)]
-    candidate, *baselines = resample_counts(together, wanted).values()
+    first_round = [runs[seed] for seed in data.rounds(runs)[0]]
+    rows = np.concatenate([run.rows for run in first_round])
+    own = RunCounts(rows, vstack([run.counts for run in first_round], "csr"))
+    gold = _gold(own, labels)
+    blind = {
+        name: RunCounts(rows, data.task.count(_records(gold), _records(answers), labels))
+        for name, answers in _blind_answers(gold, data.task)
+    }
+    sides = {name: {1: run} for name, run in {method: own, **blind}.items()}
+    together = DatasetCounts(data.task, data.groups, sides, deterministic=set(sides))
+    candidate, *baselines = resample_counts(together, [(name, (1,)) for name in sides]).values()
     for name, baseline in zip(blind, baselines, strict=True):
         found = compare(baseline, candidate)
         if found.low <= 0:
@@ -47,18 +44,15 @@ def no_better_than_blind(data: DatasetCounts, method: str, title: str, card: Dat
     return ""
 
 
-def _gold(data: DatasetCounts, method: str, labels: list[str]) -> dict[int, Answer]:
-    """Return each tested row's labels, which are those that a run either found or missed."""
+def _gold(run: RunCounts, labels: list[str]) -> dict[int, Answer]:
+    """Return each tested row's labels, which are those that the run either found or missed."""
     width = len(labels)
-    gold: dict[int, Answer] = {}
-    for run in data.runs[method].values():
-        if gold.keys() >= set(run.rows.tolist()):
-            continue
-        found, missed = run.counts[:, :width], run.counts[:, 2 * width :]
-        marks = (found + missed).sorted_indices()
-        for row, (start, end) in zip(run.rows.tolist(), pairwise(marks.indptr), strict=True):
-            gold[row] = tuple(labels[column] for column in marks.indices[start:end])
-    return gold
+    found, missed = run.counts[:, :width], run.counts[:, 2 * width :]
+    marks = (found + missed).sorted_indices()
+    return {
+        row: tuple(labels[column] for column in marks.indices[start:end])
+        for row, (start, end) in zip(run.rows.tolist(), pairwise(marks.indptr), strict=True)
+    }
 
 
 def _blind_answers(gold: dict[int, Answer], task: Task) -> Iterator[tuple[str, dict[int, Answer]]]:
