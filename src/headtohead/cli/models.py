@@ -64,7 +64,7 @@ def predict(
     from headtohead.consent import loading
     from headtohead.data.intake.writing import check_writable, write_answers
     from headtohead.inference.card import SAMPLE, read_card
-    from headtohead.inference.overwriting import check_nothing_is_lost
+    from headtohead.inference.overwriting import check_nothing_is_lost, note_output
     from headtohead.scoring.tasks import get_task
 
     # The card and the file come first, as a mistake there shouldn't wait for the weights.
@@ -73,7 +73,7 @@ def predict(
         get_task(card.task)  # A task of the user's own is imported now, and only with their consent.
     if out:
         check_writable(out, file)
-        check_nothing_is_lost(out, model)
+        check_nothing_is_lost(out)
     unasked = {"task": card.task, "label": None, "label_separator": None, "group": "none"}
     stream = _texts_for(card, file, reading.read_options(context.params | unasked))
     if card.sample:
@@ -86,6 +86,7 @@ def predict(
         _say_cut(loaded, min_accuracy)
     if out:
         rows = write_answers(out, stream, lambda records: _cells(loaded, records, min_accuracy or 0))
+        note_output(out)
         say(f"Wrote {rows:,} rows to {out}.")
     else:
         _print(_counted(loaded.predict(stream.records, min_accuracy=min_accuracy), sys.stdout.isatty()))
