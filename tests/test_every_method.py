@@ -21,7 +21,7 @@ from headtohead.experiment.settings.kind import Network
 from headtohead.experiment.trained import Refit, read_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_jsonl
-from headtohead.inference.card import read_card
+from headtohead.inference.card import read_model_card
 from headtohead.nn.encoders.sample import build
 from headtohead.nn.training.stepper import Stepper
 from headtohead.papers.case_factors import sample
@@ -170,7 +170,7 @@ def test_a_refit_learns_the_rows_that_it_is_given_and_not_those_of_its_run(train
 
 @pytest.mark.parametrize("method", ["bert-thre", "blend"])
 def test_a_model_knows_the_batches_and_the_precision_of_its_scores(trained, method):
-    card = read_card(trained[0] / f"models/sample-cases-{method}-s1")
+    card = read_model_card(trained[0] / f"models/sample-cases-{method}-s1")
     assert (card.batch_size, card.precision) == (4, "fp32")
 
 

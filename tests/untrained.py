@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModel, BertTokenizer
 from headtohead.baselines.linear.features import Layer, Terms
 from headtohead.baselines.linear.model import LinearModel, Mixing, encoder_folder
 from headtohead.files import write_json
-from headtohead.inference.card import read_card
+from headtohead.inference.card import read_model_card
 from headtohead.nn.encoders.transformer import Subwords, on_its_path
 from headtohead.papers.case_factors import model as multilabel
 from headtohead.papers.case_factors.kinds import Neural
@@ -139,7 +139,7 @@ def frozen(folder, task="classify", encoders=1, **more):
 
 
 def blend(folder, task="multilabel", **more):
-    recipe = read_card((classifier if task == "classify" else tagger)(folder)).recipe
+    recipe = read_model_card((classifier if task == "classify" else tagger)(folder)).recipe
     write_json(folder / "blend.json", {"weights": [0.7, 0.4, -0.1], "recipe": recipe})
     rule = "highest" if task == "classify" else "thresholds"
     return describe(frozen(folder, task), task, {"model": "blend", "method": "x", "task": task}, rule, **more)

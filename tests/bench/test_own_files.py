@@ -18,7 +18,7 @@ def test_a_peer_is_scored_on_rows_that_it_never_saw_and_a_run_resumes(tmp_path, 
     fresh = tickets(30, start=40)
     fresh[:6] = [[text, "login" if label != "login" else "billing"] for text, label in fresh[:6]]
     save(tmp_path / "sets/a/fresh.csv", fresh)
-    bench = own_files.Bench(tmp_path / "sets", tmp_path / "out", Path(sys.executable), own_files.Cuts())
+    bench = own_files.Bench(tmp_path / "sets", tmp_path / "out", Path(sys.executable), own_files.PeerLimits())
 
     results = bench.run(None, None)
     assert results["a"]["tfidf"]["score"] == pytest.approx(80, abs=2)  # It misses the six wrong labels.

@@ -6,7 +6,7 @@ import torch
 import untrained
 
 from headtohead.experiment.saved import batches_of
-from headtohead.inference.card import read_card
+from headtohead.inference.card import read_model_card
 from headtohead.inference.export import checking, standalone
 from headtohead.inference.export.sources import source_of
 from headtohead.nn.encoders.tokens import Tokenized
@@ -40,7 +40,7 @@ def plain_loops(monkeypatch):
 
 def run(folder):
     """The twin's scores and choices on one padded batch, and the original's outputs."""
-    source = source_of(folder, read_card(folder))
+    source = source_of(folder, read_model_card(folder))
     texts = checking.made_up_texts(source.tokenizer, range(30))
     tokens = Tokenized.from_texts(texts, source.tokenizer, 24).pack(
         np.arange(len(texts)), torch.device("cpu")
@@ -65,7 +65,7 @@ def test_a_twin_gives_the_originals_scores_and_labels(tmp_path, name):
     ("clauses", "kind"), [("none", "bert"), ("control", "roberta"), ("control", "xlnet")]
 )
 def test_a_readers_twin_points_at_the_same_spans(tmp_path, clauses, kind):
-    source = source_of(untrained.reader(tmp_path, clauses, kind), read_card(tmp_path))
+    source = source_of(untrained.reader(tmp_path, clauses, kind), read_model_card(tmp_path))
     windows = Windows(untrained.QUESTIONS, source.tokenizer, 24, None)
     tokens, passages = pairs = windows.pack(np.flatnonzero(windows.sizes), torch.device("cpu"))
     with torch.no_grad():
@@ -87,5 +87,5 @@ def test_the_script_merges_phrases_as_training_does(tmp_path):
     pieces.save(tmp_path)
     texts = checking.made_up_texts(pieces, range(60))
     wanted = pieces.encode(texts)
-    assert list(map(standalone.Pieces(tmp_path).ids, texts)) == wanted
+    assert list(map(standalone.PieceTokenizer(tmp_path).ids, texts)) == wanted
     assert {id_ for row in wanted for id_ in row} >= set(range(pieces.first_phrase, pieces.size))

@@ -17,7 +17,7 @@ from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.trained import read_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_jsonl
-from headtohead.inference.card import read_card
+from headtohead.inference.card import read_model_card
 from headtohead.nn.encoders.sentences import SentenceEncoder
 
 METHODS = ["linear", "frozen", "frozen-blend"]
@@ -72,7 +72,7 @@ def test_a_workspace_holds_an_encoders_weights_once(folded):
 
 def test_int8_is_measured_on_a_runs_own_test_rows_unless_the_model_has_moved(folded, tmp_path):
     workspace, run = folded[0], "sample-reviews-frozen-s1"
-    card = read_card(model := workspace.model(run))
+    card = read_model_card(model := workspace.model(run))
     assert _held_out(model, card, None) == (model, list(workspace.data(run).records("test")))
     assert _held_out(shutil.copytree(model, tmp_path / run), card, None) is None
 

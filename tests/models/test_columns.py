@@ -15,7 +15,7 @@ from headtohead import UserError
 from headtohead.data.intake import ReadOptions
 from headtohead.experiment.best import read_best
 from headtohead.files import write_json
-from headtohead.inference.card import read_card
+from headtohead.inference.card import read_model_card
 from headtohead.inference.model import load_for_prepared
 
 HEADER = ("Title", "text", "topic")
@@ -80,7 +80,7 @@ def test_a_missing_cell_is_empty_and_a_row_of_them_gets_no_answer(trained):
 def test_the_best_model_follows_columns_that_only_best_json_names(trained, linear):
     best = read_best(trained / "models/best")
     write_json(linear / "best.json", best.model_dump())
-    assert read_card(linear).columns["text"] == "title,text"
+    assert read_model_card(linear).columns["text"] == "title,text"
 
 
 @pytest.mark.parametrize("name", ["Body", "Comments, if any"])

@@ -21,7 +21,7 @@ from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import read_outputs
 from headtohead.files import read_json, read_jsonl
 from headtohead.inference import items
-from headtohead.inference.card import read_card
+from headtohead.inference.card import read_model_card
 from headtohead.inference.predicting import FolderPredictor
 from headtohead.nn import devices
 from headtohead.nn.encoders.tokens import Tokenized
@@ -54,7 +54,7 @@ def test_scoring_a_moved_models_output_gives_the_reports_figure(finished, comman
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_scores_are_the_trainers_to_the_last_bit(tmp_path, precision):
     folder = untrained.tagger(tmp_path, "lstm", "3Lattv", "generated", batch_size=3)
-    network = FolderPredictor(folder, read_card(folder), "cpu", "fp32").loaded
+    network = FolderPredictor(folder, read_model_card(folder), "cpu", "fp32").loaded
     texts, settings = (
         Tokenized.from_texts(TEXTS * 3, network.tokenizer, 24),
         Training(batch_size=3, max_length=24),
@@ -186,7 +186,7 @@ def test_every_missing_or_cut_file_is_refused(request, kind):
             with pytest.raises(UserError, match=folder.name):
                 headtohead.load(folder)
         path.write_bytes(content)
-    assert headtohead.load(folder).labels == read_card(folder).labels
+    assert headtohead.load(folder).labels == read_model_card(folder).labels
 
 
 def test_weights_that_fit_no_labels_or_give_no_number_are_refused(linear):

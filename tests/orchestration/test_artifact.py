@@ -7,7 +7,7 @@ from tickets import save, tickets, workspace_for
 from headtohead.errors import UserError
 from headtohead.experiment.best import require_released
 from headtohead.experiment.workspace import Workspace
-from headtohead.orchestration.artifact import Snapshot, Work, artifact
+from headtohead.orchestration.artifact import Snapshot, WorkDone, artifact
 
 ODD = "a|b *c* <img src=x> [d](http://e) `f` &amp; \\"
 
@@ -26,7 +26,7 @@ def night(folder, trained, failures=()):
         require_released(Workspace(folder))
     except UserError as error:
         failures.append(f"The stage track failed: {error}")
-    found = artifact(Workspace(folder), before, Work(failures, trained, {"best", "report"}))
+    found = artifact(Workspace(folder), before, WorkDone(failures, trained, {"best", "report"}))
     return [part.content for part in parts_of(found.markdown) if part.content]
 
 
@@ -58,7 +58,7 @@ def test_a_users_words_stay_words(tmp_path, edit):
     edit(folder / "methods.yaml", "title: Linear", f"title: '{ODD}'")
     before = Snapshot.of(Workspace(folder))
     reproduce(folder, "report")
-    found = artifact(Workspace(folder), before, Work([f"1. {ODD}\n\n# more"], 1, {"best", "report"}))
+    found = artifact(Workspace(folder), before, WorkDone([f"1. {ODD}\n\n# more"], 1, {"best", "report"}))
     parts = parts_of(found.markdown)
     assert {part.type for part in parts} == {"text", "link_open", "link_close"}
     assert all(part.attrs["href"].startswith("http://127.0.0.1:5000/") for part in parts if part.attrs)
@@ -67,6 +67,6 @@ def test_a_users_words_stay_words(tmp_path, edit):
 
 def test_without_a_report_it_shows_no_scores(tmp_path):
     workspace = Workspace(tmp_path)
-    found = artifact(workspace, Snapshot.of(workspace), Work(["Too long"]))
+    found = artifact(workspace, Snapshot.of(workspace), WorkDone(["Too long"]))
     assert found.headline == "Failed"
     assert "- Too long" in found.markdown and "no verdicts" in found.markdown

@@ -18,7 +18,7 @@ from mlflow.pyfunc.scoring_server import invocations
 import headtohead
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_json
-from headtohead.inference.card import read_card
+from headtohead.inference.card import read_model_card
 from headtohead.orchestration.servers import free_port
 from headtohead.report.tracking import best_model
 from headtohead.report.tracking.best_model import EXPERIMENT, log_best
@@ -196,7 +196,7 @@ def test_a_second_sync_adds_nothing_and_a_new_best_supersedes(root):
 def test_the_model_is_linked_to_the_run_that_made_it(workspace):
     run = "sample-cases-bert-lstm-s1"
     shutil.rmtree(workspace / "models/best", ignore_errors=True)
-    card = read_card(shutil.copytree(workspace / "models" / run, workspace / "models/best"))
+    card = read_model_card(shutil.copytree(workspace / "models" / run, workspace / "models/best"))
     best = {"run": run, "dataset": "sample-cases", "method": "bert-lstm", "summary": "It is the best."}
     write_json(workspace / "models/best/best.json", best | {"fingerprint": card.fingerprint})
     sync(workspace)

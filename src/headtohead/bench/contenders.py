@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from headtohead.bench.workloads import LABELS, Workload
 from headtohead.experiment.settings.training import Device, Precision, Training
 from headtohead.nn.encoders import transformer
-from headtohead.nn.training.loop import History, Loop
+from headtohead.nn.training.loop import Loop, TrainingHistory
 from headtohead.nn.training.machine import Machine, pick_device, pick_precision
 from headtohead.nn.training.predict import predict
 from headtohead.papers.case_factors.kinds import Neural
@@ -47,7 +47,7 @@ def now() -> float:
     return time.perf_counter()
 
 
-class Ours:
+class OurTraining:
     def __init__(self, setup: Setup, work: Workload, recipe: Neural) -> None:
         self.work = work
         # The Trainer doesn't ask CUDA for deterministic kernels either.
@@ -67,7 +67,7 @@ class Ours:
         return Loop(job, Training(epochs=1, batch_size=work.batch_size), self.machine, seed=0, quiet=True)
 
     def train(self) -> float:
-        self.loop.history = History()
+        self.loop.history = TrainingHistory()
         started = now()
         self.loop.fit()
         return now() - started
@@ -160,4 +160,4 @@ class Theirs:
 def make(name: str, setup: Setup, work: Workload) -> Contender:
     if name.startswith("trainer"):
         return Theirs(setup, work, tuned=name == "trainer_tuned")
-    return Ours(setup, work, LSTM if name == "ours_lstm" else THRE)
+    return OurTraining(setup, work, LSTM if name == "ours_lstm" else THRE)

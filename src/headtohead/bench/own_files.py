@@ -39,7 +39,7 @@ COMMAND = (sys.executable, "-P", "-c", "from headtohead.cli.main import main; ma
 
 
 @dataclass(frozen=True)
-class Cuts:
+class PeerLimits:
     """How long the peers train, where the defaults don't suit a file or a machine. The results name each."""
 
     setfit_steps: int | None = None
@@ -54,7 +54,7 @@ class Bench:
     out: Path
     python: Path | None
     """A Python in which the peers are installed."""
-    cuts: Cuts
+    cuts: PeerLimits
 
     def run(self, names: Sequence[str] | None, contenders: Sequence[str] | None) -> dict[str, Figures]:
         """Run the contenders, and return their figures by set and contender.
@@ -121,7 +121,7 @@ class Bench:
             [int(label in labels_of(row)) for label in labels] if several else labels.index(row["label"])
             for row in records
         ]
-        problem = peers.Problem(
+        problem = peers.PeerProblem(
             texts=texts,
             targets=targets,
             fresh=fresh,

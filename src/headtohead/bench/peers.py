@@ -28,7 +28,7 @@ Fitted = tuple[Predict, str]
 
 
 @dataclass
-class Problem:
+class PeerProblem:
     """The rows that a peer learns, the texts that it must answer, and how long it may train."""
 
     texts: list[str]
@@ -62,7 +62,7 @@ def main_score(gold: Any, given: Any) -> float:
     return float(np.mean([f1_score(gold, given, average=one, zero_division=0) for one in averages]))
 
 
-def decider(problem: Problem, scores: Any, gold: Any) -> Callable[[Any], Any]:
+def decider(problem: PeerProblem, scores: Any, gold: Any) -> Callable[[Any], Any]:
     """Return a function from scores to answers.
 
     With one label a text, the highest score wins. With several, these held-out rows choose one threshold.
@@ -73,7 +73,7 @@ def decider(problem: Problem, scores: Any, gold: Any) -> Callable[[Any], Any]:
     return lambda new: new > threshold
 
 
-def tfidf(problem: Problem) -> Fitted:
+def tfidf(problem: PeerProblem) -> Fitted:
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.model_selection import GridSearchCV
     from sklearn.multiclass import OneVsRestClassifier
@@ -93,7 +93,7 @@ def tfidf(problem: Problem) -> Fitted:
     return lambda texts: search.predict(terms.transform(texts)), set_up
 
 
-def words(problem: Problem, text: str) -> list[str]:
+def words(problem: PeerProblem, text: str) -> list[str]:
     if problem.chinese:
         import jieba
 
@@ -101,7 +101,7 @@ def words(problem: Problem, text: str) -> list[str]:
     return re.findall(r"\w+|[^\w\s]", text.lower())
 
 
-def fasttext(problem: Problem) -> Fitted:
+def fasttext(problem: PeerProblem) -> Fitted:
     import fasttext
 
     def written(name: str, rows: Any) -> str:
@@ -151,7 +151,7 @@ def use_half_precision() -> str:
     return "bf16" if is_fast else "fp32"
 
 
-def setfit(problem: Problem) -> Fitted:
+def setfit(problem: PeerProblem) -> Fitted:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
     from sklearn.model_selection import GridSearchCV
@@ -178,7 +178,7 @@ def setfit(problem: Problem) -> Fitted:
     return lambda texts: model.predict(texts, as_numpy=True), set_up
 
 
-def trainer(problem: Problem) -> Fitted:
+def trainer(problem: PeerProblem) -> Fitted:
     import torch
     import transformers
     from datasets import Dataset
@@ -255,7 +255,7 @@ PEERS = {"tfidf": tfidf, "fasttext": fasttext, "setfit": setfit, "trainer": trai
 
 
 def main(name: str, problem_file: str, answers_file: str) -> None:
-    problem = Problem(**json.loads(Path(problem_file).read_bytes()))
+    problem = PeerProblem(**json.loads(Path(problem_file).read_bytes()))
     problem.targets, started = np.array(problem.targets), time.monotonic()
     predict, set_up = PEERS[name](problem)
     seconds = time.monotonic() - started

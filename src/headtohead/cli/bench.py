@@ -60,9 +60,9 @@ def bench(
 
     cuts = setfit_steps, autotune_seconds, trainer_layers, trainer_epochs
     if files:
-        from headtohead.bench.own_files import Bench, Cuts
+        from headtohead.bench.own_files import Bench, PeerLimits
 
-        side_by_side = Bench(files, out or Path("bench"), peers, Cuts(*cuts))
+        side_by_side = Bench(files, out or Path("bench"), peers, PeerLimits(*cuts))
         results = side_by_side.run(names_in(sets, "--sets"), names_in(only, "--only"))
         print(json.dumps({"sets": results}, indent=1) if as_json else table.of_own_files(results))
         return

@@ -63,12 +63,12 @@ def predict(
     """Print a model's prediction for each row of a file, as JSON Lines."""
     from headtohead.consent import loading
     from headtohead.data.intake.writing import check_writable, write_answers
-    from headtohead.inference.card import SAMPLE, read_card
+    from headtohead.inference.card import SAMPLE, read_model_card
     from headtohead.inference.overwriting import check_nothing_is_lost, note_output
     from headtohead.scoring.tasks import get_task
 
     # The card and the file come first, as a mistake there shouldn't wait for the weights.
-    card = read_card(model)
+    card = read_model_card(model)
     with loading(model, trusted=trust_code):
         get_task(card.task)  # A task of the user's own is imported now, and only with their consent.
     if out:
@@ -209,10 +209,10 @@ def export(
     """Write a model as ONNX, check it against the original, and time both."""
     from headtohead.data import intake
     from headtohead.data.intake.table import counted
-    from headtohead.inference.card import SAMPLE, read_card
+    from headtohead.inference.card import SAMPLE, read_model_card
     from headtohead.inference.export.refusals import check_possible
 
-    card, own = read_card(model), []
+    card, own = read_model_card(model), []
     check_possible(model, card, onnx, int8=int8)
     if held_out and not int8:
         raise UserError("--held-out measures what --int8 costs. Add --int8, or use --check.")
@@ -257,7 +257,7 @@ def _held_out(model: Path, card: "Card", file: Path | None) -> "HeldOut | None":
     from headtohead.data import intake
     from headtohead.experiment.best import read_best
     from headtohead.experiment.workspace import Workspace
-    from headtohead.inference.card import CARD, read_card
+    from headtohead.inference.card import CARD, read_model_card
     from headtohead.inference.export.folder import HeldOut
     from headtohead.pipeline.best.gate import unlearnt
 
@@ -276,7 +276,7 @@ def _held_out(model: Path, card: "Card", file: Path | None) -> "HeldOut | None":
         return None
     with loading(model, trusted=False):  # Reading the settings imports any kind that they name.
         runs = workspace.experiment.params.runs
-    if run not in runs or read_card(scored).fingerprint != card.fingerprint:
+    if run not in runs or read_model_card(scored).fingerprint != card.fingerprint:
         return None
     records = list(islice(workspace.data(run).records("test"), MEASURED_ROWS))
     return HeldOut(scored if best and best.refitted_on else model, records)

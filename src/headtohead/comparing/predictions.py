@@ -11,7 +11,7 @@ from headtohead.console import warn
 from headtohead.data.intake import predictions as outside
 from headtohead.data.intake.formats import Source
 from headtohead.data.intake.options import NONE, ReadOptions
-from headtohead.data.intake.reading import Reading, read_file
+from headtohead.data.intake.reading import FileReading, read_file
 from headtohead.data.records import Record
 from headtohead.data.text import shown, some
 from headtohead.errors import UserError, require
@@ -163,7 +163,9 @@ class _TestSet:
         """Tell whether a row has a right answer. A question's are under another key, and are always there."""
         return self.task.key not in row or row[self.task.key] is not None
 
-    def _mismatch(self, reading: Reading, missing: Sequence[Record], extra: Sequence[Record]) -> UserError:
+    def _mismatch(
+        self, reading: FileReading, missing: Sequence[Record], extra: Sequence[Record]
+    ) -> UserError:
         field = outside.matching_fields(self.gold.records, reading, self.gold.options.id != NONE)[-1]
         faults = [
             f"{fault} {field}s: {some([shown(row[field]) for row in rows])}."
@@ -196,7 +198,7 @@ class _TestSet:
             warn(f"Listed labels that no record uses count 0 in macro scores: {some(unused)}.")
         return rows, runs, self.listed or sorted(used | self.scored)
 
-    def _check(self, reading: Reading) -> None:
+    def _check(self, reading: FileReading) -> None:
         for note in reading.notes:
             warn(f"{reading.path}: {note}")
         if self.listed:

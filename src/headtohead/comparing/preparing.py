@@ -283,7 +283,7 @@ def _digests_of(files: dict[str, Path]) -> dict[str, str]:
     }
 
 
-def _read(files: Files, read: ReadOptions, max_rows: int | None, slices: list[str]) -> intake.Dataset:
+def _read(files: Files, read: ReadOptions, max_rows: int | None, slices: list[str]) -> intake.OwnDataset:
     if read.label == NONE:
         raise UserError(f"Training needs labels, so --label can't be {NONE}. Name their column.")
     dataset = intake.read_dataset(
@@ -293,7 +293,7 @@ def _read(files: Files, read: ReadOptions, max_rows: int | None, slices: list[st
     return dataset
 
 
-def _kept_options(given: ReadOptions, dataset: intake.Dataset) -> dict[str, Any]:
+def _kept_options(given: ReadOptions, dataset: intake.OwnDataset) -> dict[str, Any]:
     """Return the user's options, the columns that were found by name, and the names of numbered classes.
 
     Other guesses are made afresh each time, so that the file can be saved in another encoding or format.

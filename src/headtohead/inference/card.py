@@ -59,7 +59,7 @@ class Card(BaseModel):
         return list(self.labels)
 
 
-def read_card(folder: Path) -> Card:
+def read_model_card(folder: Path) -> Card:
     if not (folder / CARD).is_file():
         raise UserError(_why_no_model(folder))
     with reading(folder):

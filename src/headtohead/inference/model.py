@@ -160,17 +160,17 @@ def load(
     scored in. `trust_code` lets a model that has left its workspace import a class that it names.
     Raises `UserError` if the folder holds no whole model.
     """
-    from headtohead.inference.card import read_card
+    from headtohead.inference.card import read_model_card
 
     folder = Path(folder)
-    return load_with_card(folder, read_card(folder), device, precision, trust_code=trust_code)
+    return load_with_card(folder, read_model_card(folder), device, precision, trust_code=trust_code)
 
 
 def load_for_prepared(folder: Path) -> Model:
     """Load a workspace's own model for its prepared records, which have joined texts and string labels."""
-    from headtohead.inference.card import read_card
+    from headtohead.inference.card import read_model_card
 
-    card = read_card(folder).model_copy(update={"columns": {}, "label_type": "string"})
+    card = read_model_card(folder).model_copy(update={"columns": {}, "label_type": "string"})
     return load_with_card(folder, card, "auto", "auto", trust_code=True)
 
 

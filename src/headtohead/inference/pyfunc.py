@@ -18,7 +18,7 @@ from mlflow.types.schema import Array, Map
 
 from headtohead.errors import UserError
 from headtohead.files import FORMAT, follow_umask, link_tree
-from headtohead.inference.card import Card, read_card
+from headtohead.inference.card import Card, read_model_card
 from headtohead.inference.columns import learnt_columns, quoted
 from headtohead.inference.model import Model
 from headtohead.scoring.tasks import get_task
@@ -74,7 +74,7 @@ def save(folder: Path, target: Path, description: Description) -> None:
 
     It carries headtohead's code, since a requirement of that name would make pip look in a public index.
     """
-    card, target = read_card(folder), target.resolve()
+    card, target = read_model_card(folder), target.resolve()
     # In an empty folder: MLflow would pack a uv project that it finds, and copy the weights that we link.
     with TemporaryDirectory() as empty, chdir(empty), warnings.catch_warnings():
         # With an example, MLflow would load the model to try it, and so import PyTorch in a sync.

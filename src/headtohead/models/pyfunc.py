@@ -7,7 +7,7 @@ of its own release, but a process that has already imported headtohead uses the 
 from pathlib import Path
 
 from headtohead.console import warn
-from headtohead.inference.card import SAMPLE, read_card
+from headtohead.inference.card import SAMPLE, read_model_card
 from headtohead.inference.model import load
 from headtohead.inference.pyfunc import Served
 
@@ -17,4 +17,4 @@ def _load_pyfunc(path: str) -> Served:
     model = load(path, trust_code=True)  # Whoever loads an MLflow model is running its code already.
     if model.sample:
         warn(SAMPLE)
-    return Served(model, read_card(Path(path)))
+    return Served(model, read_model_card(Path(path)))

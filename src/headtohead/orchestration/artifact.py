@@ -47,7 +47,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Work:
+class WorkDone:
     """What the stages of one run of the flow have done."""
 
     failures: Sequence[str] = ()
@@ -64,7 +64,7 @@ class Artifact:
     markdown: str
 
 
-def artifact(workspace: Workspace, before: Snapshot, work: Work) -> Artifact:
+def artifact(workspace: Workspace, before: Snapshot, work: WorkDone) -> Artifact:
     """Say what has happened since `before`, and then give the scores, the main verdicts and the links."""
     after = Snapshot.of(workspace)
     held = _held_back(workspace, work)
@@ -84,7 +84,7 @@ def artifact(workspace: Workspace, before: Snapshot, work: Work) -> Artifact:
     return Artifact(_text(what), "\n\n".join(filter(None, blocks)))
 
 
-def _held_back(workspace: Workspace, work: Work) -> Best | None:
+def _held_back(workspace: Workspace, work: WorkDone) -> Best | None:
     """Return the latest pick, if the release gate keeps it out of models/best and that is worth saying."""
     best = readable_best(workspace.reports)
     if not best or "best" not in work.finished:

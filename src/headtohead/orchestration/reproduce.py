@@ -12,7 +12,7 @@ from prefect.artifacts import create_markdown_artifact
 from headtohead.errors import HeadToHeadError, UserError, explained
 from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.access import require_workspace
-from headtohead.orchestration.artifact import Snapshot, Work, artifact
+from headtohead.orchestration.artifact import Snapshot, WorkDone, artifact
 from headtohead.orchestration.flow_runs import exclusive
 from headtohead.orchestration.scheduling import Progress, Scheduler
 from headtohead.orchestration.selection import Filters, chosen_runs, chosen_stages
@@ -39,14 +39,14 @@ def reproduce(root: Path, filters: Filters, parallel: int, scheduler: str) -> No
         try:
             progress, trained = _run_stages(workspace, filters, parallel, scheduler)
         except HeadToHeadError as error:  # No stage could start, as when params.yaml has a mistake.
-            _publish(workspace, before, Work([str(error)]))
+            _publish(workspace, before, WorkDone([str(error)]))
             raise
-        _publish(workspace, before, Work(progress.reasons(), trained, progress.done))
+        _publish(workspace, before, WorkDone(progress.reasons(), trained, progress.done))
     if progress.failed:
         raise progress.failure()
 
 
-def _publish(workspace: Workspace, before: Snapshot, work: Work) -> None:
+def _publish(workspace: Workspace, before: Snapshot, work: WorkDone) -> None:
     news = artifact(workspace, before, work)
     try:
         create_markdown_artifact(news.markdown, key="verdicts", description=news.headline)

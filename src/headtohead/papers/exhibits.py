@@ -78,15 +78,15 @@ class Absent:
 
 
 @dataclass(frozen=True)
-class Origin:
+class RowOrigin:
     """What stands in a row's Source column: whether its figures are ours or the paper's."""
 
     published: bool
 
 
-OURS, PUBLISHED = Origin(published=False), Origin(published=True)
+OURS, PUBLISHED = RowOrigin(published=False), RowOrigin(published=True)
 
-Entry = str | int | Ours | Published | Named | Absent | Origin
+Entry = str | int | Ours | Published | Named | Absent | RowOrigin
 """A cell of a `Listing`. A string is text, and an integer is a count of ours."""
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from headtohead.console import say, warn
 from headtohead.data.groups import LETTER_RUNS, WHOLE_WORDS, group_key
 from headtohead.data.intake.problems import Problem, find_problems, label_counts, refuse_unusable
-from headtohead.data.intake.splitting import Dataset, read_dataset
+from headtohead.data.intake.splitting import OwnDataset, read_dataset
 from headtohead.data.prepared import DatasetCard, write_folds, write_splits
 from headtohead.data.records import ASIDE, SPLITS
 from headtohead.errors import UserError
@@ -31,7 +31,7 @@ def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
 
 
 def write_prepared(
-    workspace: Workspace, name: str, entry: OwnFile, dataset: Dataset, problems: list[Problem]
+    workspace: Workspace, name: str, entry: OwnFile, dataset: OwnDataset, problems: list[Problem]
 ) -> None:
     """Write the stage's folder, from a data set that has been read as `entry` says."""
     labels = sorted(set().union(*label_counts(dataset).values()))
@@ -65,7 +65,7 @@ def _of_every_method(problems: list[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.kind != "long texts"]
 
 
-def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[Dataset, list[Problem]]:
+def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[OwnDataset, list[Problem]]:
     """Read the workspace's copies, and find their problems. Every message names the user's own files."""
     paths = copies(workspace, name, entry)
     if (grouped := entry.group_near_copies) is None:
@@ -83,7 +83,9 @@ def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[Datase
             slices=entry.slices,
         )
         named = zip(dataset.parts, map(Path, entry.files.values()), strict=True)
-        dataset = Dataset([replace(part, reading=replace(part.reading, path=path)) for part, path in named])
+        dataset = OwnDataset(
+            [replace(part, reading=replace(part.reading, path=path)) for part, path in named]
+        )
         problems = find_problems(dataset, in_folds=bool(entry.folds))
         refuse_unusable(dataset)
     except UserError as error:

@@ -18,7 +18,7 @@ MEND_THE_DATA = (
 
 
 @dataclass(frozen=True)
-class Claim:
+class VerdictLine:
     """A verdict in a line."""
 
     comparison: Comparison
@@ -33,7 +33,7 @@ class Advice:
 
     use: MethodSummary
     why: str
-    claims: list[Claim]
+    claims: list[VerdictLine]
     step: str
     command: str
     rival: MethodSummary | None
@@ -93,7 +93,7 @@ def advise(summary: Summary, dataset: str, best: Best | None) -> Advice | None:
     return Advice(use, why, _claims(summary, use, rival), step, command, rival, luck, warning, by_period)
 
 
-def _claims(summary: Summary, use: MethodSummary, rival: MethodSummary | None) -> list[Claim]:
+def _claims(summary: Summary, use: MethodSummary, rival: MethodSummary | None) -> list[VerdictLine]:
     """Return one main verdict and the verdict on the rival. Those on the model to use come first."""
     main = [one for one in summary.pairings if one.role == "main" and one.dataset == use.dataset]
     main_on_it = [one for one in main if use.method in (one.baseline, one.candidate)]
@@ -164,12 +164,12 @@ def _cheaper_equivalent(
     return None
 
 
-def _claim(pairing: Pairing, comparison: Comparison, use: MethodSummary) -> Claim:
+def _claim(pairing: Pairing, comparison: Comparison, use: MethodSummary) -> VerdictLine:
     """Word a verdict from the side of the model to use, if that is one of the two."""
     baseline, candidate = pairing.titles
     if pairing.baseline == use.method:
-        return Claim(comparison.swapped(), "", candidate)
-    return Claim(comparison, "" if pairing.candidate == use.method else candidate, baseline)
+        return VerdictLine(comparison.swapped(), "", candidate)
+    return VerdictLine(comparison, "" if pairing.candidate == use.method else candidate, baseline)
 
 
 def _next_step(summary: Summary, use: MethodSummary, folder: str | None) -> tuple[str, str]:

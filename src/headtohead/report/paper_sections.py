@@ -93,7 +93,7 @@ def _cell(entry: exhibits.Entry, sample: bool, summary: Summary) -> Cell:
             return Cell(title, note=note)
         case exhibits.Absent(reason, columns):
             return cells.status(reason, columns) if reason else Cell(span=columns)
-        case exhibits.Origin(published):
+        case exhibits.RowOrigin(published):
             if published:
                 return Cell("published", "published")
             return Cell("made-up" if sample else summary.source)

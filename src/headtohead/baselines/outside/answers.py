@@ -8,7 +8,7 @@ from headtohead.baselines.outside.kinds import Answers
 from headtohead.baselines.outside.ties import Ties
 from headtohead.data.intake import predictions
 from headtohead.data.intake.options import NONE, ReadOptions
-from headtohead.data.intake.reading import Reading, stream_texts
+from headtohead.data.intake.reading import FileReading, stream_texts
 from headtohead.data.prepared import Prepared
 from headtohead.data.records import Record
 from headtohead.data.text import shown, some
@@ -74,7 +74,7 @@ def matched(
     return Matched(given, notes, ties)
 
 
-def _refuse_other_numbering(answers: Reading, source: Path | None, options: ReadOptions) -> None:
+def _refuse_other_numbering(answers: FileReading, source: Path | None, options: ReadOptions) -> None:
     """Refuse row numbers that can't be those of the data's file."""
     numbers = [int(one["id"]) for one in answers.records if one["id"].isdecimal()]
     if 0 in numbers:
@@ -88,7 +88,7 @@ def _refuse_other_numbering(answers: Reading, source: Path | None, options: Read
             )
 
 
-def _renewed(ties: Ties, content: str, answers: Reading, records: Sequence[Record]) -> Ties:
+def _renewed(ties: Ties, content: str, answers: FileReading, records: Sequence[Record]) -> Ties:
     if content != ties.answers and ties.rows_have_moved(records):
         raise UserError(
             f"{answers.path} has changed, and your rows have other ids than when it was first read, so it is "

@@ -2,15 +2,15 @@
 
 from headtohead.data.intake.options import ReadOptions
 from headtohead.data.intake.problems import Problem, find_problems
-from headtohead.data.intake.reading import Reading, Stream, read_file, stream_texts
-from headtohead.data.intake.splitting import Dataset, read_dataset
+from headtohead.data.intake.reading import FileReading, Stream, read_file, stream_texts
+from headtohead.data.intake.splitting import OwnDataset, read_dataset
 from headtohead.data.intake.summary import describe
 
 __all__ = [
-    "Dataset",
+    "FileReading",
+    "OwnDataset",
     "Problem",
     "ReadOptions",
-    "Reading",
     "Stream",
     "describe",
     "find_problems",

@@ -8,7 +8,7 @@ from pathlib import Path
 from headtohead.data.intake import names
 from headtohead.data.intake.formats import Source
 from headtohead.data.intake.options import NONE, ReadOptions
-from headtohead.data.intake.reading import Reading, read_file
+from headtohead.data.intake.reading import FileReading, read_file
 from headtohead.data.intake.shifts import find_shift
 from headtohead.data.records import Record, labels_of
 from headtohead.data.text import read_text, shown, some
@@ -33,7 +33,7 @@ def read_labels(path: Path) -> list[str]:
 
 def read_predictions(
     source: Source, gold: ReadOptions, labels: Collection[str], column: str | None = None
-) -> Reading:
+) -> FileReading:
     """Read predictions as the gold was read, and with its spelling of each label.
 
     `column`, if given, holds the answers.
@@ -51,12 +51,12 @@ def read_predictions(
     return reading
 
 
-def scored_labels(predictions: Reading) -> set[str]:
+def scored_labels(predictions: FileReading) -> set[str]:
     """Return the keys of the first record's `scores`, where `predict` names all of a model's labels."""
     return {name.removeprefix(_SCORES) for name in predictions.unused if name.startswith(_SCORES)}
 
 
-def refuse_unlisted(reading: Reading, listed: Collection[str]) -> None:
+def refuse_unlisted(reading: FileReading, listed: Collection[str]) -> None:
     allowed = set(listed)
     for number, record in zip(reading.numbers, reading.records, strict=True):
         for label in set(labels_of(record)) - allowed:
@@ -66,7 +66,7 @@ def refuse_unlisted(reading: Reading, listed: Collection[str]) -> None:
             )
 
 
-def matching_fields(gold: Sequence[Record], predictions: Reading, gold_has_ids: bool) -> list[str]:
+def matching_fields(gold: Sequence[Record], predictions: FileReading, gold_has_ids: bool) -> list[str]:
     """Return the fields to match by: ids if both have them, or else texts, or else the rows' numbers."""
     has_ids, given = predictions.options.id != NONE, predictions.records[0]
     texts: list[str] = [key for key in ("text", "context", "question") if key in gold[0] and key in given]
@@ -75,7 +75,7 @@ def matching_fields(gold: Sequence[Record], predictions: Reading, gold_has_ids: 
     return ["id"] if has_ids else []
 
 
-def rests_on_ids(gold: Sequence[Record], predictions: Reading, gold_has_ids: bool) -> bool:
+def rests_on_ids(gold: Sequence[Record], predictions: FileReading, gold_has_ids: bool) -> bool:
     """Tell whether the predictions are matched by id, with none of the gold's texts to check that by."""
     if matching_fields(gold, predictions, gold_has_ids) != ["id"]:
         return False
@@ -91,7 +91,7 @@ def _texts_of(gold: Sequence[Record]) -> tuple[str, set[str]]:
 
 def align(
     gold: Sequence[Record],
-    predictions: Reading,
+    predictions: FileReading,
     gold_has_ids: bool,
     in_order: bool = False,
     cure: str = IN_ORDER,
@@ -127,7 +127,7 @@ def align(
     return found, [queue[0] for own, queue in queues.items() if own not in wanted]
 
 
-def _refuse_moved(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
+def _refuse_moved(gold: Sequence[Record], found: Sequence[Record | None], predictions: FileReading) -> None:
     """Refuse predictions that have the gold's ids but other rows' texts, as after sorting and renumbering.
 
     Texts that were shortened or cleaned may equal another row's by chance, so there a few are let pass.
@@ -143,7 +143,7 @@ def _refuse_moved(gold: Sequence[Record], found: Sequence[Record | None], predic
         )
 
 
-def _refuse_shifted(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
+def _refuse_shifted(gold: Sequence[Record], found: Sequence[Record | None], predictions: FileReading) -> None:
     """Refuse predictions without texts that fit the neighbours of their rows, and not the rows."""
     pairs = [(row, one) for row, one in zip(gold, found, strict=True) if one]
     shift = find_shift(
@@ -163,7 +163,7 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).removeprefix("'").split())
 
 
-def _respell(reading: Reading, labels: Collection[str]) -> None:
+def _respell(reading: FileReading, labels: Collection[str]) -> None:
     """Spell labels as the gold does: `POS` as its `pos`, and `1.0` as its `1`, unless it has both."""
     spellings = defaultdict[object, list[str]](list)
     for label in labels:
@@ -189,7 +189,7 @@ def _respell(reading: Reading, labels: Collection[str]) -> None:
         reading.notes.append(f"Read with the gold's spelling: {pairs}.")
 
 
-def refuse_copy(gold: Sequence[Record], found: Sequence[Record | None], predictions: Reading) -> None:
+def refuse_copy(gold: Sequence[Record], found: Sequence[Record | None], predictions: FileReading) -> None:
     """Refuse a perfect column beside another of the same labels. It is likelier the gold than an answer."""
     pairs = [(labels_of(one), labels_of(other)) for one, other in zip(gold, found, strict=True) if other]
     if len(pairs) < 20 or any(wanted != given for wanted, given in pairs):

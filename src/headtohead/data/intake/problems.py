@@ -11,7 +11,7 @@ from headtohead.data.intake import entities, names
 from headtohead.data.intake.giveaways import find_giveaways
 from headtohead.data.intake.options import LABEL_TASKS, NONE
 from headtohead.data.intake.reading import collector_paused
-from headtohead.data.intake.splitting import Dataset
+from headtohead.data.intake.splitting import OwnDataset
 from headtohead.data.intake.table import HEAD_ROWS, counted
 from headtohead.data.records import ASIDE, SPLITS, labels_of
 from headtohead.data.text import shown, some
@@ -54,7 +54,7 @@ class Problem:
 class Pool:
     """The rows of a data set's files, end to end, for comparing them and for saying where each is."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: OwnDataset) -> None:
         self.parts = dataset.parts
         self.records = [record for part in self.parts for record in part.reading.records]
         self.splits = [split for part in self.parts for split in part.splits]
@@ -118,7 +118,7 @@ def estimate_tokens(text: str) -> int:
     return tokens
 
 
-def refuse_unusable(dataset: Dataset) -> None:
+def refuse_unusable(dataset: OwnDataset) -> None:
     """Refuse a data set that can give no result at all. A `Problem` only weakens one."""
     path, task = dataset.parts[0].reading.path, dataset.options.task
     if empty := [split for split in SPLITS if not dataset.usable(split)]:
@@ -131,13 +131,13 @@ def refuse_unusable(dataset: Dataset) -> None:
         raise UserError(f"{path}: {found} in training, so there is nothing to learn. Check --label.")
 
 
-def _how_to_fill_splits(dataset: Dataset) -> str:
+def _how_to_fill_splits(dataset: OwnDataset) -> str:
     if dataset.options.task != "qa" and dataset.options.group != NONE:
         return "Add rows, or check --group: whole groups go to a split."
     return "Add rows."
 
 
-def label_counts(dataset: Dataset) -> dict[str, Counter[str]]:
+def label_counts(dataset: OwnDataset) -> dict[str, Counter[str]]:
     """Return, for each split, the number of rows with each label."""
     return {
         split: Counter(name for record in dataset.records(split) for name in labels_of(record))
@@ -147,7 +147,7 @@ def label_counts(dataset: Dataset) -> dict[str, Counter[str]]:
 
 @collector_paused()
 def find_problems(
-    dataset: Dataset,
+    dataset: OwnDataset,
     max_length: int = MAX_LENGTH,
     count_tokens: Callable[[str], int] = estimate_tokens,
     *,

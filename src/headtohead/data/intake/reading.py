@@ -43,7 +43,7 @@ _UNUSED_CELLS = 100
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileReading:
     """A file's labelled records, and how they were read."""
 
     path: Path
@@ -104,7 +104,7 @@ def read_file(
     like: ReadOptions | None = None,
     use: Use = "training",
     slices: Sequence[str] = (),
-) -> Reading:
+) -> FileReading:
     """Read a file's labelled records.
 
     `like` is how a related file was read, such as the training file beside a test file. It settles the
@@ -156,7 +156,7 @@ def read_file(
             rows, records = _without_unlabelled(table, rows, columns, records)
         if columns.time is not None:
             settled["day_first"] = _add_times(table, rows, records, columns.time, options.day_first)
-    return Reading(
+    return FileReading(
         path=table.path,
         kind=table.kind,
         options=options.updated(**settled),

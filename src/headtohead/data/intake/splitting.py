@@ -7,7 +7,7 @@ from pathlib import Path
 
 from headtohead.data.groups import COPIES, WHOLE_WORDS, WordRule, group_key, join_near_copies, text_key
 from headtohead.data.intake.options import ReadOptions
-from headtohead.data.intake.reading import Reading, collector_paused, read_file
+from headtohead.data.intake.reading import FileReading, collector_paused, read_file
 from headtohead.data.intake.table import counted, numbered
 from headtohead.data.records import ASIDE, Record, labels_of
 from headtohead.data.splits import draw_rows, first_tested_time, split_by_hash
@@ -18,7 +18,7 @@ from headtohead.errors import UserError
 class DatasetFile:
     """One file of a data set."""
 
-    reading: Reading
+    reading: FileReading
     splits: list[str]
     """The split of each record."""
     keys: list[bytes]
@@ -26,7 +26,7 @@ class DatasetFile:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class OwnDataset:
     parts: list[DatasetFile]
     """The main file, then the ready-made dev and test files if there are any."""
 
@@ -60,7 +60,7 @@ def read_dataset(
     group_near_copies: bool = True,
     word_rule: WordRule = WHOLE_WORDS,
     slices: Sequence[str] = (),
-) -> Dataset:
+) -> OwnDataset:
     """Read a file and split it. A ready-made `dev` or `test` file is that split, and the rest is drawn.
 
     `max_rows` is for all the files together, and each keeps its share. `slices` are columns of the file
@@ -69,7 +69,7 @@ def read_dataset(
     main = read_file(path, options, slices=() if test else slices)
     if main.options.time and (dev or test):
         raise UserError("--time makes the splits itself. Leave out --dev and --test, and give one file.")
-    ready_made: dict[str, Reading] = {}
+    ready_made: dict[str, FileReading] = {}
     if dev is not None:
         ready_made["dev"] = read_file(dev, options, like=main.options)
     if test is not None:
@@ -92,11 +92,11 @@ def read_dataset(
 
     main, *others = readings
     if main.options.time:
-        return Dataset([_part(main, _split_by_time(main, seed))])
+        return OwnDataset([_part(main, _split_by_time(main, seed))])
     parts = [_part(main, _split_by_hash(main.records, seed, given=ready_made))]
     for split, reading in zip(ready_made, others, strict=True):
         parts.append(_part(reading, [split] * len(reading.records)))
-    return Dataset(parts)
+    return OwnDataset(parts)
 
 
 def _split_by_hash(records: Sequence[Record], seed: int, given: Collection[str]) -> list[str]:
@@ -104,7 +104,7 @@ def _split_by_hash(records: Sequence[Record], seed: int, given: Collection[str])
     return split_by_hash(units, [labels_of(record) for record in records], seed, given)
 
 
-def _split_by_time(reading: Reading, seed: int) -> list[str]:
+def _split_by_time(reading: FileReading, seed: int) -> list[str]:
     """Return each row's split. The latest fifth is tested, and dev is drawn from among the earlier rows.
 
     So every method learns up to the same day, whether it learns dev too or only chooses on it.
@@ -148,18 +148,18 @@ def _split_by_time(reading: Reading, seed: int) -> list[str]:
     return splits
 
 
-def _part(reading: Reading, splits: list[str]) -> DatasetFile:
+def _part(reading: FileReading, splits: list[str]) -> DatasetFile:
     return DatasetFile(reading, splits, [text_key(record) for record in reading.records])
 
 
-def _set_groups_apart(reading: Reading, split: str) -> None:
+def _set_groups_apart(reading: FileReading, split: str) -> None:
     """Prefix a CAIL file's groups. They are its line numbers, which mean nothing in another file."""
     for record in reading.records:
         if "group" in record:
             record["group"] = f"{split}-{record['group']}"
 
 
-def _thinned(reading: Reading, most_rows: int) -> Reading:
+def _thinned(reading: FileReading, most_rows: int) -> FileReading:
     """Keep the whole groups that fit in `most_rows`, drawn by their hash. At least one is kept."""
     is_kept = draw_rows([group_key(record) for record in reading.records], most_rows)
     records = list(compress(reading.records, is_kept))

@@ -7,8 +7,8 @@ from rich.cells import cell_len
 
 from headtohead.data.intake.options import NONE, ReadOptions
 from headtohead.data.intake.problems import Problem, label_counts
-from headtohead.data.intake.reading import Reading, Stream
-from headtohead.data.intake.splitting import Dataset
+from headtohead.data.intake.reading import FileReading, Stream
+from headtohead.data.intake.splitting import OwnDataset
 from headtohead.data.intake.table import RawTable, counted
 from headtohead.data.records import SPLITS, day_of
 from headtohead.data.text import shown, some
@@ -16,7 +16,7 @@ from headtohead.data.text import shown, some
 _LISTED_LABELS = 30
 
 
-def describe(dataset: Dataset, problems: list[Problem], *, in_folds: bool = False) -> str:
+def describe(dataset: OwnDataset, problems: list[Problem], *, in_folds: bool = False) -> str:
     """Describe the data set in plain text, in which all that came from its files is quoted and escaped."""
     sections = []
     for part in dataset.parts:
@@ -41,7 +41,7 @@ def describe_texts(stream: Stream) -> str:
 
 
 def _choices(
-    reading: Reading | RawTable, options: ReadOptions, rows: int, unused: Collection[str]
+    reading: FileReading | RawTable, options: ReadOptions, rows: int, unused: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     """Yield a heading and a text for each thing that was chosen or noted."""
     path = str(reading.path)
@@ -57,7 +57,7 @@ def _choices(
         yield "note", note
 
 
-def _layout(reading: Reading | RawTable, options: ReadOptions) -> Iterator[str]:
+def _layout(reading: FileReading | RawTable, options: ReadOptions) -> Iterator[str]:
     yield reading.kind
     if options.encoding:
         yield options.encoding
@@ -115,7 +115,7 @@ def _aligned(pairs: Iterable[tuple[str, str]]) -> list[str]:
     return [f"{heading:<{width}}  {text}" for heading, text in pairs]
 
 
-def _count_table(dataset: Dataset) -> list[str]:
+def _count_table(dataset: OwnDataset) -> list[str]:
     """Return the lines of a table of how many rows each split has, in all and with each label."""
     sizes = Counter(split for part in dataset.parts for split in part.splits)
     counts = label_counts(dataset)

@@ -12,7 +12,7 @@ from torch.nn.functional import linear
 from headtohead.papers.case_factors.lstm_decoder import LSTMDecoder
 
 
-class State(NamedTuple):
+class BeamState(NamedTuple):
     s: Tensor
     cell: Tensor
     c: Tensor
@@ -32,7 +32,7 @@ class Decoding:
 
         def advance(t: Tensor, scores: Tensor, *parts: Tensor) -> tuple[Tensor, ...]:
             ended = self._ended(t, parts[-1])
-            state, o = self._step(State(*parts))
+            state, o = self._step(BeamState(*parts))
             scores = scores.maximum(o.softmax(dim=2).masked_fill(ended[..., None], 0.0))
             return t + 1, scores, *state._replace(y=o.argmax(dim=2).masked_fill(ended, self.end))
 
@@ -40,14 +40,14 @@ class Decoding:
         _, scores, *parts = torch.while_loop(
             self._goes_on, advance, (torch.tensor(0), start.emitted.float(), *start)
         )
-        return scores[:, 0, :-1], State(*parts).emitted[:, 0, :-1]
+        return scores[:, 0, :-1], BeamState(*parts).emitted[:, 0, :-1]
 
     def search(self, beams: int) -> Tensor:
         """Return the labels of the likeliest sequence that the beams find: [texts, labels]."""
         stay = torch.where(self.symbols == self.end, 0.0, -torch.inf)
 
         def advance(t: Tensor, log_p: Tensor, *parts: Tensor) -> tuple[Tensor, ...]:
-            state, o = self._step(State(*parts))
+            state, o = self._step(BeamState(*parts))
             choices = torch.where(self._ended(t, state.y)[..., None], stay, o.log_softmax(dim=2))
             log_p, picks = (log_p[..., None] + choices).flatten(1).topk(beams, dim=1)
             parents = (picks // (self.end + 1))[..., None]
@@ -58,13 +58,13 @@ class Decoding:
         # The beams start alike, so all but the first are ruled out.
         log_p = torch.zeros_like(start.y) + torch.where(torch.arange(beams) == 0, 0.0, -torch.inf)
         _, _, *parts = torch.while_loop(self._goes_on, advance, (torch.tensor(0), log_p, *start))
-        return State(*parts).emitted[:, 0, :-1]
+        return BeamState(*parts).emitted[:, 0, :-1]
 
-    def _start(self, beams: int) -> State:
+    def _start(self, beams: int) -> BeamState:
         summary = self.summary[:, None].repeat(1, beams, 1)
         s, y = self.decoder.s0(summary).tanh(), torch.full(summary.shape[:2], self.end)
         emitted = torch.zeros(*y.shape, self.end + 1, dtype=torch.bool)
-        return State(s, torch.zeros_like(s), torch.zeros_like(summary), emitted, y)
+        return BeamState(s, torch.zeros_like(s), torch.zeros_like(summary), emitted, y)
 
     def _ended(self, t: Tensor, y: Tensor) -> Tensor:
         """Tell which sequences have ended. At step 0, the end symbol stands for the start."""
@@ -74,7 +74,7 @@ class Decoding:
         """Tell whether some text's first beam has yet to end, as it must once every label is emitted."""
         return (t <= self.end) & (~self._ended(t, carried[-1][:, 0])).any()
 
-    def _step(self, state: State) -> tuple[State, Tensor]:
+    def _step(self, state: BeamState) -> tuple[BeamState, Tensor]:
         own, lstm = self.decoder, self.decoder.lstm
         x = torch.cat([own.symbols(state.y), state.c], dim=2)
         gates = linear(x, lstm.weight_ih, lstm.bias_ih) + linear(state.s, lstm.weight_hh, lstm.bias_hh)
@@ -85,4 +85,4 @@ class Decoding:
         c = (e + self.barred).softmax(dim=2) @ self.h
         o = own.wo((own.wd(s) + own.ud(c)).tanh())
         emitted = state.emitted | ((state.y[..., None] == self.symbols) & (self.symbols != self.end))
-        return State(s, cell, c, emitted, state.y), o.masked_fill(emitted, -torch.inf)
+        return BeamState(s, cell, c, emitted, state.y), o.masked_fill(emitted, -torch.inf)

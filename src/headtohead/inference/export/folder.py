@@ -16,14 +16,14 @@ from headtohead.errors import UserError
 from headtohead.experiment.best import readable_best
 from headtohead.files import follow_umask, write_json, write_text
 from headtohead.inference import abstaining
-from headtohead.inference.card import Card, read_card, reading
+from headtohead.inference.card import Card, read_model_card, reading
 from headtohead.inference.columns import learnt_columns
 from headtohead.inference.confidence import Curve, read_curve
 from headtohead.inference.export import checking, standalone
 from headtohead.inference.export.conversion import convert
 from headtohead.inference.export.int8 import write as write_int8
 from headtohead.inference.export.refusals import ABOUT
-from headtohead.inference.export.sources import Source, source_of
+from headtohead.inference.export.sources import ExportSource, source_of
 from headtohead.inference.items import Record
 from headtohead.inference.model import Predictor
 from headtohead.papers.stop_phrases.vocabularies import pieces
@@ -126,7 +126,7 @@ def _predictor_of(folder: Path, card: Card, threads: int) -> Predictor:
 
 def _in_fp32_and_int8(model: Path, threads: int) -> tuple[Predictor, Predictor]:
     """Return a model other than the exported one, in PyTorch and in int8."""
-    card = read_card(model)
+    card = read_model_card(model)
     source = source_of(model, card)
     with TemporaryDirectory() as temporary:
         _write(source, card, Path(temporary), curve=None)
@@ -138,7 +138,7 @@ def _in_int8(model: Path, folder: Path, threads: int) -> Predictor:
 
     The scales come from made-up texts alone, so the export holds no more of the user's than the model does.
     """
-    card = read_card(model)
+    card = read_model_card(model)
     source = source_of(model, card)
     examples = [record for batch in checking.probes(source.tokenizer, card) for record in batch]
     write_int8(source, examples, folder / "model.onnx")
@@ -159,7 +159,7 @@ def _loss(card: Card, metric: str | None, gold: list[Record], in_fp32: Predictor
     return Loss(task.metric(), fp32, int8, len(gold), len(changed))
 
 
-def _write(source: Source, card: Card, folder: Path, curve: Curve | None) -> None:
+def _write(source: ExportSource, card: Card, folder: Path, curve: Curve | None) -> None:
     """Write all of an export but its graph."""
     libraries = {"numpy", "onnxruntime"}
     for name, tokenizer in source.tokenizers.items():

@@ -20,7 +20,7 @@ from torch.nn.functional import linear
 from torch.onnx.ops import symbolic
 
 from headtohead.inference.export.conversion import convert
-from headtohead.inference.export.sources import Source
+from headtohead.inference.export.sources import ExportSource
 from headtohead.inference.items import Record
 from headtohead.nn.encoders.base import Encoder
 
@@ -99,7 +99,7 @@ class Int8Linear(nn.Module):
         return sums.float() * self.output_steps * peaks + self.bias
 
 
-def write(source: Source, examples: list[Record], path: Path) -> None:
+def write(source: ExportSource, examples: list[Record], path: Path) -> None:
     """Write the graph with 8-bit encoders. That changes `source`, which is of no other use afterwards."""
     encoders = [one for one in source.graph.modules() if isinstance(one, Encoder)]
     layers = [one for encoder in encoders for one in encoder.modules() if isinstance(one, nn.Linear)]

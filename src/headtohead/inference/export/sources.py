@@ -21,7 +21,7 @@ Tokenizer = Subwords | Pieces | list[Terms]
 
 
 @dataclass(frozen=True)
-class Source:
+class ExportSource:
     graph: Graph
     tokenizers: dict[str, Tokenizer]
     """Each by the name of the JSON file that it is written to. SentencePiece has files of its own."""
@@ -34,21 +34,21 @@ class Source:
         return next(iter(self.tokenizers.values()))
 
 
-def source_of(folder: Path, card: Card) -> Source:
+def source_of(folder: Path, card: Card) -> ExportSource:
     original = FolderPredictor(folder, card, "cpu", "fp32")
     if isinstance(original.loaded, LoadedReader):
         return _reader(original, original.loaded)
     return _labeller(original)
 
 
-def _reader(original: FolderPredictor, loaded: LoadedReader) -> Source:
+def _reader(original: FolderPredictor, loaded: LoadedReader) -> ExportSource:
     card = original.card
     frame = dict(zip(("before", "between", "after"), loaded.tokenizer.pair_frame, strict=True))
     sizes = {"max_length": card.max_length, "stride": card.stride, "question": question_room(card.max_length)}
-    return Source(ReaderGraph(loaded.reader), {"tokenizer": loaded.tokenizer}, frame | sizes, original)
+    return ExportSource(ReaderGraph(loaded.reader), {"tokenizer": loaded.tokenizer}, frame | sizes, original)
 
 
-def _labeller(original: FolderPredictor) -> Source:
+def _labeller(original: FolderPredictor) -> ExportSource:
     card, sides = original.card, Sides.of(original.loaded)
     tokenizers: dict[str, Any] = {}
     settings: dict[str, Any] = {"labels": card.typed_labels}
@@ -62,7 +62,7 @@ def _labeller(original: FolderPredictor) -> Source:
         settings[key] |= sentences.recipe.model_dump(include={"prompt", "lowers_text"})
     if sides.linear and sides.linear.terms:
         tokenizers["terms"] = sides.linear.terms
-    return Source(LabelGraph(original), tokenizers, settings, original)
+    return ExportSource(LabelGraph(original), tokenizers, settings, original)
 
 
 def _framing(frame: Frame, max_length: int, keep: str) -> dict[str, Any]:

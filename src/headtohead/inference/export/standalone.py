@@ -47,7 +47,7 @@ def sentence_names(number: int) -> SentenceNames:
     return SentenceNames(f"sentences{ending}", (f"sentence{ending}_ids", f"sentence{ending}_mask"))
 
 
-class Subwords:
+class SubwordTokenizer:
     def __init__(self, path: Path) -> None:
         from tokenizers import Tokenizer
 
@@ -60,7 +60,7 @@ class Subwords:
         return self.inner.encode(text, add_special_tokens=False).ids
 
 
-class Pieces:
+class PieceTokenizer:
     """SentencePiece, with listed phrases merged into one token each: leftmost first, then longest."""
 
     def __init__(self, folder: Path) -> None:
@@ -81,7 +81,7 @@ class Pieces:
         return ids
 
 
-class Terms:
+class TermCounter:
     """The words and runs of characters that a linear model knows."""
 
     def __init__(self, folder: Path) -> None:
@@ -110,10 +110,10 @@ class Predictor:
         self.tokenizer: Any = None
         if "before" in self.about:
             path = folder / "tokenizer.json"
-            self.tokenizer = Subwords(path) if path.exists() else Pieces(folder)
+            self.tokenizer = SubwordTokenizer(path) if path.exists() else PieceTokenizer(folder)
         present = takewhile(lambda names: names.key in self.about, map(sentence_names, count()))
-        self.sentences = {names: Subwords(folder / f"{names.key}.json") for names in present}
-        self.terms = Terms(folder) if (folder / "terms.json").exists() else None
+        self.sentences = {names: SubwordTokenizer(folder / f"{names.key}.json") for names in present}
+        self.terms = TermCounter(folder) if (folder / "terms.json").exists() else None
         self.abstainer = runpy.run_path(str(folder / "abstaining.py"))["abstainer"]
         self.threads, graph = threads or _cores(), folder / "model.onnx"
         self.on_all_threads = _session(graph, self.threads)

@@ -35,7 +35,7 @@ class Job:
 
 
 @dataclass
-class History:
+class TrainingHistory:
     losses: list[float] = field(default_factory=list)
     """One per step."""
     dev_scores: list[float] = field(default_factory=list)
@@ -76,10 +76,10 @@ class Loop:
         self.steps_per_epoch = math.ceil(len(job.lengths) / self.rows_per_step)
         self.steps = self.steps_per_epoch * settings.epochs
         self.stepper = Stepper(job.model, settings, machine, seed, self.steps)
-        self.history = History()
+        self.history = TrainingHistory()
         self.clock = time.monotonic()
 
-    def fit(self) -> History:
+    def fit(self) -> TrainingHistory:
         """Train, and leave the model in evaluation mode with the weights of its best epoch."""
         self._resume()
         history = self.history
@@ -136,7 +136,7 @@ class Loop:
     def _resume(self) -> None:
         if self.checkpoints and (saved := self.checkpoints.load()):
             self.stepper.restore(saved["stepper"])
-            self.history = History(**saved["history"])
+            self.history = TrainingHistory(**saved["history"])
             self._say(f"resuming at step {len(self.history.losses)} of {self.steps}")
 
     def _save(self) -> None:

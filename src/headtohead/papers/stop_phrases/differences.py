@@ -9,7 +9,7 @@ from headtohead.papers.differences import less_data, merged, noted_encoder, of_s
 from headtohead.papers.paper import MethodRuns, Study
 from headtohead.papers.stop_phrases import published
 from headtohead.papers.stop_phrases.kinds import Classifier, Scratch
-from headtohead.papers.stop_phrases.vocabularies.files import read_card
+from headtohead.papers.stop_phrases.vocabularies.files import read_vocabulary_card
 
 
 def encoder_note(method: MethodRuns) -> str:
@@ -38,7 +38,11 @@ def differences(study: Study, methods: list[MethodRuns]) -> list[str]:
 def lowered_vocabulary(study: Study, method: MethodRuns) -> Iterator[str]:
     """Yield a phrase if the training text gave the method's tokenizer fewer pieces than were asked for."""
     step = steps_before(study.experiment, RunKey(method.dataset, method.method)).get("tokenizers")
-    if step and study.workspace and (shortfall := read_card(study.workspace.root / step.folder).shortfall):
+    if (
+        step
+        and study.workspace
+        and (shortfall := read_vocabulary_card(study.workspace.root / step.folder).shortfall)
+    ):
         yield shortfall
 
 

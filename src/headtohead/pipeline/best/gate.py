@@ -24,7 +24,7 @@ from headtohead.data.records import Record, labels_of
 from headtohead.errors import HeadToHeadError
 from headtohead.experiment.best import Best, ByPeriod, Previous
 from headtohead.files import FORMAT, read_jsonl, write_jsonl
-from headtohead.inference.card import Card, read_card
+from headtohead.inference.card import Card, read_model_card
 from headtohead.inference.model import load_for_prepared
 from headtohead.pipeline.best import periods
 from headtohead.pipeline.best.file_changes import file_changes, learnt_file
@@ -71,7 +71,7 @@ def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
     new.gate_used_test_rows = True
     card = None
     try:
-        card = read_card(folder)
+        card = read_model_card(folder)
         if card.task != winner.task.name:
             new.not_compared = "it was for another task"
             new.held = f"the file now asks for {winner.task.name}, and {old.name} is a {card.task} model"

@@ -14,7 +14,7 @@ from headtohead.experiment.trained import held_out_splits, read_outputs, scores_
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import link_tree, read_json, write_json
 from headtohead.inference.abstaining import confidence_of
-from headtohead.inference.card import CARD, read_card
+from headtohead.inference.card import CARD, read_model_card
 from headtohead.inference.confidence import CURVE, Calibration, Curve, log_odds
 from headtohead.pipeline.best import gate
 from headtohead.pipeline.best.file_changes import note_gold
@@ -88,7 +88,7 @@ def _from_held_out_rows(winner: Entrant, *, refitted: bool) -> dict[str, Any]:
 
 def write_curve(winner: Entrant, folder: Path) -> None:
     """Write the cuts for abstaining. They come from test rows, whose answers no fit has flattered."""
-    calibration, predictions, right = read_card(folder).calibration, list[Record](), list[bool]()
+    calibration, predictions, right = read_model_card(folder).calibration, list[Record](), list[bool]()
     for fold in winner.folds:
         given = fold.predictions
         if winner.task.has_labels:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from headtohead.experiment.best import Best, readable_best
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import FORMAT, digest, link_tree
-from headtohead.inference.card import CARD, SAMPLE, read_card
+from headtohead.inference.card import CARD, SAMPLE, read_model_card
 from headtohead.report.tracking.store import (
     FORMAT_TAG,
     KEY_TAG,
@@ -37,7 +37,7 @@ def log_best(workspace: Workspace, store: Store) -> str | None:
     best = readable_best(folder)
     if not best or not (folder / CARD).exists():
         return None
-    card, client = read_card(folder), store.client
+    card, client = read_model_card(folder), store.client
     experiment = _experiment(store)
     key = digest([best.run, best.key or card.fingerprint, card.columns, __version__])
     logged = _our_models(store, experiment)

@@ -16,7 +16,7 @@ MADE_UP_MARK = "made-up data"
 
 
 @dataclass(frozen=True)
-class ScoreTable:
+class MethodScores:
     """Each method's test scores on one data set."""
 
     title: str
@@ -87,7 +87,7 @@ def exploratory_note(summary: Summary) -> str:
     return f"The report has {count} exploratory {'verdict' if count == 1 else 'verdicts'}."
 
 
-def score_tables(summary: Summary) -> list[ScoreTable]:
+def score_tables(summary: Summary) -> list[MethodScores]:
     """Return a table for each data set that has a result."""
     return [_score_table(name, summary.on(name)) for name in summary.datasets if summary.ranked(name)]
 
@@ -110,7 +110,7 @@ def _place(summary: Summary, pairing: Pairing) -> str:
     return f"{pairing.dataset} ({MADE_UP_MARK})" if is_made_up else pairing.dataset
 
 
-def _score_table(dataset: str, methods: list[MethodSummary]) -> ScoreTable:
+def _score_table(dataset: str, methods: list[MethodSummary]) -> MethodScores:
     metrics = next(list(method.estimates) for method in methods if method.estimates)[:MAIN_METRICS]
     runs, unit = ("runs", "rounds of folds") if methods[0].folds else ("seeds", "seeds")
     rows = [["method", runs, *metrics]]
@@ -123,7 +123,7 @@ def _score_table(dataset: str, methods: list[MethodSummary]) -> ScoreTable:
     if any(method.spread(metrics[0]) is not None for method in methods):
         notes.insert(0, f"Mean ± standard deviation over {unit}.")
     title = f"Test scores on {dataset}"
-    return ScoreTable(f"{title} ({MADE_UP_MARK})" if methods[0].sample else title, rows, notes)
+    return MethodScores(f"{title} ({MADE_UP_MARK})" if methods[0].sample else title, rows, notes)
 
 
 def _cell(method: MethodSummary, metric: str) -> str:

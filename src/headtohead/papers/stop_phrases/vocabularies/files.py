@@ -19,5 +19,5 @@ class VocabularyCard(BaseModel):
     """Empty if the vocabulary has the size that was asked for."""
 
 
-def read_card(folder: Path) -> VocabularyCard:
+def read_vocabulary_card(folder: Path) -> VocabularyCard:
     return VocabularyCard.model_validate(read_json(folder / "vocabulary.json"))
