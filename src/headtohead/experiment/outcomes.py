@@ -58,7 +58,7 @@ class Outcome:
 
 
 def outcomes(workspace: Workspace) -> list[Outcome]:
-    """One for each run of params.yaml, in its order. Runs dropped from there don't count."""
+    """Return an outcome for each run that params.yaml lists now, in its order."""
     return [_outcome(workspace, name, run) for name, run in workspace.experiment.params.runs.items()]
 
 
@@ -77,16 +77,17 @@ def _outcome(workspace: Workspace, name: str, run: Run) -> Outcome:
         return Outcome(name, run, "done", result=Result.model_validate(stored))
     if reason := _failure(workspace, name, plan):
         return Outcome(name, run, "failed", reason)
-    if stored and _only_the_release_differs(workspace, name, plan, result := Result.model_validate(stored)):
+    if not stored:
+        return Outcome(name, run, "missing", "It has no result yet. Run `dvc repro`.")
+    result = Result.model_validate(stored)
+    if _only_the_release_differs(workspace, name, plan, result):
         reason = f"Its training has changed since headtohead {result.trained.version}. Run `dvc repro`."
         return Outcome(name, run, "outdated", reason, result)
-    if stored:
-        return Outcome(name, run, "stale", "Its settings, data or code have changed. Run `dvc repro`.")
-    return Outcome(name, run, "missing", "It has no result yet. Run `dvc repro`.")
+    return Outcome(name, run, "stale", "Its settings, data or code have changed. Run `dvc repro`.")
 
 
 def is_outdated(card: TrainedCard, plan: Plan) -> bool:
-    """Whether only a release's new revision of the code sets it apart from the plan."""
+    """Say whether only a release's new revision of the code sets it apart from the plan."""
     return (
         card.fingerprint != plan.fingerprint
         and card.plan.same_but_for_code(plan)
@@ -103,14 +104,16 @@ def _only_the_release_differs(workspace: Workspace, name: str, plan: Plan, resul
 
 
 def _failure(workspace: Workspace, name: str, plan: Plan) -> str | None:
-    """Why the run's training, or a stage before it, failed under today's settings."""
+    """Return why the run's training, or a stage before it, failed under today's settings, if one did."""
     experiment = workspace.experiment
     steps = steps_before(experiment, experiment.params.runs[name].key).values()
     plans = {workspace.root / step.folder: make_step_plan(workspace, step) for step in steps}
     for output, one in (plans | {workspace.trained(name): plan}).items():
         path = workspace.failure(output)
-        if path.exists() and (noted := read_json(path))["fingerprint"] == one.fingerprint:
+        noted = read_json(path) if path.exists() else None
+        if noted and noted["fingerprint"] == one.fingerprint:
             return noted["reason"]
-    if not (parent := experiment.parent_run(name)):
+    parent = experiment.parent_run(name)
+    if not parent:
         return None
     return _failure(workspace, parent, plan if experiment.trained_by(name) == parent else plan.base)

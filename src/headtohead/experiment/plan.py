@@ -177,18 +177,23 @@ def fetched_encoders(workspace: Workspace) -> dict[str, Fetched]:
 
 
 def read_plan(workspace: Workspace, name: str) -> Plan:
-    """As the plan stage wrote it."""
+    """Return a run's plan, as the plan stage wrote it."""
     return Plan.model_validate(read_json(workspace.plan(name)))
 
 
 def read_step_plan(workspace: Workspace, stage: str, name: str) -> Plan | StepPlan | None:
-    """None for a step that no run needs."""
+    """Return a step's plan, or None if no run needs the step."""
     content = read_json(workspace.step_plan(stage, name))
-    return (Plan if "recipe" in content else StepPlan).model_validate(content) if content else None
+    if not content:
+        return None
+    return Plan.model_validate(content) if "recipe" in content else StepPlan.model_validate(content)
 
 
 def require_as_planned(workspace: Workspace, stage: str, name: str, plan: Plan | StepPlan) -> None:
-    """DVC files a stage's outputs under its plan, so what the plan only names must still be the same."""
+    """Refuse to go on if the code, a file or an encoder has changed since the plan was made.
+
+    DVC files a stage's outputs under its plan, so they would be stored under the wrong one for good.
+    """
     check_wiring(workspace.experiment)
     if isinstance(plan, Plan):
         now = plan.model_copy(update={"code": _code_of(plan)})
@@ -203,7 +208,7 @@ def require_as_planned(workspace: Workspace, stage: str, name: str, plan: Plan |
 
 
 def make_plan(workspace: Workspace, name: str) -> Plan:
-    """From the settings and the code as they are now. Fails if the data or the encoder lags behind them."""
+    """Make a run's plan from today's settings and code. Fail if the data or an encoder lags behind them."""
     experiment = workspace.experiment
     params, name = experiment.params, experiment.trained_by(name)
     run = params.runs[name]
@@ -340,8 +345,8 @@ def _check_length(name: str, plan: Plan, fetched: Fetched) -> None:
 
 
 def encoder_place(workspace: Workspace, encoder: EncoderPlan | None) -> Path | None:
-    """A Transformer's folder, or a file of word vectors."""
-    place = encoder and fetched_encoders(workspace)[encoder.name].folder
+    """Return a Transformer's folder, or the file of word vectors, if the encoder has one."""
+    place = fetched_encoders(workspace)[encoder.name].folder if encoder else None
     return workspace.root / place if place else None
 
 

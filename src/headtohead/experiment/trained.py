@@ -84,7 +84,7 @@ class TrainingSpec:
         return self.refit.records if self.refit and split == "train" else list(self.data.records(split))
 
     def texts(self, split: str) -> Iterator[str]:
-        """Of questions, their passages."""
+        """Yield the texts of a split, which for questions are their passages."""
         return (row["text"] if "text" in row else row["context"] for row in self.records(split))
 
     def marks(self, split: str) -> Marks:
@@ -96,12 +96,13 @@ def spec_for(
 ) -> TrainingSpec:
     """Return what a trainer needs in order to carry out the plan in this workspace."""
     experiment = workspace.experiment
+    places = {one.name: encoder_place(workspace, one) for one in plan.encoders}
     return TrainingSpec(
         name=name,
         plan=plan,
         data=Prepared(workspace.prepared(dataset), plan.seed),
         needs=workspace.root / needs,
-        encoder_places={one.name: place for one in plan.encoders if (place := encoder_place(workspace, one))},
+        encoder_places={encoder: place for encoder, place in places.items() if place},
         hardware=experiment.params.hardware,
         checkpoints=checkpoints,
         root=workspace.root,
@@ -121,7 +122,7 @@ class Tuning(BaseModel):
 
     @property
     def rate(self) -> float:
-        """A tie goes to the lower one."""
+        """The rate with the best dev score. A tie goes to the lower rate."""
         return max(self.trials, key=lambda trial: -1 if trial.dev_score is None else trial.dev_score).rate
 
 
@@ -154,7 +155,7 @@ class Trained:
         predict: Callable[[str], Outputs],
         save: Callable[[Path], None],
     ) -> Self:
-        """With the outputs of each split that is wanted, and the speed on the last."""
+        """Predict each split that is wanted, and note in the record how quickly the last one went."""
         outputs = {}
         for split in spec.predicted:
             started = time.perf_counter()
@@ -195,7 +196,7 @@ class TrainedCard(BaseModel):
 
 
 def as_outputs(predictions: list[Record]) -> Outputs:
-    """For a method that gives finished predictions, and no scores."""
+    """Pack finished predictions as outputs, for a method that gives no scores."""
     return {"predictions": np.frombuffer(json.dumps(predictions).encode(), np.uint8)}
 
 

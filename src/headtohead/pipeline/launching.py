@@ -27,7 +27,7 @@ def relaunched(workspace: Workspace, plan: Plan) -> bool:
 
 @contextmanager
 def failure_noted(workspace: Workspace, output: Path, fingerprint: str) -> Iterator[None]:
-    """DVC keeps nothing from a stage that fails, and the report should say why it did."""
+    """Note why the block failed, for the report, since DVC keeps nothing from a stage that fails."""
     path = workspace.failure(output)
     path.unlink(missing_ok=True)
     try:

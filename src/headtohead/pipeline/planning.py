@@ -37,7 +37,7 @@ def check(workspace: Workspace) -> None:
 
 
 def write_plans(workspace: Workspace) -> None:
-    """And say what won't run, and how much disk the rest will take."""
+    """Write every plan, then say which runs won't run, and how much disk the rest will take."""
     experiment = workspace.experiment
     plans = {name: make_plan(workspace, name) for name in experiment.params.runs}
     blocked = defaultdict(list)
@@ -50,7 +50,8 @@ def write_plans(workspace: Workspace) -> None:
         for name in experiment.params.steps.get(stage, ()):
             step = make_step_plan(workspace, needed[name]) if name in needed else None
             write_json(workspace.step_plan(stage, name), step.model_dump() if step else {})
-            trials += len(step.rates) if isinstance(step, Plan) and not step.not_run else 0
+            if isinstance(step, Plan) and not step.not_run:
+                trials += len(step.rates)
     for reason, names in blocked.items():
         warn(f"Not run: {', '.join(names)}. {reason}")
 
@@ -67,7 +68,8 @@ def write_plans(workspace: Workspace) -> None:
         f"The whole experiment is {counted(len(plans), 'run')} from {counted(len(trainings), 'training')}"
         f"{tuning}. Expect {_size(kept)} on disk{checkpoints}."
     )
-    if (free := shutil.disk_usage(workspace.root).free) < kept + passing:
+    free = shutil.disk_usage(workspace.root).free
+    if free < kept + passing:
         warn(f"Only {_size(free)} is free. Unless much has been trained already, the disk will fill.")
 
 
@@ -83,7 +85,10 @@ def _size(count: float) -> str:
 
 
 def disk_needed(workspace: Workspace, plans: list[Plan]) -> tuple[float, float]:
-    """Bytes that stay, and bytes of checkpoints. `trained/`, `models/` and DVC's cache share one copy."""
+    """Estimate the bytes that stay, and the most that checkpoints take while a run trains.
+
+    `trained/`, `models/` and DVC's cache share one copy of the weights.
+    """
     encoders = fetched_encoders(workspace)
 
     def size(plan: Plan) -> int:

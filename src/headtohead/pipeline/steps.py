@@ -28,7 +28,8 @@ def run_step(workspace: Workspace, stage: str, name: str) -> None:
         raise UserError(f"The runs that need {name} changed after it was planned. Run `dvc repro`.")
     if plan.not_run:
         return write_text(target / "not-run.txt", f"{plan.not_run}\n")
-    if (packed := workspace.finished(plan.fingerprint)).exists():
+    packed = workspace.finished(plan.fingerprint)
+    if packed.exists():
         with replacing_folder(target) as folder:
             return link_tree(packed, folder)
     if isinstance(plan, Plan) and relaunched(workspace, plan):
@@ -45,7 +46,7 @@ def run_step(workspace: Workspace, stage: str, name: str) -> None:
 
 
 def _train_parser(workspace: Workspace, step: Step, plan: Plan) -> None:
-    """Once for an encoder and a seed, for the readers to start from."""
+    """Train the parser that readers start from. There is one for each encoder and seed."""
     labels, checkpoints = steps_before(workspace.experiment, step.run)["clauses"], workspace.trials(step.name)
     trained = spec_for(workspace, step.name, plan, step.run.dataset, labels.folder, checkpoints).train()
     if trained:

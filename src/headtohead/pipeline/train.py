@@ -40,7 +40,10 @@ def train(workspace: Workspace, name: str) -> None:
 
 
 def _hand_over(workspace: Workspace, name: str) -> None:
-    """DVC deletes outputs that it hasn't recorded, so `finished` stays until the next stage shows it has."""
+    """Link a finished training to the stage's output.
+
+    DVC deletes outputs that it hasn't recorded. So `finished` stays until the next stage shows that it has.
+    """
     _link(workspace.finished(name), workspace.trained(name))
     shutil.rmtree(workspace.checkpoints(name), ignore_errors=True)
 

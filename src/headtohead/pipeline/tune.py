@@ -33,7 +33,8 @@ def _trial(workspace: Workspace, step: Step, plan: Plan, rate: float) -> Trial |
     # Without the other rates, so that a stopped tuning keeps its finished trials if the list changes.
     alone = plan.at(rate).model_copy(update={"rates": []})
     folder = workspace.trials(step.name) / alone.fingerprint
-    if (done := folder.with_suffix(".json")).exists():
+    done = folder.with_suffix(".json")
+    if done.exists():
         return Trial.model_validate(read_json(done))
     spec = spec_for(workspace, f"{step.name} at {rate:g}", alone, step.run.dataset, step.needs, folder)
     try:

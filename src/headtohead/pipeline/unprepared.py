@@ -16,8 +16,9 @@ ERROR = "error.txt"
 
 @contextmanager
 def downloading(workspace: Workspace, name: str) -> Iterator[None]:
-    """DVC would stop at a failed stage. So the mistake is noted, for `preparing` to find."""
-    (error_file := workspace.raw(name) / ERROR).unlink(missing_ok=True)
+    """Note a mistake for `preparing` to find, since DVC would stop every data set at a failed stage."""
+    error_file = workspace.raw(name) / ERROR
+    error_file.unlink(missing_ok=True)
     try:
         yield
     except UserError as error:

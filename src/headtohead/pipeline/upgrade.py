@@ -113,7 +113,10 @@ def _spare(workspace: Workspace) -> None:
 
 def handed_back(workspace: Workspace, plan: Path, output: Path) -> bool:
     """Put the output in place, if it was spared under this plan."""
-    if not (plan.exists() and (spared := _spared(workspace, plan, output)).exists()):
+    if not plan.exists():
+        return False
+    spared = _spared(workspace, plan, output)
+    if not spared.exists():
         return False
     with replacing_folder(output) as folder:
         link_tree(spared, folder)

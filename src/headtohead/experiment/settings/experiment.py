@@ -106,18 +106,18 @@ class Experiment:
 
     @property
     def best_dataset(self) -> str | None:
-        """The one that `models/best` is for."""
+        """The data set that `models/best` is for."""
         in_use = {run.dataset for run in self.params.runs.values()}
         own = (name for name in self.params.datasets if self.is_own(name) and name in in_use)
         return self.params.best or next(own, None)
 
     def recipe(self, method: str) -> Kind:
-        """How the method trains, or how the one whose training it shares does."""
+        """Return how the method trains, or how the one whose training it shares does."""
         train = self.methods[method].train
         return self.recipe(train.method) if isinstance(train, Shared) else train
 
     def parent(self, method: str) -> str | None:
-        """The method whose training this one shares or builds on."""
+        """Return the method whose training this one shares or builds on."""
         return self.methods[method].train.builds_on
 
     def is_deterministic(self, method: str) -> bool:
@@ -127,7 +127,7 @@ class Experiment:
         return self.recipe(method).is_outside
 
     def encoder_name(self, recipe: Kind) -> str | None:
-        """The recipe's encoder, or what params.yaml puts in its place."""
+        """Return the recipe's encoder, or what params.yaml puts in its place."""
         name = recipe.named("encoder")
         return self._stand_in(name) if name else None
 
@@ -145,7 +145,7 @@ class Experiment:
         return sizes.instead.get(name) or for_all or name
 
     def training(self, method: str, recipe: Network) -> Block:
-        """The block of params.yaml that the recipe names, with the recipe's own changes."""
+        """Return the block of params.yaml that the recipe names, with the recipe's own changes."""
         where = f"methods.yaml: {recipe.section.format(method)}"
         require(recipe.training, self.params.training, f"{where}.training, a block of params.yaml")
         block = self.params.training[recipe.training].model_dump()
@@ -153,12 +153,13 @@ class Experiment:
 
     @cached_property
     def run_names(self) -> dict[RunKey, str]:
-        """Where two lines have one key, the first."""
+        """Each run's name by its key. Where two lines have one key, it is the first line's name."""
         return {run.key: name for name, run in reversed(self.params.runs.items())}
 
     def parent_run(self, name: str) -> str | None:
         run = self.params.runs[name]
-        if not (method := self.parent(run.method)):
+        method = self.parent(run.method)
+        if not method:
             return None
         if parent := self.run_names.get(run.key._replace(method=method)):
             return parent
@@ -168,7 +169,7 @@ class Experiment:
         )
 
     def trained_by(self, name: str) -> str:
-        """The run that does the training for this one: itself, unless its method shares another's."""
+        """Return the run that trains for this one: itself, unless its method shares another's training."""
         if isinstance(self.methods[self.params.runs[name].method].train, Shared):
             return self.parent_run(name) or name
         return name
@@ -239,12 +240,14 @@ class Experiment:
             raise UserError(f"{where}: models/{name} is kept for the best model. Give the run another name.")
         require(run.dataset, self.params.datasets, f"{where}.dataset")
         require(run.method, self.methods, f"{where}.method")
-        if (folds := self.folds(run.dataset)) and not 1 <= run.seed <= ROUNDS * folds:
+        folds = self.folds(run.dataset)
+        if folds and not 1 <= run.seed <= ROUNDS * folds:
             raise UserError(f"{where}.seed: with {folds} folds, seeds run from 1 to {ROUNDS * folds}.")
         recipe, task = self.recipe(run.method), self.task(run.dataset)
         if task not in recipe.tasks:
             raise UserError(f"{where}: {run.dataset} is {task} data, which {run.method} can't learn.")
         recipe.check_run(self, run.method)
-        if (first := self.run_names[run.key]) != name:
+        first = self.run_names[run.key]
+        if first != name:
             raise UserError(f"{where} repeats runs.{first}. Remove it, or give it another seed.")
         self.parent_run(name)

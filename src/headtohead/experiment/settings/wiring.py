@@ -38,39 +38,49 @@ class Step:
 
 
 def steps_before(experiment: Experiment, run: RunKey) -> dict[str, Step]:
-    """By stage, in order. Each needs the one before it. With folds, each fold has its own, since one
-    fold's training rows are another's test rows. Without, only a parser differs between seeds.
+    """Return the steps that a run needs, by their stages and in order. Each waits for the one before it.
+
+    With folds, each fold has its own steps, since one fold's training rows are another's test rows. On one
+    split, all seeds share them, except for a parser.
     """
     dataset, method, seed = run
+    has_folds = bool(experiment.folds(dataset))
+    shared_seed = max(seed, 1) if has_folds else TUNING_SEED
+    ending = f"-s{shared_seed}" if has_folds else ""
+
     recipe, names = experiment.methods[method].train, {}
     if recipe.step:
         stage, entry = recipe.step
         # Phrases are made of an encoder's subwords.
         subwords = f"-{experiment.encoder_name(recipe)}" if stage == "phrases" else ""
-        names[stage] = f"{entry}{subwords}-on-{dataset}"
-    if parser := _parser_of(experiment, dataset, method):
-        names["parser"] = f"{parser}-s{TUNING_SEED}"
+        names[stage] = f"{entry}{subwords}-on-{dataset}{ending}"
+    parser = _parser_of(experiment, dataset, method)
+    if parser:
+        names["parser"] = f"{parser}-s{shared_seed}"
     if is_tuned(experiment, method):
-        names["tune"] = f"{method}-on-{dataset}"
-    if experiment.folds(dataset):
-        seed = seed or 1
-        names = {stage: f"{parser if stage == 'parser' else name}-s{seed}" for stage, name in names.items()}
-    own = seed if experiment.folds(dataset) else TUNING_SEED
+        names["tune"] = f"{method}-on-{dataset}{ending}"
+
     steps, needs = {}, f"data/prepared/{dataset}"
     for stage, name in names.items():
-        steps[stage] = Step(stage, name, needs, run._replace(seed=own))
+        steps[stage] = Step(stage, name, needs, run._replace(seed=shared_seed))
         needs = steps[stage].folder
-    if parser and seed != own:
-        seed = parser_seed(experiment, run)
-        # A run waits for one thing, but may need a parser and a rate. So the parser waits for the rates.
-        sharing = (other.method for other in experiment.run_names if other.dataset == dataset)
-        tuned = any(
-            is_tuned(experiment, one) and _parser_of(experiment, dataset, one) == parser for one in sharing
-        )
-        needs = FOLDERS["tune"] if tuned else steps["clauses"].folder
+    if parser and not has_folds and seed != TUNING_SEED:
+        # The parser above is the one that rates are tried on. The run has its own, which comes last.
         del steps["parser"]
-        steps["parser"] = Step("parser", f"{parser}-s{seed}", needs, run._replace(seed=seed))
+        steps["parser"] = _own_parser(experiment, run, parser, labels=steps["clauses"])
     return steps
+
+
+def _own_parser(experiment: Experiment, run: RunKey, parser: str, labels: Step) -> Step:
+    """Return the step that trains the parser for one seed on one split.
+
+    A run waits for only one thing, but may need both a parser and a rate. So the parser waits for the rates.
+    """
+    methods = (other.method for other in experiment.run_names if other.dataset == run.dataset)
+    sharing = (method for method in methods if _parser_of(experiment, run.dataset, method) == parser)
+    needs = FOLDERS["tune"] if any(is_tuned(experiment, method) for method in sharing) else labels.folder
+    seed = parser_seed(experiment, run)
+    return Step("parser", f"{parser}-s{seed}", needs, run._replace(seed=seed))
 
 
 def parser_seed(experiment: Experiment, run: RunKey) -> int:
@@ -98,7 +108,7 @@ def is_tuned(experiment: Experiment, method: str) -> bool:
 
 
 def all_steps(experiment: Experiment) -> dict[str, dict[str, Step]]:
-    """By stage and name."""
+    """Return every step that some run needs, by its stage and its name."""
     found: dict[str, dict[str, Step]] = {stage: {} for stage in FOLDERS}
     for run in experiment.params.runs.values():
         tuned_apart = is_tuned(experiment, run.method) and not experiment.folds(run.dataset)
@@ -110,7 +120,7 @@ def all_steps(experiment: Experiment) -> dict[str, dict[str, Step]]:
 
 
 def needs_of(experiment: Experiment, name: str, *, but_tuning: bool = False) -> str:
-    """What the run waits for. Without the tuning, that is what its training starts from."""
+    """Return the folder that a run waits for. With `but_tuning`, it is the one that training starts from."""
     if parent := experiment.parent_run(name):
         return f"trained/{parent}"
     run = experiment.params.runs[name]
@@ -120,12 +130,16 @@ def needs_of(experiment: Experiment, name: str, *, but_tuning: bool = False) -> 
 
 
 def check_wiring(experiment: Experiment) -> None:
-    """A step that no run needs any more is no mistake: its stage does nothing."""
+    """Refuse a params.yaml whose `needs` or `steps` don't fit its runs.
+
+    A step that no run needs any more is no mistake: its stage does nothing.
+    """
     params, cure = experiment.params, "`headtohead add`, with no option, brings these lines up to date."
     for stage in params.steps:
         require(stage, FOLDERS, "params.yaml: steps")
     for name, run in params.runs.items():
-        if run.needs != (needs := needs_of(experiment, name)):
+        needs = needs_of(experiment, name)
+        if run.needs != needs:
             raise UserError(f"params.yaml: runs.{name}.needs should be {needs}, not {run.needs}. {cure}")
     for stage, steps in all_steps(experiment).items():
         for name, step in steps.items():
