@@ -43,7 +43,10 @@ def note_run_here(root: Path) -> None:
 
 
 def _mark(root: Path) -> Path:
-    """A move keeps its name, and a copy doesn't."""
+    """Return the file that marks this workspace as one that has been run here.
+
+    Its name depends on the machine and the folder's inode, so it holds after a move, but not for a copy.
+    """
     return root / ".headtohead" / f"run-here-{digest([platform.node(), root.stat().st_ino])}"
 
 

@@ -32,7 +32,7 @@ class TrainingDiverged(HeadToHeadError):
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:
-    """A sentence that names the nearest valid name, or all of them when none is near."""
+    """Return a sentence that names the nearest valid name, or all of them when none is near."""
     names = sorted(valid)
     if near := difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.5):
         return f"Did you mean '{near[0]}'?"

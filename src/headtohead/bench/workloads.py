@@ -41,7 +41,10 @@ class Workload:
 
 
 def get_encoder(source: str | None, layers: int, scratch: Path) -> tuple[Path, Any, str]:
-    """A folder, its tokenizer and a description. Without a source, or a hub, the weights are random."""
+    """Return an encoder's folder, its tokenizer and a description.
+
+    The weights are random if no source is given, or if the default encoder can't be fetched.
+    """
     if source is not None:
         fetched = fetch(EncoderSource(source=source), scratch, scratch / "encoder", None)
         if not fetched.not_run:
@@ -75,7 +78,7 @@ def get_sentences(tokenizer: Any, scratch: Path) -> tuple[Tokenized, str]:
 
 
 def short_sentences(sentences: Tokenized, batch_size: int, steps: int) -> Workload:
-    """A few of the batches that the Trainer's length grouping makes of the whole data set.
+    """Return a few of the batches that the Trainer's length grouping makes of the whole data set.
 
     Grouping a few rows alone would pad far more than a real epoch does, and flatter us. So of many draws
     we take the one that is nearest to the whole epoch, in real tokens and in padded tokens per batch.

@@ -119,7 +119,7 @@ def _alone_in(out: Path) -> Iterator[None]:
 
 @contextmanager
 def _undone_if_refused(out: Path) -> Iterator[None]:
-    """After a refusal, leave the folder as it was, so that the mended command can start afresh."""
+    """Put the folder back as it was after a refusal, so that the mended command can start afresh."""
     workspace, is_new = Workspace(out), not (out / "params.yaml").exists()
     kept = {*out.iterdir(), out / "rescued"}
     files = (out / "params.yaml", out / "methods.yaml", workspace.state / RECORD)
@@ -155,7 +155,10 @@ def _plan(scheduler: Scheduler) -> None:
 
 
 def _require_own_encoders(workspace: Workspace) -> None:
-    """Refuse a folder that holds no usable encoder. One from the hub may be there next time, but not this."""
+    """Refuse an --encoder that names a folder with no usable encoder.
+
+    An encoder that the hub fails to give is not refused, because the next try may succeed.
+    """
     experiment, fetched = workspace.experiment, fetched_encoders(workspace)
     for run in experiment.params.runs.values():
         for name in experiment.encoder_names(experiment.recipe(run.method)):
@@ -166,7 +169,11 @@ def _require_own_encoders(workspace: Workspace) -> None:
 def _climb(
     out: Path, scheduler: Scheduler, workers: Workers, texts: Texts | None, budget: float, quiet: bool
 ) -> None:
-    """Train the rungs in turn, and sum up after each."""
+    """Train the rungs in turn, and sum up after each.
+
+    The cheap runs are those of the deterministic methods, and have no time limit. The last rung is all that
+    is left, and gets `budget` seconds.
+    """
     workspace, graph = Workspace(out), scheduler.graph
     experiment, waiting = workspace.experiment, _waiting(workspace)
     cheap = {name for name, run in experiment.params.runs.items() if experiment.is_deterministic(run.method)}
@@ -211,7 +218,7 @@ def _closing_and_later(graph: Graph) -> set[str]:
 
 
 def _first_look(experiment: Experiment, cheap: set[str]) -> set[str]:
-    """Return the fewest of these runs that give the main verdicts, which is one round of their methods."""
+    """Return the fewest cheap runs that give the main verdicts: the first round of the methods in them."""
     asked = {method for one in experiment.params.questions for method in (one.baseline, one.candidate)}
     first = set()
     for name in cheap:

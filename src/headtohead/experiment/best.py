@@ -149,12 +149,12 @@ class Best(BaseModel):
 
 
 def read_best(folder: Path) -> Best | None:
-    """From `reports/`, or from a model's folder."""
+    """Read `best.json` from `reports/` or from a model's folder. Return None if there is none."""
     return Best.model_validate(read_json(folder / REPORT)) if (folder / REPORT).exists() else None
 
 
 def readable_best(folder: Path) -> Best | None:
-    """A damaged model must not stand in the way of a new one."""
+    """Read `best.json`, or return None if it is absent or damaged, which must not block a new model."""
     try:
         return read_best(folder)
     except (UserError, ValueError):
@@ -173,5 +173,8 @@ def require_released(workspace: Workspace) -> None:
 
 
 def install_command(name: str, workspace: Workspace) -> str:
-    """With the whole path, since a stage's message is read in another folder, or in Prefect."""
+    """Return the command that installs this model.
+
+    It has the workspace's whole path, since a stage's message is read in another folder, or in Prefect.
+    """
     return shlex.join(["headtohead", "install", name, str(workspace.root)])

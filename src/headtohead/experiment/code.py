@@ -84,7 +84,9 @@ _state_of_ours = ""
 
 
 def look_again(folder: Path) -> None:
-    """Take in any edit of the code since this process last looked. Each stage begins with this.
+    """Drop the cached digests, so that edits since this process last read the code are seen.
+
+    Each stage begins with this, because one process may run many stages.
 
     Parsing our own code takes longer than most stages. So its digests are kept in a file in `folder`, for
     as long as none of our files has been touched.
@@ -129,6 +131,7 @@ def module_of(part: str) -> str:
 
 
 def of_stage(stage: str) -> str:
+    """Return the version of a stage's code."""
     return _digest(SUMMARIES[stage]) if stage in SUMMARIES else _version(PARTS[stage])
 
 
@@ -152,6 +155,7 @@ def of_training(
 
 
 def is_released(version: str) -> bool:
+    """Say whether a version is one of our revisions, and not the digest of edited code or a user's own."""
     return any(version == part.revision for part in all_parts())
 
 
@@ -162,6 +166,7 @@ def _version(part: Part) -> str:
 
 
 def sources() -> dict[str, str]:
+    """Return the digest of each part's source as it is now, by module. That is what released.json records."""
     return {part.module: _digest(part.module) for part in all_parts()}
 
 
@@ -200,7 +205,7 @@ def _is_plumbing(module: str) -> bool:
 
 
 def _modules_beside(module: str) -> list[str]:
-    """If a module lies in a workspace, return the names of all the modules and packages that lie there."""
+    """Return the names of all the modules and packages in the module's workspace, if it lies in one."""
     source = source_of(module)
     if source is None:
         return []

@@ -37,11 +37,11 @@ class Workspace:
         return self.root / "folds" / f"{dataset}.json"
 
     def ties(self, dataset: str, path: str, column: str | None) -> Path:
-        """Where the texts are noted that a file of outside answers was for."""
+        """Return the file that notes which texts a file of outside answers was for."""
         return self.root / "ties" / f"{dataset}-{digest([path, column])}.json"
 
     def data(self, run: str) -> "Prepared":
-        """The run's data set. With folds, its own fold."""
+        """Return the run's data set or, with folds, the run's own fold of it."""
         from headtohead.data.prepared import Prepared
 
         line = self.experiment.params.runs[run]
@@ -75,7 +75,7 @@ class Workspace:
         return self.state / "checkpoints" / run
 
     def trials(self, name: str) -> Path:
-        """A step's checkpoints, and a tuning's finished trials, until the step is done."""
+        """Return the folder that holds a step's checkpoints and finished trials until the step is done."""
         return self.state / "trials" / name
 
     def finished(self, run: str) -> Path:

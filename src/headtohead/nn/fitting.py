@@ -37,7 +37,11 @@ class Fitting:
         torch.manual_seed(spec.plan.seed)
 
     def encoder(self) -> tuple[Encoder, Tokenizer]:
-        """Each kind's library takes seconds to import, so only one is."""
+        """Build the plan's encoder and its tokenizer.
+
+        The libraries for word vectors and for Transformers each take seconds to import, so only the one that
+        is needed is imported.
+        """
         spec, dropout = self.spec, self.settings.dropout
         plan, place = spec.plan.encoder, spec.encoder_place
         assert plan
@@ -51,7 +55,7 @@ class Fitting:
         return self.transformer()
 
     def transformer(self, place: Path | None = None) -> tuple[Encoder, "Subwords"]:
-        """The plan's, or one that an earlier stage trained from it and saved in `place`."""
+        """Load the plan's Transformer and its tokenizer, or the one that an earlier stage saved in `place`."""
         from headtohead.nn.encoders import transformer
 
         plan, place, dropout = (
@@ -106,5 +110,5 @@ class Fitting:
 
 
 def _size(model: nn.Module) -> int:
-    """Without the working copies that an encoder keeps beside its model."""
+    """Count the parameters, without the working copies that an encoder keeps beside its model."""
     return sum(one.numel() for name, one in model.named_parameters() if ".trained_rows." not in name)

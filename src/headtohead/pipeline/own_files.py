@@ -28,7 +28,7 @@ def copies(workspace: Workspace, dataset: str, entry: OwnFile) -> dict[str, Path
 
 
 def _copy_of(workspace: Workspace, dataset: str, key: str, written: str) -> Path:
-    """The copy keeps the suffix, which helps to tell the format."""
+    """Return the path of the workspace's copy of a file. It keeps the suffix, which hints at the format."""
     suffix = Path(written).suffix.lower()
     return workspace.raw(dataset) / f"{'main' if key == 'path' else key}{suffix if suffix != '.dvc' else ''}"
 

@@ -272,9 +272,10 @@ class Summary:
         return sorted(done, key=lambda one: (bool(one.partial), -one.main.mean))
 
     def versus(self, baseline: MethodSummary, candidate: MethodSummary) -> Pairing:
-        """Return the verdict on two methods, which may have them the other way round.
+        """Return the verdict on two methods.
 
-        If nobody asked for it, it is corrected as one of all the possible pairs.
+        If the pair is among the summary's verdicts, that one is returned, even if it has the baseline and the
+        candidate the other way round. Any other pair is corrected as one of all the possible pairs.
         """
         dataset = baseline.dataset
         question = Question(baseline.method, candidate.method, (dataset,))
@@ -369,7 +370,7 @@ def summary_of(
 def _figures(
     experiment: Experiment, counts: Mapping[str, DatasetCounts], cards: Mapping[str, DatasetCard]
 ) -> Figures:
-    """Run the bootstrap."""
+    """Run the bootstrap, and return each method's estimates and each question's verdict."""
     margin = experiment.params.margin
     judgement = judge(counts, main_questions(experiment), exploratory_questions(experiment), margin)
     methods: dict[str, dict[str, MethodFigures]] = {dataset: {} for dataset in counts}

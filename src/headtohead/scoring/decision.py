@@ -15,7 +15,7 @@ HIGHEST = "highest"
 
 
 def above(scores: NDArray[np.floating], thresholds: Floats) -> Marks:
-    """The rule `p > t`, in the precision of the scores: there a score of 0.3 is not above 0.3."""
+    """Apply the rule `p > t` in the precision of the scores, so that a score of 0.3 is not above 0.3."""
     return scores > thresholds.astype(scores.dtype)
 
 

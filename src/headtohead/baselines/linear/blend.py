@@ -33,7 +33,10 @@ def fit_weights(
 
 
 def train(spec: TrainingSpec) -> Trained:
-    """`spec.needs` is the network's training, with its weights in `model`."""
+    """Fit a linear model, and mix its scores with those of a network that is already trained.
+
+    `spec.needs` is the folder of the network's training, with its weights in `model`.
+    """
     parent, exclusive = spec.needs, get_task(spec.plan.task).one_label
     own, network = _train_linear_side(spec), read_card(parent)
     assert network.record

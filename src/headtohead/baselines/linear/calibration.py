@@ -100,7 +100,7 @@ def learn_mixing(logits: Array, gold: Marks, groups: NDArray[np.int64]) -> tuple
 
 
 def _fit_mixing(logits: Array, gold: Marks) -> Mixing:
-    """A logistic regression on the logits, which is penalised for any change that it makes to them."""
+    """Fit a logistic regression on the logits, with a penalty on any change that it makes to them."""
     labels, targets = gold.shape[1], _softened(gold, exclusive=True)
     centring = np.eye(labels, dtype=np.float32) - np.float32(1 / labels)
     inputs = np.column_stack([logits @ centring, np.ones(len(logits), np.float32)])

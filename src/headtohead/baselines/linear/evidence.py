@@ -96,7 +96,7 @@ def ridge_evidence(
     wanted = scale * rows.targets[rows.held]
 
     def penalty(c: float) -> float:
-        """As in an SVM with a squared loss."""
+        """Return the ridge penalty that `c` stands for, as in an SVM with a squared loss."""
         return max(1 / (2 * c), SMALLEST_PENALTY)
 
     @cache
@@ -104,7 +104,10 @@ def ridge_evidence(
         return regression.held_out(penalty(c))
 
     def fit(c: float) -> float:
-        """The correlation with the targets, but for a constant. The scale is set later, by the weighing."""
+        """Return how well the held-out predictions correlate with the targets, up to a constant factor.
+
+        Their scale doesn't count, because the weighing sets it later.
+        """
         given = scale * held_out(c)
         return float(np.vdot(given, wanted) / max(float(np.linalg.norm(given)), 1e-12))
 

@@ -147,7 +147,10 @@ class Layer:
 
 @cache
 def _random_signs(seed: int, rows: int, columns: int) -> Array:
-    """They come from a hash, which no library's upgrade changes, so a model need not store them."""
+    """Return a matrix of random entries, each 1 or -1.
+
+    They come from a hash, which no library's upgrade changes, so a model need not store them.
+    """
     drawn = hashlib.shake_128(b"waves %d" % seed).digest(rows * columns // 8 + 1)
     bits = np.unpackbits(np.frombuffer(drawn, np.uint8))[: rows * columns]
     return (2 * bits.astype(np.float32) - 1).reshape(rows, columns)

@@ -70,7 +70,10 @@ class TunedEmbeddings:
         self.last_layer = cache(upper)
 
     def __call__(self, texts: Sequence[str]) -> tuple[list[Array], float]:
-        """A new text costs what it did before the training."""
+        """Return the embeddings from the middle and the last layer, and the seconds that they cost.
+
+        The seconds are the frozen encoder's, since a new text costs what it did before the training.
+        """
         (middle, _), seconds = self.frozen(texts)
         return [middle, self.last_layer(tuple(texts)).cpu().numpy()], seconds
 
@@ -81,7 +84,10 @@ class TunedEmbeddings:
 
 
 def train(spec: TrainingSpec) -> Trained | None:
-    """Returns nothing in all but the first of several processes."""
+    """Fine-tune the encoder's upper layers, and fit a linear model on its embeddings.
+
+    Of several processes, only the first returns the result.
+    """
     recipe = spec.plan.recipe
     assert isinstance(recipe, Finetuned)
     started, fitting, frozen = time.monotonic(), Fitting(spec), frozen_embedders(spec)

@@ -64,7 +64,7 @@ class ByRows:
         return self.features.T @ np.ascontiguousarray(self.coefficients[penalty])
 
     def _inverse(self, penalty: float) -> Array:
-        """Only the lower triangle is filled."""
+        """Return the inverse of the penalised kernel. Only its lower triangle is filled."""
         factor, _ = _factorise(self.kernel, penalty)
         return lapack.spotri(factor, lower=True, overwrite_c=True)[0]
 

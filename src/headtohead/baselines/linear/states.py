@@ -8,10 +8,10 @@ SUFFIX = ".states"
 
 
 def are_stored(device: str, tokens: float, width: int) -> bool:
-    """A GPU computes them sooner than it could read them."""
+    """Say whether the frozen layers' states are stored. A GPU computes them sooner than it could read them."""
     return device == "cpu" and 4 * width * tokens <= ROOM
 
 
 def files_in(folder: Path) -> list[Path]:
-    """With what a killed process has left half written."""
+    """Return the files of stored states, including any that a killed process has left half written."""
     return sorted(folder.rglob(f"*{SUFFIX}*"))

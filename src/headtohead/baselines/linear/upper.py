@@ -35,7 +35,7 @@ class Upper:
         return np.array([self.row_of[text] for text in texts], np.int64)
 
     def embeddings(self, rows: Rows) -> Tensor:
-        """[texts, width]"""
+        """Return the embeddings of these rows, as [texts, width]."""
         encoder, tokens = self.sentences.encoder, self.tokens.pack(rows, self.sentences.device)
         if not self.entering:
             return self.sentences.embeddings(encoder(tokens).states[-1], tokens)
@@ -44,7 +44,7 @@ class Upper:
         return self.sentences.embeddings(encoder.through(slice(self.first, None), tokens, entering), tokens)
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
-        """The same with no gradients, for any number of texts."""
+        """Return the embeddings of any number of texts, without gradients."""
         rows = self.rows(texts)
         batches = self.sentences.batches(self.tokens.lengths[rows])
         with torch.no_grad():

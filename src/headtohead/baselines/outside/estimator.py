@@ -78,7 +78,7 @@ def _fit_one_label(model: Any, texts: list[str], labels: NDArray[np.str_]) -> Ca
 
 
 def _built(name: str, seed: int, rows: int, *, one_label: bool) -> Any:
-    """From an estimator, its class, or a function that gives one.
+    """Build the model that `name` stands for: an estimator, its class, or a function that returns one.
 
     A pipeline, or a class of the user's own, is given the texts. A bare classifier gets their TF-IDF.
     """

@@ -9,7 +9,10 @@ from headtohead.errors import UserError
 
 
 def recipe_for(value: str, root: Path) -> dict[str, str]:
-    """`FILE`, `FILE:COLUMN` or `module:object`. Paths become relative to the workspace at `root`."""
+    """Return the `train` block for an `--against` value: `FILE`, `FILE:COLUMN` or `module:object`.
+
+    Paths become relative to the workspace at `root`.
+    """
 
     def from_root(path: Path) -> str:
         return os.path.relpath(path.resolve(), root.resolve())

@@ -62,7 +62,7 @@ def first_datasets(root: Path) -> list[str]:
 
 
 def note_first_datasets(root: Path) -> None:
-    """In a checkout of our repository, list the data sets that the first release prepared.
+    """List the data sets that the first release prepared, if this is a checkout of our repository.
 
     Git upgrades a checkout, so the only sign of that release is data that is there before our first stage.
     """

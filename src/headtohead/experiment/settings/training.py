@@ -16,7 +16,7 @@ PAIR_TOKENS = 4
 
 
 def question_room(max_length: int) -> int:
-    """A question is cut to this many tokens, so that most of a window is the passage's."""
+    """Return how many tokens a question is cut to, so that most of a window is the passage's."""
     return max_length // 4
 
 

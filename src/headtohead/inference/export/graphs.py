@@ -61,7 +61,7 @@ class TermsGraph(nn.Module):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
 
     def forward(self, ids: Tensor, counts: Tensor) -> Tensor:
-        """From [texts, terms], where a count of 0 is padding, to [texts, labels]."""
+        """Turn ids and counts [texts, terms] into scores [texts, labels]. A count of 0 is padding."""
         is_present = (counts > 0).float()
         values = is_present * (1 + counts.clamp(min=1).float().log()) * self.idf[ids]
         # Words and runs of characters are each normalised on their own. `kinds` has a column for each.
@@ -85,7 +85,7 @@ class LayerGraph(nn.Module):
         self.register_buffer("weights", torch.tensor(weights))
 
     def forward(self, embeddings: Tensor) -> Tensor:
-        """From [texts, width] to [texts, labels]."""
+        """Turn embeddings [texts, width] into scores [texts, labels]."""
         features = normalize(embeddings - self.centre)
         if self.projection is not None:
             angles = features @ self.projection

@@ -79,7 +79,7 @@ class Int8Linear(nn.Module):
         self.register_buffer("bias", linear(mean_input, weight - levels * steps, layer.bias))
 
     def forward(self, input: Tensor) -> Tensor:
-        """From [..., input features] to [..., output features]."""
+        """Apply the layer in 8 bits, from [..., input features] to [..., output features]."""
         if self.smoothing is not None:
             input = input * self.smoothing
         # Two reductions, as `abs` would write a copy of the widest tensor.

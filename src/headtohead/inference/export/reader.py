@@ -26,7 +26,10 @@ class ReaderGraph(Graph):
     def forward(
         self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor, passages: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """`passages` [windows, 2] is where the passage's tokens start and end in each window."""
+        """Return each window's best span [windows, 2] in tokens, and its log probability [windows].
+
+        `passages` [windows, 2] is where the passage's tokens start and end in each window.
+        """
         reader, position = self.reader, torch.arange(input_ids.shape[1])
         first, end = passages[:, :1], passages[:, 1:]
         encoded = encode(reader.encoder, input_ids, attention_mask != 0, token_type_ids)

@@ -24,7 +24,7 @@ class Pooling(nn.Module):
         self.steps = nn.Sequential(*steps).requires_grad_(False)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        """From states [texts, tokens, width] and a mask [texts, tokens], to [texts, the embedding's width].
+        """Pool states [texts, tokens, width] under a mask [texts, tokens] into one embedding for each text.
 
         The padding must be on the right.
         """

@@ -41,7 +41,10 @@ class SentenceEncoder:
         recipe: dict[str, Any] | None = None,
         dropout: float | None = None,
     ) -> None:
-        """The arguments before `dropout` are what a model stores as JSON. `recipe` is a `SentenceRecipe`."""
+        """Load the encoder in `folder`.
+
+        The keywords before `dropout` are what a model stores as JSON. `recipe` is a dumped `SentenceRecipe`.
+        """
         self.device = torch.device(pick_device(cast(Device, device)))
         self.tokenizer, self.max_length, self.keep = load_tokenizer(folder, lowercase), max_length, keep
         self.encoder = (
@@ -74,7 +77,7 @@ class SentenceEncoder:
         return [torch.cat(layer).numpy()[order] for layer in (middle, last)]
 
     def embeddings(self, last_states: Tensor, batch: Packed) -> Tensor:
-        """From the last layer's states [tokens, width], to [texts, the embedding's width]."""
+        """Pool the last layer's states [tokens, width] into embeddings [texts, the embedding's width]."""
         return self.pool_last(batch.pad(last_states), batch.mask)
 
     @property
@@ -94,7 +97,10 @@ class SentenceEncoder:
         return for_prediction(lengths, CPU_TOKENS if self.device.type == "cpu" else GPU_TOKENS)
 
     def freeze_all_but(self, layers: int) -> None:
-        """The rest loses its dropout too, so that it always gives a text the same states."""
+        """Freeze the encoder, except for so many of its top layers.
+
+        The frozen part loses its dropout too, so that it always gives a text the same states.
+        """
         stacks = (one for one in self.encoder.modules() if isinstance(one, nn.ModuleList))
         if not (layers and (stack := next((one for one in stacks if len(one) == self.layers), None))):
             raise UserError(

@@ -38,7 +38,7 @@ class Remote(BaseModel):
 
 class Storage:
     def __init__(self, name: str, settings: Path | dict[str, Any]) -> None:
-        """`settings` is the workspace at home, and the remote's options on a worker."""
+        """Open the remote. `settings` is the workspace at home, and the remote's options on a worker."""
         self.name = name
         with self._reached():
             self._fs, self._path = remote_file_system(name, settings)

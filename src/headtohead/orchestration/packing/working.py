@@ -79,7 +79,7 @@ class InPack(PlaceToRun):
 
 
 def _do(root: Path, job: PackJob, result: Path) -> None:
-    """In a worker: do a job, and write the file of its result."""
+    """Do a job, and write the file of its result. This runs in a worker."""
     workspace, output = Workspace(root), root / job.folder
     see_own_classes(workspace)
     if result.exists():

@@ -51,7 +51,7 @@ def note_learnt(records: Iterable[Record], folder: Path) -> None:
 
 
 def unlearnt(records: Iterable[Record], folder: Path) -> list[Record]:
-    """Less those that the model in `folder` is noted to have learnt."""
+    """Return the records that the model in `folder` has not learnt, as far as `note_learnt` has noted."""
     seen = set(load_file(folder / SEEN)["rows"].tolist()) if (folder / SEEN).exists() else set()
     return [record for record in records if seen.isdisjoint(_keys(record))]
 
@@ -175,7 +175,12 @@ def _score_in_its_day(winner: Entrant, card: Card | None, folder: Path) -> float
 
 
 def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[int]) -> Previous | None:
-    """The interval is over test rows alone: these are two given models, not two methods."""
+    """Compare the winner with the old model on those of today's test rows that can judge both.
+
+    Return None if there are no such rows. `model` is the folder of the model that answers new rows, and
+    `seen` has the digests of what it learnt. The interval is over test rows alone, since these are two given
+    models, not two methods.
+    """
     assert old.run and old.method and old.fingerprint
     task, tested = winner.task, list(_held_out(winner))
     known = {row["key"]: row for row in read_jsonl(folder / ANSWERS)} if (folder / ANSWERS).exists() else {}
@@ -216,9 +221,11 @@ def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[i
 
 
 def _held_out(winner: Entrant) -> Iterator[tuple[Record, Record]]:
+    """Yield each test row with the winner's prediction for it."""
     for fold in winner.folds:
         yield from zip(fold.test, fold.predictions, strict=True)
 
 
 def _keys(record: Record) -> Iterator[int]:
+    """Return the two digests by which a row is known: that of its text, and that of its group."""
     return map(drawn_number, (text_key(record), group_key(record)))

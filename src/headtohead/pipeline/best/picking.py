@@ -120,7 +120,7 @@ class Entrant:
         return float(np.mean([self.score([fold.test_counts for fold in folds]) for folds in self.rounds]))
 
     def score(self, counts: list[csr_array]) -> float:
-        """The main metric, of these rows pooled."""
+        """Return the main metric of these rows, pooled."""
         return float(self.task.from_counts(vstack(counts).sum(axis=0))[self.task.metric()])
 
     def _predict_dev(self, fold: Fold) -> list[Record]:
@@ -141,7 +141,10 @@ class Entrant:
 
 
 def entrants(workspace: Workspace, runs: list[Outcome]) -> list[Entrant]:
-    """Of one data set's runs, in their order."""
+    """Return those of one data set's runs that may become the best model, in their order.
+
+    With folds, a method enters once, with all its whole rounds.
+    """
     done = {
         (one.run.method, one.run.seed): Fold(workspace, one.name, one.result, workspace.data(one.name))
         for one in runs
@@ -176,7 +179,7 @@ def pick(entrants: list[Entrant], rows: NDArray[np.bool_] | slice = slice(None))
 
 
 def optimism(entrants: list[Entrant], winner: Entrant) -> float:
-    """How many points of the winner's test score it owes to having been picked.
+    """Return how many points of its test score the winner owes to having been picked.
 
     One fold's dev rows are other folds' test rows, so luck on the one is luck on the other. Each fold is
     therefore scored again, for the method that is picked without its test rows.

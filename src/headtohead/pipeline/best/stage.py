@@ -56,7 +56,7 @@ def _is_unfinished(old: Best, runs: list[Outcome], rivals: list[Entrant]) -> boo
 
 
 def _keep(history: History, reason: str) -> Best:
-    """With no fair pick to make, an earlier model stays."""
+    """Leave the installed model in place, if there is one, because no fair pick can be made for `reason`."""
     if old := history.installed:
         return old.model_copy(update={"summary": f"{reason[:-1]}, so models/best is still {old.run}."})
     write_text(history.best / "not-run.txt", f"{reason}\n")
@@ -144,7 +144,7 @@ def _card(runs: list[Outcome], rivals: list[Entrant], winner: Entrant) -> Best:
 
 
 def _version(history: History, new: Best, winner: Entrant) -> Best:
-    """The winner's model in the history. It is made only once."""
+    """Return the winner's entry in the history, and make its model there unless that has been done before."""
     same = [one for one in history.versions if one.key == new.key]
     # A model of release 0.1 has no key, and stays as it is while it is in place.
     if (

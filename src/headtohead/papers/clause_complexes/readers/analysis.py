@@ -19,7 +19,9 @@ BOUNDARY_SLACK = 2
 
 
 def tag(question: Record, passage: Passage) -> int:
-    """Where the clue is: most of those content words of the question that the passage has, by characters.
+    """Return the tag that says where the question's clue stands in relation to its answer.
+
+    The clue is most, by characters, of those content words of the question that the passage has.
 
     CMRC2018's offsets point at an answer's first occurrence, so the one nearest to the clue counts.
     """
@@ -52,7 +54,7 @@ def _tag_at(start: int, end: int, clue: set[str], passage: Passage) -> int:
 
 
 def error_class(question: Record, prediction: Record) -> str | None:
-    """One of ERRORS, by the gold answer that is kindest. None for an exact match."""
+    """Return which of `ERRORS` a prediction makes against the kindest gold answer, or None if it matches."""
     if normalise(prediction["answer"]) in (normalise(answer["text"]) for answer in question["answers"]):
         return None
     return min((_against(answer, prediction) for answer in question["answers"]), key=ERRORS.index)

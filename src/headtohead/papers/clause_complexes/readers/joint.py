@@ -29,7 +29,7 @@ class Joint(nn.Module):
 
 
 def with_clauses(job: Job, reader: Reader, slots: Slots, machine: Machine) -> Job:
-    """The reader's job, with the clause task's rows after its own."""
+    """Return the reader's job, with the clause task's rows added after its own."""
     own = len(job.lengths)
 
     def batch(rows: Rows) -> list[Any]:

@@ -38,7 +38,7 @@ def _clauses(context: str) -> tuple[list[Span], list[set[object]], Counter[objec
 
 
 def _new_run(context: str, clause: Span, asked: set[object]) -> list[re.Match[str]]:
-    """The longest run of words that don't repeat the question."""
+    """Return the clause's longest run of words that don't repeat the question."""
     found = list(_WORD.finditer(context, *clause))
     words = [one[0].lower() for one in found]
     # A lone character, such as 的, is in the question by chance.
@@ -49,7 +49,7 @@ def _new_run(context: str, clause: Span, asked: set[object]) -> list[re.Match[st
 
 
 def answer(context: str, question: str) -> tuple[Span, float]:
-    """The span, and the share of the question's terms that its clause has."""
+    """Return the answer's span, and the share of the question's terms that the best clause has."""
     (spans, terms, counts), asked = _clauses(context), _terms(question)
     if not spans:
         return (0, 0), 0.0

@@ -29,7 +29,7 @@ class Reader(nn.Module):
         self.head = nn.Linear(encoder.width, 2)
 
     def forward(self, batch: tuple[Pairs, Tensor]) -> Tensor:
-        """The mean of the start's and the end's cross-entropy, summed over the windows."""
+        """Return the mean of the start's and the end's cross-entropy, summed over the windows."""
         pairs, targets = batch
         return nll_loss(self.pointers(pairs).flatten(0, 1), targets.flatten(), reduction="sum") / 2
 
@@ -55,7 +55,10 @@ class Reader(nn.Module):
         return {"spans": spans, "scores": scores}
 
     def answer(self, windows: Windows, tokens: int, machine: Machine) -> dict[str, NDArray[Any]]:
-        """`spans` [questions, 2] in characters, and their `scores`. A batch holds at most `tokens`."""
+        """Return the answers' `spans` [questions, 2] in characters, and their `scores`.
+
+        A batch holds at most `tokens` tokens.
+        """
         plan = plan_batches(windows.tokens.lengths, tokens, machine)
         return windows.answers(
             **predict(lambda rows: self.predict(windows.pack(rows, machine.device)), plan, machine)

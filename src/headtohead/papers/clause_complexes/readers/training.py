@@ -22,7 +22,7 @@ from headtohead.scoring.qa import scores_of
 
 
 def train(spec: TrainingSpec) -> Trained | None:
-    """Returns nothing in all but the first of several processes."""
+    """Train a reader. Of several processes, only the first returns the result."""
     recipe, fitting = spec.plan.recipe, Fitting(spec)
     assert isinstance(recipe, Reading)
     settings, machine, parsed = fitting.settings, fitting.machine, spec.needs / "encoder"

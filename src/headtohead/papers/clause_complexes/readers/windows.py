@@ -66,7 +66,7 @@ class Windows:
         return Pairs(replace(tokens, segments=segments.long()), passages)
 
     def targets(self) -> tuple[Rows, NDArray[np.int64]]:
-        """The windows to learn from, and [windows, 2]: the columns of the answer's first and last token.
+        """Return the windows to learn from, and the columns [windows, 2] of each answer's two ends.
 
         A window that lacks part of the answer points at nothing. A question none of whose windows holds
         its whole answer is left out.
@@ -91,7 +91,10 @@ class Windows:
     def answers(
         self, spans: NDArray[np.int64], scores: NDArray[np.float32]
     ) -> dict[str, NDArray[np.generic]]:
-        """From each window's best tokens and log probability: each question's characters and probability."""
+        """Return each question's answer in characters, and its probability, from the best of its windows.
+
+        `spans` and `scores` are each window's best tokens and their log probability.
+        """
         found = np.zeros((len(self.records), 2), np.int64)
         best = np.full(len(self.records), -np.inf, np.float32)
         for owner, places, span, score in zip(

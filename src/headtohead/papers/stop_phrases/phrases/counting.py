@@ -47,11 +47,11 @@ class Ngrams:
         return cls(*map(np.concatenate, columns))
 
     def ranked(self) -> Self:
-        """By falling count. A tie goes to the shorter, then to the one that occurs first."""
+        """Sort the n-grams by falling count. A tie goes to the shorter, and then to the earlier."""
         return self[np.lexsort((self.places, self.lengths, -self.counts))]
 
     def holding(self, occurrences: float) -> Self:
-        """The fewest from the start that have this many occurrences together, or all."""
+        """Return the fewest n-grams from the start that have this many occurrences together, or else all."""
         return self[: int(np.searchsorted(self.counts.cumsum(), occurrences)) + 1]
 
 
@@ -72,7 +72,7 @@ class Counts:
         self.repeated = Ngrams.joined([part for places in self._blocks() for part in self._repeated(places)])
 
     def _blocks(self) -> list[Ints]:
-        """All places, cut between first tokens, as n-grams that start differently can't be equal."""
+        """Divide all places into blocks by their first token. N-grams of different blocks can't be equal."""
         ends = np.bincount(self.ids, minlength=1).cumsum()
         cuts = np.unique(ends[np.searchsorted(ends, np.arange(BLOCK, len(self.ids), BLOCK))])
         # For small whole numbers a stable sort takes linear time.
@@ -106,7 +106,11 @@ class Counts:
         return by_place
 
     def ranked(self, number: int = 0, occurrences: float = 0) -> Ngrams:
-        """The most frequent: at least `number` of them, with at least `occurrences`, as far as there are."""
+        """Return the most frequent n-grams, in order.
+
+        They are at least `number`, and have at least `occurrences` together, as far as the texts have so
+        many.
+        """
         repeated = self.repeated
         # Only the counts that can be among them are worth sorting.
         by_count = np.bincount(repeated.counts, minlength=2)[::-1]
@@ -137,7 +141,10 @@ class Counts:
 
 
 def _sorted(keys: Ints, places: Ints, limit: int) -> tuple[Ints, Ints]:
-    """By key, then by place. Places are below `limit`, and already rise among equal keys."""
+    """Sort keys and places by key, and then by place.
+
+    The places must be below `limit`, and must already rise among equal keys.
+    """
     bits = limit.bit_length()
     if int(keys.max(initial=0)).bit_length() + bits < 64:  # Sorting numbers is far faster than ordering them.
         both = np.sort(keys << bits | places)

@@ -29,7 +29,7 @@ class Matcher:
             self._levels.append((keys, ends))
 
     def find(self, ids: NDArray[np.int32], offsets: Ints) -> tuple[Ints, Ints]:
-        """Where each match starts, and which phrase it is. No match crosses from one text into the next."""
+        """Return where each match starts, and which phrase it is. No match crosses into the next text."""
         text_ends = np.repeat(offsets[1:], np.diff(offsets))
         longest = np.full(len(ids), -1)
         places, nodes = np.arange(len(ids)), np.zeros(len(ids), np.int64)
