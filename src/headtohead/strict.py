@@ -53,7 +53,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 @lru_cache(maxsize=4)
 def _loaded(text: str) -> Any:
-    """Parse YAML. The result is cached, since a process that runs many stages reads the same text for each."""
+    """Parse YAML, with a cache, since a process that runs many stages reads the same settings for each."""
     return YAML(typ="safe", pure=True).load(text)
 
 

@@ -1,6 +1,7 @@
 """`compare`: train the cheap methods first and then the others, with a report and a model after each.
 
-This order is the ladder, and each of its parts is a rung.
+This order is the ladder, and each of its parts is a rung. The cheap rung has the deterministic methods, such
+as `linear`, and the last rung has the networks. If the cheap rung is slow, a part of it goes first.
 """
 
 import math
@@ -41,7 +42,7 @@ SOON = 90
 
 
 class Refused(UserError):
-    """The stages before any training have found a mistake."""
+    """A user's mistake that a stage found before any training. The command's changes are then undone."""
 
 
 def compare(files: Files, options: Options, out: Path, *, quiet: bool = False) -> None:
@@ -184,7 +185,8 @@ def _climb(
             [run.method for run in waiting.values()]
         )
         say(expectation(estimates, len(waiting)))
-        if estimates[0] > SOON:
+        cheap_seconds = estimates[0]
+        if cheap_seconds > SOON:
             rungs.insert(0, _first_look(experiment, cheap))
 
     left = set(waiting)
@@ -196,6 +198,7 @@ def _climb(
             _tell_so_far(out, scheduler)
             report = out / "reports" / "index.html"
             say(f"\n{counted(len(left), 'more run')} to come. Ctrl-C keeps this model, and {report}.\n")
+    # The last rung: all that remains, but for the stages that sum up, which must run even if time runs out.
     if left:
         workers.close()  # The networks get new processes, as PyTorch takes some settings only as it starts.
     last = _closing_and_later(graph)

@@ -1,8 +1,12 @@
 """Which code a result comes from.
 
-As released, each part of the code goes by its revision, so a release that only rearranges it outdates
-nothing. Once someone edits it, it goes by a digest of its source. That follows the imports, so none can be
-forgotten, and leaves out comments and docstrings, so that rewording one retrains nothing.
+A part is one of our modules, such as a stage or a trainer, with all that it imports. Each part has a version,
+which goes into the plans of the runs that use it, so that they run again when it changes.
+
+While a part's source matches its digest in released.json, its version is its revision, which we set by hand.
+So a release that only rearranges the code outdates nothing. Once someone edits the part, its version is the
+digest of its source. That follows the imports, so none can be forgotten, and leaves out comments and
+docstrings, so that rewording one retrains nothing.
 
 `python -m headtohead.experiment.code` records the source as released. `make release` checks the losses first.
 """
@@ -32,7 +36,10 @@ class Part(NamedTuple):
 
     module: str
     revision: str = "1"
-    """Any new text declares that the part now computes something else, and outdates what it made."""
+    """Any text will do. Those that look like digests are never computed from today's source.
+
+    Changing it declares that the part now computes something else, and outdates what the part made.
+    """
 
 
 PARTS = {
@@ -57,7 +64,7 @@ SUMMARIES = {"best": "headtohead.pipeline.best.stage", "report": "headtohead.pip
 """Stages that no result depends on. They run again after any change to their code."""
 
 STAGES = ("prepare", "thresholds", "evaluate", *SUMMARIES)
-"""Those that have no plan, and so depend on a file that names their code."""
+"""The stages that have no plan. Each depends instead on a file with its version, which `check` writes."""
 
 PLUMBING = (
     "console",
@@ -72,7 +79,7 @@ PLUMBING = (
     "experiment.code",
     "experiment.plan",
 )
-"""What reaches a result only through values that are tracked themselves.
+"""The modules that no digest includes, since they reach a result only through values that are tracked anyway.
 
 A module that defines settings is no plumbing, because its classes also compute, as `trained_of` does.
 """
@@ -140,7 +147,8 @@ def of_training(
 ) -> list[str]:
     """Return the version of each part of the code that a training runs.
 
-    `classes` are those that the settings name as `package.module:Class`.
+    `classes` are those that the settings name as `package.module:Class`. `stage` is the part that calls the
+    trainer, and `tuned` says whether the learning rate is chosen on dev first.
     """
     versions = [_version(trainer)] if trainer else []
     ours = {part.module: part for part in PARTS.values()}

@@ -55,7 +55,7 @@ class Fitting:
         return self.transformer()
 
     def transformer(self, place: Path | None = None) -> tuple[Encoder, "Subwords"]:
-        """Load the plan's Transformer and its tokenizer, or the one that an earlier stage saved in `place`."""
+        """Load the plan's Transformer and its tokenizer, or one that an earlier stage saved in `place`."""
         from headtohead.nn.encoders import transformer
 
         plan, place, dropout = (

@@ -1,5 +1,8 @@
 """An experiment's results as plain data: each method's mean, and each pair's verdict.
 
+A run's counts are a row of numbers for each test row, such as its true and false positives. The bootstrap
+turns them into an `Estimate` for each method, and a `Comparison` for each question. A `Pairing` adds words.
+
 The report, MLflow and the terminal all start from `summarise`. The first to call it on new results reads the
 predictions and runs the bootstrap, and stores what it finds in `.headtohead/summary.json`. The others only
 check that each run is still current, and read that file. It holds none of the rows' texts.
@@ -82,6 +85,7 @@ class MethodSummary:
     per_label: dict[str, LabelScore]
     """Means over the rounds, each pooled over its folds."""
     unseen: Unseen | None
+    """The score on only those test rows whose text is not among the training rows too."""
     rows: int
     """How many of the data set's rows are tested."""
     encoder_note: str
@@ -146,7 +150,10 @@ class MethodSummary:
 
 @dataclass(frozen=True)
 class Pairing:
-    """Two methods on one data set, or on average over several, on the task's main metric."""
+    """The verdict on two methods, in figures and in words.
+
+    It is in the task's main metric, on one data set or on the mean over several.
+    """
 
     question: Question
     role: Role
@@ -159,6 +166,7 @@ class Pairing:
     caveats: list[str] = field(default_factory=list)
     """What to bear in mind, such as made-up data, a changed encoder, or seeds that aren't done."""
     rounds: int = 0
+    """The most rounds of folds, or seeds on one split, that a side is compared on."""
 
     @property
     def baseline(self) -> str:
@@ -235,8 +243,8 @@ class Summary:
         if not found:
             return ""
         if role == "exploratory":
-            kinds = Counter(comparison.items_only for _, comparison in found)
-            return wording.describe_correction(kinds[False], kinds[True], "exploratory comparisons")
+            one_seed = len([comparison for _, comparison in found if comparison.items_only])
+            return wording.describe_correction(len(found) - one_seed, one_seed, "exploratory comparisons")
         if len({question.family for question, _ in found}) > 1:
             return wording.CORRECTED_BY_FAMILY
         _, first = found[0]

@@ -8,7 +8,7 @@ SUFFIX = ".states"
 
 
 def are_stored(device: str, tokens: float, width: int) -> bool:
-    """Say whether the frozen layers' states are stored. A GPU computes them sooner than it could read them."""
+    """Say whether the frozen layers' states are stored. A GPU computes them sooner than it reads them."""
     return device == "cpu" and 4 * width * tokens <= ROOM
 
 

@@ -32,16 +32,24 @@ from headtohead.pipeline.best.picking import Entrant
 from headtohead.scoring.verdicts import MethodPredictions, compare, estimate, resample, wording
 
 SEEN = "seen.safetensors"
+"""The digests of the rows that a model has learnt."""
 HELD_OUT = "held-out"
-"""What only the gate needs of a model. It stays in models/history."""
+"""The folder for what only the gate needs of a model. It stays in models/history.
+
+It holds the right answers of the model's file, its method's held-out answers, and its first fold's model.
+"""
 GOLD = f"{HELD_OUT}/gold.jsonl"
 ANSWERS = f"{HELD_OUT}/answers.jsonl"
 STAND_IN = f"{HELD_OUT}/model"
 
+OTHER_TASK = "it was for another task"
+ALL_LEARNT = "it had learnt from all of today's test rows"
+"""Of the reasons why two models are not compared, these two also hold the new one back."""
+
 LARGEST_FALL = 5.0
-"""In points, of the held-out score from one file to the next. More is allowed where chance can explain it."""
+"""The points by which the held-out score may fall between two files, or more if chance explains it."""
 FEWEST_NEW_ROWS = 20
-"""So few rows can't show that their labels have gone wrong."""
+"""Fewer new rows than this can't show that their labels have gone wrong."""
 
 
 def note_learnt(records: Iterable[Record], folder: Path) -> None:
@@ -63,40 +71,63 @@ def note_answers(winner: Entrant, folder: Path) -> None:
 
 
 def judge(new: Best, winner: Entrant, old: Best, folder: Path) -> None:
-    """Fill in how `new` compares with the model `old` in `folder`, and why it is held back, if it is."""
-    new.previous, new.not_compared, new.held = None, None, None
+    """Fill in how today's pick `new` compares with the installed model `old`, which lies in `folder`.
+
+    That sets `new.previous` to the verdict, or `new.not_compared` to why there is none. It then sets
+    `new.held` to the reason for holding the new model back, or to None if it may be installed.
+    """
+    new.previous, new.not_compared = None, None
     if old.dataset != new.dataset:
-        new.not_compared = f"it was for {old.dataset}"
+        new.not_compared, new.held = f"it was for {old.dataset}", None
         return
     new.gate_used_test_rows = True
     card = None
     try:
         card = read_model_card(folder)
         if card.task != winner.task.name:
-            new.not_compared = "it was for another task"
-            new.held = f"the file now asks for {winner.task.name}, and {old.name} is a {card.task} model"
-            return
-        model = folder / STAND_IN if (folder / STAND_IN).exists() else folder
-        seen = set(load_file(model / SEEN)["rows"].tolist())
-        # Release 0.1 didn't note the rows. It has one digest a row, or two, for four fifths of them.
-        old = old.model_copy(update={"rows": old.rows or len(seen)})
-        if new.by_period and not old.by_period:
-            new.not_compared = "it was tested on rows from the time that it learnt, which flatters it"
+            new.not_compared = OTHER_TASK
         else:
-            new.previous = _compared(winner, old, folder, model, seen)
-        if not (new.previous or new.not_compared):
-            new.not_compared = "it had learnt from all of today's test rows"
-            new.held = f"{old.name} has learnt from all of today's test rows, so the two can't be compared"
+            seen = set(load_file(_stand_in(folder) / SEEN)["rows"].tolist())
+            # Release 0.1 didn't note the number of rows, so the number of digests stands in for it. A model
+            # of that release learnt four fifths of the rows, and has one or two digests for each.
+            old = old.model_copy(update={"rows": old.rows or len(seen)})
+            if new.by_period and not old.by_period:
+                new.not_compared = "it was tested on rows from the time that it learnt, which flatters it"
+            else:
+                new.previous = _compared(winner, old, folder, seen)
+                new.not_compared = None if new.previous else ALL_LEARNT
     except (HeadToHeadError, OSError, SafetensorError) as error:
         warn(f"The previous best model can't be loaded. {error}")
         new.not_compared = "it can't be loaded"
+    new.held = _reason_to_hold(new, winner, old, card, folder)
+
+
+def _reason_to_hold(new: Best, winner: Entrant, old: Best, card: Card | None, folder: Path) -> str | None:
+    """Return the first reason to hold the new model back, or None if there is none.
+
+    `card` is the old model's, or None if that can't be read.
+    """
+    if card and new.not_compared == OTHER_TASK:
+        return f"the file now asks for {winner.task.name}, and {old.name} is a {card.task} model"
     # A verdict on today's labels says little where they have gone wrong, so the file's changes come first.
     signs = file_changes(learnt_file(folder / GOLD, old, card), winner.folds[0].data)
     signs += _score_changes(new, winner, old, card, folder)
     if signs:
-        new.held = f"the file has changed too much since {old.name} learnt it: {'; '.join(signs)}"
-    elif (found := new.previous) and found.verdict == "worse":
-        new.held = f"it is worse than {old.name} on {found.rows:,} test rows: {wording.gain(found)}"
+        return f"the file has changed too much since {old.name} learnt it: {'; '.join(signs)}"
+    if new.not_compared == ALL_LEARNT:
+        return f"{old.name} has learnt from all of today's test rows, so the two can't be compared"
+    found = new.previous
+    if found and found.verdict == "worse":
+        return f"it is worse than {old.name} on {found.rows:,} test rows: {wording.gain(found)}"
+    return None
+
+
+def _stand_in(folder: Path) -> Path:
+    """Return the folder of the model that answers new rows for the one in `folder`.
+
+    That is the model itself, unless it was trained again on all rows.
+    """
+    return folder / STAND_IN if (folder / STAND_IN).exists() else folder
 
 
 def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None, folder: Path) -> list[str]:
@@ -174,23 +205,24 @@ def _score_in_its_day(winner: Entrant, card: Card | None, folder: Path) -> float
     return task.scores_of(counts.sum(axis=0))[task.metric()]
 
 
-def _compared(winner: Entrant, old: Best, folder: Path, model: Path, seen: set[int]) -> Previous | None:
+def _compared(winner: Entrant, old: Best, folder: Path, seen: set[int]) -> Previous | None:
     """Compare the winner with the old model on those of today's test rows that can judge both.
 
-    Return None if there are no such rows. `model` is the folder of the model that answers new rows, and
-    `seen` has the digests of what it learnt. The interval is over test rows alone, since these are two given
-    models, not two methods.
+    Return None if there are no such rows. `seen` has the digests of the rows that the old model's stand-in
+    learnt. The interval is over test rows alone, since these are two given models, not two methods.
     """
     assert old.run and old.method and old.fingerprint
     task, tested = winner.task, list(_held_out(winner))
+    keys = [text_key(gold).hex() for gold, _ in tested]
+    # The old model's answers: those that were kept from its own file, and its stand-in's for new rows.
     known = {row["key"]: row for row in read_jsonl(folder / ANSWERS)} if (folder / ANSWERS).exists() else {}
-    unknown = {key: gold for gold, _ in tested if (key := text_key(gold).hex()) not in known}
+    unknown = {key: gold for key, (gold, _) in zip(keys, tested, strict=True) if key not in known}
     if fresh := {key: gold for key, gold in unknown.items() if seen.isdisjoint(_keys(gold))}:
-        known |= zip(fresh, load_for_prepared(model).predict(fresh.values()), strict=True)
+        known |= zip(fresh, load_for_prepared(_stand_in(folder)).predict(fresh.values()), strict=True)
     rows = [
-        (gold, winner.task.from_kept(known[key], gold) | {"id": gold["id"]}, given)
-        for gold, given in tested
-        if (key := text_key(gold).hex()) in known
+        (gold, task.from_kept(known[key], gold) | {"id": gold["id"]}, given)
+        for key, (gold, given) in zip(keys, tested, strict=True)
+        if key in known
     ]
     if not rows:
         return None
