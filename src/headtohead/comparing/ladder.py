@@ -187,7 +187,7 @@ def _climb(
         say(expectation(estimates, len(waiting)))
         cheap_seconds = estimates[0]
         if cheap_seconds > SOON:
-            rungs.insert(0, _first_look(experiment, cheap))
+            rungs.insert(0, _first_round(experiment, cheap))
 
     left = set(waiting)
     for rung in rungs:
@@ -220,8 +220,11 @@ def _closing_and_later(graph: Graph) -> set[str]:
     return found
 
 
-def _first_look(experiment: Experiment, cheap: set[str]) -> set[str]:
-    """Return the fewest cheap runs that give the main verdicts: the first round of the methods in them."""
+def _first_round(experiment: Experiment, cheap: set[str]) -> set[str]:
+    """Return the fewest cheap runs that give the main verdicts: the first round of the methods in them.
+
+    Their report costs the questions no further look, since `report.looks` counts the listed runs.
+    """
     asked = {method for one in experiment.params.questions for method in (one.baseline, one.candidate)}
     first = set()
     for name in cheap:

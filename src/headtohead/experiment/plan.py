@@ -1,7 +1,8 @@
 """A plan: everything that a training or a step depends on, resolved into one small file.
 
 Its stage depends on that file, so a change to a setting, the data, the encoder or the code reruns
-exactly the runs that it touches.
+exactly the runs that it touches. A step is a stage whose outputs several runs share, such as a vocabulary.
+A plan's fingerprint is its digest, which is stored with the outputs to tell whether they are still current.
 """
 
 from pathlib import Path
@@ -30,11 +31,12 @@ class Fetched(BaseModel):
 
     source: str
     asked_revision: str | None
+    """The `revision` that methods.yaml gave, if any."""
     vectors: str | None = None
     not_run: str | None = None
     """Why it can't be had. If set, the fields below are empty."""
     folder: str = ""
-    """Or the file of word vectors. Relative to the workspace, unless the user gave an absolute path."""
+    """Its folder or its file of word vectors, from the workspace unless the user gave an absolute path."""
     revision: str = ""
     """The hub's commit, or for a folder the digest."""
     digest: str = ""
@@ -42,14 +44,16 @@ class Fetched(BaseModel):
     width: int = 0
     vocabulary: int = 0
     longest: int | None = None
+    """The most tokens that it can read of a text."""
     prompt: str = ""
     """What goes before each text that it embeds. This and the next two are set only for embedding."""
     pooling: str = ""
     """A digest of how its tokens' states become an embedding. It is empty for the plain mean."""
     not_embedded: str | None = None
-    """Why the files that say so can't be had. Networks can still be trained from it."""
+    """Why its files on the prompt and the pooling can't be had. Networks can still be trained from it."""
 
     def answers(self, entry: EncoderSource) -> bool:
+        """Say whether this is what was fetched for the entry as methods.yaml has it now."""
         return (self.source, self.asked_revision, self.vectors) == (
             entry.source,
             entry.revision,
@@ -57,16 +61,19 @@ class Fetched(BaseModel):
         )
 
     def parameters(self, layers: int) -> int:
-        """Roughly: the embeddings, and 12 width² for each layer's attention and feed-forward."""
+        """Estimate its size: the embeddings, and 12 width² for each layer's attention and feed-forward."""
         return self.vocabulary * self.width + layers * 12 * self.width**2
 
 
 class EncoderPlan(Stored):
+    """An encoder, as one run uses it."""
+
     name: str
     digest: str
     layers: int
     lowercase: bool | None
     network: str | None = None
+    """The class of an encoder over word vectors, as `package.module:Class`. None for a Transformer."""
     options: dict[str, Any] = Field(default_factory=dict)
     prompt: str = ""
     pooling: str = ""
@@ -79,7 +86,7 @@ class InputFile(BaseModel):
 
 
 class StepPlan(Stored):
-    """For the phrases, tokenizers and clauses stages."""
+    """The plan of a step that trains no network: the phrases, tokenizers and clauses stages."""
 
     settings: Phrases | Vocabulary | ClauseLabels
     files: dict[str, InputFile] = Field(default_factory=dict)
@@ -100,6 +107,8 @@ class StepPlan(Stored):
 
 
 class Plan(Stored):
+    """The plan of a training: a run's, a parser's, or the trials that choose a learning rate."""
+
     task: str
     seed: int
     recipe: StoredRecipe
@@ -109,8 +118,11 @@ class Plan(Stored):
     encoder: EncoderPlan | None = None
     more_encoders: list[EncoderPlan] = Field(default_factory=list)
     data: str
+    """A digest of the prepared data set."""
     code: str
+    """A digest of the versions of the code that it runs. See `experiment.code`."""
     step: StepPlan | None = None
+    """The step that makes what it learns from, such as its vocabulary."""
     parent: "Plan | None" = None
     """The training that a blend builds on."""
     parser: "Plan | None" = None
@@ -126,6 +138,7 @@ class Plan(Stored):
     """The metric that the user asks for, unless that is the task's main one anyway."""
     keep_weights: bool = False
     not_run: str | None = None
+    """Why it can't be trained, such as an encoder that can't be fetched. The other runs go on."""
 
     @property
     def fingerprint(self) -> str:
@@ -142,6 +155,7 @@ class Plan(Stored):
 
     @property
     def base(self) -> "Plan":
+        """The plan of the network in a blend, and otherwise this plan."""
         return self.parent or self
 
     def judged_task(self, labels: list[str]) -> Task:
@@ -157,20 +171,23 @@ class Plan(Stored):
 
     def same_but_for_code(self, other: "Plan") -> bool:
         """Say whether two plans differ only in what a release decides, and not in any setting or data."""
+        # The fields to leave out, at each level at which one plan holds another.
         own = {"code": True, "keep_weights": True, "shared_terms_only": True}
         trained = own | {"step": own}
         aside: dict[str, Any] = trained | {"parent": trained, "parser": trained}
-        if self.code != other.code:  # Another release may find another recipe in an encoder's files.
+        if self.code != other.code:  # Another release may read another prompt or pooling from the same files.
             recipe = {"prompt", "pooling"}
             aside |= {"encoder": recipe, "more_encoders": {"__all__": recipe}}
         return self.model_dump(exclude=aside) == other.model_dump(exclude=aside)
 
     def at(self, rate: float) -> "Plan":
+        """Return a copy of the plan with this learning rate."""
         assert self.training
         return self.model_copy(update={"training": self.training.model_copy(update={"learning_rate": rate})})
 
 
 def fetched_encoders(workspace: Workspace) -> dict[str, Fetched]:
+    """Return what the encoders stage found, by name. It is empty until that stage has run."""
     path = workspace.encoders / "encoders.json"
     listed = read_json(path)["encoders"] if path.exists() else {}
     return {name: Fetched.model_validate(entry) for name, entry in listed.items()}
@@ -208,7 +225,10 @@ def require_as_planned(workspace: Workspace, stage: str, name: str, plan: Plan |
 
 
 def make_plan(workspace: Workspace, name: str) -> Plan:
-    """Make a run's plan from today's settings and code. Fail if the data or an encoder lags behind them."""
+    """Make a run's plan from the settings and the code as they are now.
+
+    This fails if the data was prepared, or an encoder fetched, under other settings.
+    """
     experiment = workspace.experiment
     params, name = experiment.params, experiment.trained_by(name)
     run = params.runs[name]
@@ -225,6 +245,7 @@ def make_plan(workspace: Workspace, name: str) -> Plan:
 
 
 def make_step_plan(workspace: Workspace, step: Step) -> Plan | StepPlan:
+    """Make a step's plan. The parser and the tuning train, so theirs is a `Plan`."""
     plan = _training_plan(workspace, step.run)
     if step.stage == "parser" and plan.parser:
         return plan.parser
@@ -232,12 +253,13 @@ def make_step_plan(workspace: Workspace, step: Step) -> Plan | StepPlan:
 
 
 def _training_plan(workspace: Workspace, run: RunKey) -> Plan:
+    """Make the part of a run's plan that doesn't depend on the other runs."""
     experiment, (dataset, method, seed) = workspace.experiment, run
     recipe, card = experiment.recipe(method), _card(workspace, dataset)
     plan = Plan(task=card.task, seed=seed, recipe=recipe, data=card.digest, code="", not_run=card.not_run)
     if not card.not_run:
         task = get_task(card.task).judged_by(experiment.params.metric, list(card.labels))
-        plan.metric = task.metric() if task.usual else None
+        plan.metric = task.metric() if task.usual else None  # `usual` is set if the user changed the metric.
     if isinstance(recipe, Network):
         block = experiment.training(method, recipe)
         plan.training = block.at(block.rates[0])
@@ -263,7 +285,7 @@ def _add_outside(workspace: Workspace, plan: Plan) -> None:
 
 
 def edits_behind(plan: Plan) -> list[str]:
-    """Digests of the code that it needs and that no release has: the user's classes, and edits of ours."""
+    """Return the digests of the unreleased code that a plan needs: the user's classes, and edits of ours."""
     versions = _versions(plan)
     if plan.step:
         versions.append(plan.step.code)
@@ -279,6 +301,7 @@ def _code_of(plan: Plan) -> str:
 
 
 def _versions(plan: Plan) -> list[str]:
+    """Return the version of each part of the code that the plan's training runs."""
     recipe = plan.recipe.for_task(plan.task)
     classes = recipe.classes
     if plan.encoder and plan.encoder.network:
@@ -289,6 +312,7 @@ def _versions(plan: Plan) -> list[str]:
 
 
 def _parser_plan(workspace: Workspace, reader: Plan, name: str, seed: int) -> Plan:
+    """Make the plan of the parser that a reader starts from. It has the reader's data and encoder."""
     recipe = workspace.experiment.parsers[name]
     block = workspace.experiment.training(name, recipe)
     own = {"recipe": recipe, "seed": seed, "training": block.at(block.rates[0]), "rates": []}
@@ -300,6 +324,7 @@ def _parser_plan(workspace: Workspace, reader: Plan, name: str, seed: int) -> Pl
 
 
 def _card(workspace: Workspace, dataset: str) -> DatasetCard:
+    """Return a prepared data set's card. Fail if params.yaml has changed since it was prepared."""
     card = Prepared(workspace.prepared(dataset)).card
     if card.settings != workspace.experiment.params.datasets[dataset].model_dump():
         raise UserError(f"{dataset} was prepared with other settings. Run `dvc repro`.")
@@ -307,6 +332,7 @@ def _card(workspace: Workspace, dataset: str) -> DatasetCard:
 
 
 def _add_encoder(workspace: Workspace, plan: Plan, method: str, name: str) -> None:
+    """Add an encoder to the plan, or note in `not_run` why it can't be had. The first is the main one."""
     experiment = workspace.experiment
     entry, fetched = experiment.encoders[name], fetched_encoders(workspace).get(name)
     if not (fetched and fetched.answers(entry)):
@@ -351,10 +377,12 @@ def encoder_place(workspace: Workspace, encoder: EncoderPlan | None) -> Path | N
 
 
 def decision_fingerprint(workspace: Workspace, name: str, training: str) -> str:
+    """Return a digest of all that a run's thresholds depend on. `training` is its plan's fingerprint."""
     experiment = workspace.experiment
     decide = experiment.methods[experiment.params.runs[name].method].decide
     return digest([training, decide.model_dump(), code.of_stage("thresholds")])
 
 
 def result_fingerprint(decision: str) -> str:
+    """Return a digest of all that a run's test scores depend on, given its `decision_fingerprint`."""
     return digest([decision, code.of_stage("evaluate")])

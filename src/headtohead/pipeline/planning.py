@@ -24,7 +24,7 @@ COPIES_WHILE_TRAINING = 8
 
 
 def check(workspace: Workspace) -> None:
-    """The first stage: refuse bad settings, and note which code each stage would run."""
+    """Refuse bad settings, and note which code each stage would run. This is the first stage."""
     if not workspace.experiment.params.runs:
         raise UserError("params.yaml lists no runs. Add some with `headtohead add --study case-factors`.")
     check_wiring(workspace.experiment)

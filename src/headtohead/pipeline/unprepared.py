@@ -29,7 +29,10 @@ def downloading(workspace: Workspace, name: str) -> Iterator[None]:
 
 @contextmanager
 def preparing(workspace: Workspace, name: str) -> Iterator[None]:
-    """Only a user's mistake, which is the same next time: DVC will cache the outcome."""
+    """Leave a data set out if a user's mistake stops its preparation, so that the others can go on.
+
+    Other errors are raised. DVC will cache the outcome, and only a user's mistake is the same next time.
+    """
     try:
         yield
     except UserError as error:

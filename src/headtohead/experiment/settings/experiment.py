@@ -35,7 +35,7 @@ def source_of(dataset: Dataset | OwnFile) -> DataSource:
 
 
 def has_ready_split(dataset: Dataset | OwnFile) -> bool:
-    """A split that comes with the data stays as it is, so such data takes no folds."""
+    """Say whether the data comes with a split. That split stays as it is, so such data takes no folds."""
     return len(dataset.files) > 1 if isinstance(dataset, OwnFile) else source_of(dataset).has_test
 
 
