@@ -170,7 +170,7 @@ def test_what_dvc_reruns_after_a_migration_or_a_new_prepare_is_not_trained(old, 
         "        - stages/parser.py\n        - stages/_environment.py\n",
     )
     edit(root / "stages/tune.py", '"""', '"""Reworded. ')
-    edit(root / "src/headtohead/experiment/code.py", '"pipeline.prepare", "', '"pipeline.prepare", "new ')
+    edit(root / "src/headtohead/experiment/code.py", '.pipeline.prepare", "', '.pipeline.prepare", "new ')
     edit(old / "params.yaml", "label: topic", "label: TOPIC")
     env, before = publish(), stored(old)
     targets = ("tune@cnn-thre-on-cases", "parser@ntc-sample-on-questions-s1", "train@overlap")
@@ -186,9 +186,9 @@ def test_what_dvc_reruns_after_a_migration_or_a_new_prepare_is_not_trained(old, 
 def test_a_declared_change_outdates_only_its_runs_and_an_edit_makes_them_stale(old, release, run, edit):
     package = release[0] / "src/headtohead"
     edit(
-        package / "experiment/code.py",
-        '"papers.clause_complexes.readers.overlap", "',
-        '"papers.clause_complexes.readers.overlap", "new ',
+        package / "papers/clause_complexes/kinds.py",
+        '.clause_complexes.readers.overlap", "',
+        '.clause_complexes.readers.overlap", "new ',
     )
     env = release[1]()
     outdated = {"overlap", *REVISED}

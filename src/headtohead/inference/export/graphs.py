@@ -13,13 +13,11 @@ from headtohead.baselines.linear.loading import LoadedBlend, LoadedLinear
 from headtohead.baselines.linear.model import SUREST, LinearModel
 from headtohead.baselines.linear.terms import NAMES
 from headtohead.experiment.saved import LoadedModel
-from headtohead.inference.export.decoding import Decoding
-from headtohead.inference.export.encoding import encode
 from headtohead.inference.export.standalone import sentence_names
 from headtohead.inference.predicting import FolderPredictor
 from headtohead.nn.encoders.sentences import SentenceEncoder
 from headtohead.nn.loading import LoadedNetwork
-from headtohead.papers.stop_phrases.classifiers.model import ClassifyModel
+from headtohead.nn.twins import encode
 
 Pair = tuple[str, str]
 """The names of two inputs, which have a length of their own."""
@@ -153,6 +151,7 @@ class LabelGraph(Graph):
         sides = Sides.of(original.loaded)
         self.original, self.one_label, self.weights = original, original.task.one_label, list(sides.weights)
         self.network = sides.network.model if sides.network else None
+        self.twin = sides.network.twin if sides.network else None
         self.linear = sides.linear.unmixed() if sides.linear else None
         parts = _parts_of(self.linear, sides.sentences) if self.linear else {}
         self.linear_parts = nn.ModuleList(parts.values())
@@ -163,7 +162,10 @@ class LabelGraph(Graph):
         original, sides, chosen = self.original, [], None
         if self.network:
             ids, mask = pairs.pop(0)
-            scores, chosen = self._network(ids, mask != 0)
+            assert self.twin
+            # Without thresholds, a model decides by the labels that it generates.
+            beam = original.decision.beam if original.decision.thresholds is None else None
+            scores, chosen = self.twin(self.network, ids, mask != 0, beam)
             sides.append(scores)
         if self.linear:
             logits = torch.tensor(self.linear.biases)
@@ -190,21 +192,3 @@ class LabelGraph(Graph):
                 odds = odds / (1 - scores).clamp(min=SUREST)
             logits = logits + weight * odds.log()
         return logits.softmax(dim=1) if self.one_label else logits.sigmoid()
-
-    def _network(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Return the network's scores, and the labels that it generated if it decides by those."""
-        model, decision = self.network, self.original.decision
-        assert model
-        if isinstance(model, ClassifyModel):
-            summary = encode(model.encoder, ids, mask, summary_only=True).summary[0]
-            return model.heads["classes"](model.heads["pooler"](summary).tanh()).softmax(dim=1), None
-        generates = model.decoder.reads_tokens
-        encoded = encode(model.encoder, ids, mask, layers=model.layers, summary_only=not generates)
-        summary = model.fusion(encoded.summary)
-        if not generates:
-            return model.decoder.logits(summary).sigmoid(), None
-        decoding = Decoding(model.decoder, summary, model.fusion(encoded.states), mask)
-        scores, emitted = decoding.greedy()
-        if decision.thresholds is not None:
-            return scores, None
-        return scores, emitted if decision.beam == 1 else decoding.search(decision.beam)

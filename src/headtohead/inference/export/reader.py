@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from headtohead.inference.export.encoding import encode
 from headtohead.inference.export.graphs import Graph
 from headtohead.nn.encoders.spans import IMPOSSIBLE
+from headtohead.nn.twins import encode
 from headtohead.papers.clause_complexes.readers.reader import Reader
 
 

@@ -94,12 +94,13 @@ class Neural(Labelling):
     def load(self, saved: "SavedModel") -> "LoadedModel":
         from headtohead.nn.loading import LoadedNetwork, load_encoder
         from headtohead.papers.case_factors.model import load
+        from headtohead.papers.case_factors.twin import twin
 
         saved.require("encoder", "head.safetensors")
         encoder, tokenizer = load_encoder(saved)
         model = load(saved.folder, encoder, self, saved.label_shares)
         beams = [saved.beam] if saved.beam > 1 else []
-        return LoadedNetwork(saved, model, tokenizer, beams=beams)
+        return LoadedNetwork(saved, model, tokenizer, twin, beams=beams)
 
     def why_not_exported(self, folder: Path) -> str | None:
         if names_a_class(self.decoder):

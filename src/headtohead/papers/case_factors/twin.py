@@ -1,6 +1,7 @@
-"""The LSTM decoder, greedy and with a beam, as loops that become ONNX's `Loop`.
+"""The model's twin on padded tensors, from which an ONNX graph is made.
 
-The formulas are in `multilabel/lstm_decoder.py`. Here a state's tensors are [texts, beams, ...].
+The LSTM decoder, greedy and with a beam, is written as loops that become ONNX's `Loop`. Its formulas are in
+`lstm_decoder.py`. Here a state's tensors are [texts, beams, ...].
 """
 
 from typing import NamedTuple
@@ -9,7 +10,23 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
+from headtohead.nn.twins import encode
 from headtohead.papers.case_factors.lstm_decoder import LSTMDecoder
+from headtohead.papers.case_factors.model import MultilabelModel
+
+
+def twin(model: MultilabelModel, ids: Tensor, mask: Tensor, beam: int | None) -> tuple[Tensor, Tensor | None]:
+    """Return the scores [texts, labels] and, if a `beam` is given, the labels that it generates."""
+    generates = model.decoder.reads_tokens
+    encoded = encode(model.encoder, ids, mask, layers=model.layers, summary_only=not generates)
+    summary = model.fusion(encoded.summary)
+    if not generates:
+        return model.decoder.logits(summary).sigmoid(), None
+    decoding = Decoding(model.decoder, summary, model.fusion(encoded.states), mask)
+    scores, emitted = decoding.greedy()
+    if beam is None:
+        return scores, None
+    return scores, emitted if beam == 1 else decoding.search(beam)
 
 
 class BeamState(NamedTuple):

@@ -1,4 +1,7 @@
-"""A Transformer's last layers for padded texts."""
+"""The encoders' twin on padded tensors, which the twins of whole models build on.
+
+A twin shares a network's weights, and computes the same without the Python loops that no ONNX graph can hold.
+"""
 
 from typing import Any
 
