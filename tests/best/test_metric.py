@@ -153,6 +153,14 @@ def test_a_wrong_metric_is_refused_before_anything_is_written(tmp_path, metric, 
     assert not (tmp_path / "exp").exists()
 
 
+def test_a_label_that_no_test_row_has_is_refused_as_the_metric(tmp_path, capsys):
+    test = save(tmp_path / "test.csv", [row for row in tickets(30, start=60) if row[1] != "billing"])
+    folder = workspace_for(save(tmp_path / "a.csv", tickets(60)), test=test, metric="f1:billing")
+    with pytest.raises(SystemExit):
+        reproduce(folder)
+    assert "No test row of a has the label 'billing'" in capsys.readouterr().err
+
+
 def test_a_verdict_on_predictions_takes_one_labels_f1():
     gold, given = ["a", "a", "b", "b"] * 10, ["a", "b", "b", "b"] * 10
     found = headtohead.verdict(gold, given, gold, metric="f1:b", deterministic="both")

@@ -212,3 +212,9 @@ def test_a_networks_scores_are_calibrated_and_its_answers_stay(tmp_path, edit):
 
     assert [one["label"] for one in calibrated] == [one["label"] for one in plain]
     assert loss(calibrated) < loss(plain)
+
+
+def test_a_model_of_two_labels_takes_no_text_for_unlike_its_classes(tmp_path):
+    rows = [[text, "billing" if label == "billing" else "other"] for text, label in tickets(90)]
+    reproduce(folder := workspace_for(save(tmp_path / "a.csv", rows)), "best")
+    assert headtohead.load(folder / "models/best").curve.unfamiliar.usual_scores == []

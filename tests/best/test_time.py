@@ -99,6 +99,25 @@ def test_a_month_that_brings_a_new_label_passes_the_gate_though_the_score_falls(
     assert best.previous.previous_score <= best.previous.score
 
 
+def test_a_month_of_new_subjects_passes_the_gate_though_no_model_foresaw_it(with_more):
+    subjects = ["voucher expired", "crypto wallet", "student discount", "gift wrapping"]
+    month = [
+        [f"About the {subjects[n % 4]}, case {n}", TOPICS[n % 4], sent]
+        for n, (_, _, sent) in enumerate(drifting(100, (12, 13), pace=2.5))
+    ]
+    best, _ = with_more(month)
+    assert (best.name, best.passed_over) == ("v2", None)
+    assert best.by_period.periods[-1].score < 60
+
+
+def test_a_month_whose_labels_are_swapped_is_held_back(with_more):
+    swapped = dict(zip(TOPICS, [*TOPICS[1:], TOPICS[0]], strict=True))
+    best, _ = with_more(
+        [[text, swapped[label], sent] for text, label, sent in drifting(100, (12, 13), pace=0)]
+    )
+    assert "as if their labels were wrong" in best.passed_over.reason
+
+
 def test_a_month_whose_labels_went_wrong_is_held_back(with_more):
     month = [
         [text, random.Random(text).choice(TOPICS), sent]

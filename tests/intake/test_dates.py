@@ -54,6 +54,23 @@ def test_times_in_several_zones_become_utc(moments, spelling):
     assert read_times(cells)[0] == [one.isoformat() for one, _ in moments]
 
 
+@pytest.mark.parametrize(
+    ("cell", "time"),
+    [
+        ("202403251430", "2024-03-25T14:30:00"),
+        ("20240325.0", "2024-03-25T00:00:00"),
+        ("Mon 25/03/2024", "2024-03-25T00:00:00"),
+        ("25.03.2024 14.30", "2024-03-25T14:30:00"),
+        ("2024/3/25 下午 2:30", "2024-03-25T14:30:00"),
+        ("2024-03-25 06:30 (PST)", "2024-03-25T14:30:00"),
+        ("2024-03-25 23:30 (GMT+09:00)", "2024-03-25T14:30:00"),
+        ("2024-03-25 15:30+01:00 (CET)", "2024-03-25T14:30:00"),
+    ],
+)
+def test_rarer_spellings_are_read(cell, time):
+    assert read_times([cell])[0] == [time]
+
+
 @given(st.lists(st.text("0123456789-/.:, TZ+eMar年月", max_size=22) | st.text(max_size=8), max_size=4))
 def test_any_text_is_read_or_refused(cells):
     try:
@@ -180,6 +197,13 @@ def test_a_named_group_is_never_on_both_sides_but_a_repeated_text_is(save):
     assert not find_problems(data)
     with pytest.raises(UserError, match="pass --group none"):
         by_time(path, group="label")
+
+
+def test_a_mistyped_year_is_a_problem(save):
+    days = list(pd.date_range("2024-01-01", periods=100).strftime("%Y-%m-%d"))
+    days[40] = "2042-02-10"
+    (problem,) = find_problems(by_time(save(dated(*days))))
+    assert (problem.kind, "line 42" in problem.message) == ("stray dates", True)
 
 
 def test_what_allows_no_split_by_time_is_refused(save):

@@ -259,6 +259,11 @@ def _training_plan(workspace: Workspace, run: RunKey) -> Plan:
     plan = Plan(task=card.task, seed=seed, recipe=recipe, data=card.digest, code="", not_run=card.not_run)
     if not card.not_run:
         task = get_task(card.task).judged_by(experiment.params.metric, list(card.labels))
+        if task.focus and not card.folds and not card.splits["test"].labels.get(task.focus.label):
+            raise UserError(
+                f"No test row of {dataset} has the label {task.focus.label!r}, so {task.metric()} can't be "
+                "measured. Add such rows to the test split, or choose another metric."
+            )
         plan.metric = task.metric() if task.usual else None  # `usual` is set if the user changed the metric.
     if isinstance(recipe, Network):
         block = experiment.training(method, recipe)

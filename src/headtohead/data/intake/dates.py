@@ -16,7 +16,7 @@ from headtohead.data.text import shown
 
 NO_DATE = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null"))
 FIRST_YEAR, LAST_YEAR = 1000, 2999
-"""Databases write the years 1 and 9999 for a date that they don't have."""
+"""Other years are refused. Databases write the years 1 and 9999 for a date that they don't have."""
 CENTURY_TURNS_AT = 69
 """As in POSIX, a year of two digits is in the 1900s from here on."""
 FEWEST_SWAPPED = 20
@@ -26,9 +26,18 @@ _ZONES = {"EST": "-05", "EDT": "-04", "CDT": "-05", "MST": "-07", "MDT": "-06", 
 _ZONES |= {"CET": "+01", "CEST": "+02", "EET": "+02", "EEST": "+03", "JST": "+09", "KST": "+09"}
 """The names that stand for one offset only. CST and IST have three each."""
 
+_ZONE_IN_BRACKETS = r"(?<![-+\d])(\d{1,2}:[\d:]+(?: ?[AP]M)?) ?\(([A-Z]{3,4}(?:[-+][\d:]+)?)\)$"
+"""As in "14:30 (PST)" or "14:30 (GMT+09:00)", where no offset stands before the brackets."""
+
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _REWRITES = {
     r"\s+": " ",
+    r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? (?=\d{1,2}[-/.]\d)": "",  # Mon 25/03/2024
+    r"^((?:19|20)\d{6})\.0$": r"\1",  # pandas writes 20240325.0 in a column with a gap.
+    r"^((?:19|20)\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$": r"\1-\2-\3 \4:\5",  # 202403251430
+    r" (\d{1,2})\.(\d\d)$": r" \1:\2",  # 25.3.2024 14.30
+    r" ?上午 ?([\d:]+)$": r" \1 AM",
+    r" ?下午 ?([\d:]+)$": r" \1 PM",
     r" ?\([^()]*\)$": "",  # JavaScript adds the zone's name in brackets.
     r"(GMT|UTC)(?=[-+]\d)": "",  # pandas would turn the sign of "GMT+1" round.
     r"^(\d{4}) ?年 ?(\d{1,2}) ?月 ?(\d{1,2}) ?日": r"\1-\2-\3 ",
@@ -41,7 +50,9 @@ _YEAR_LAST = (
     r"^(?P<first>\d{1,2})[-/.] ?(?P<second>\d{1,2})[-/.] ?(?P<year>\d{4}|\d\d)\.?(?P<clock>[ ,T].*|)$"
 )
 _YEAR_FIRST = r"\d{4}-\d{1,2}-\d{1,2}|(19|20)\d\d(\d{4}(T?\d{6}Z?)?)?$"
+"""As in 2024-3-25, 2024, 20240325 or 20240325T143000Z."""
 _WITH_A_MONTHS_NAME = rf"(?i)(?=.*{_MONTH})(.*(?<![-+\d])\d{{4}}(?!\d)|\d{{1,2}}[-/ ]?[a-z]+\.?[-/ ]?\d\d)"
+"""As in March 25, 2024 or 25-Mar-24. It must name a year."""
 _COUNTED: tuple[tuple[float, float, Literal["D", "s", "ms", "us", "ns"], str], ...] = (
     (1e4, 1e5, "D", "1899-12-30"),  # A spreadsheet counts days.
     (1e8, 1e10, "s", "unix"),
@@ -77,7 +88,8 @@ def read_times(
     written = written[~written.str.strip().str.lower().isin(NO_DATE)]
     if written.empty:
         return [None] * len(cells), None
-    texts = written.str.strip().str.replace(r"\b[A-Z]{3,4}$", _offset_of_zone, regex=True)
+    texts = written.str.strip().str.replace(_ZONE_IN_BRACKETS, r"\1 \2", regex=True)
+    texts = texts.str.replace(r"\b[A-Z]{3,4}$", _offset_of_zone, regex=True)
     for pattern, replacement in _REWRITES.items():
         texts = texts.str.replace(pattern, replacement, regex=True)
 
@@ -162,7 +174,7 @@ def _order_of(parts: pd.DataFrame, written: pd.Series) -> bool:
             raise UnknownOrder(
                 parts.index[0],
                 f"{shown(written[parts.index[0]])} may have the year or the day first. Write the years with "
-                "four digits, or pass --day-first.",
+                "four digits. If the day does come first, pass --day-first.",
             )
     return not len(with_month_first)
 

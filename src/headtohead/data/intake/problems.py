@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from headtohead.data.groups import near_copies
 from headtohead.data.intake import entities, names
@@ -23,6 +24,8 @@ RARE_BELOW = 5
 """With fewer test rows than this, one mistake moves a label's F1 by ten points or more."""
 
 _SMALL_SPLIT = 0.05
+_STRAY_TIMES = 0.01
+"""The share of the earliest rows, and of the latest, that may have a mistyped year."""
 _EUROPEAN_LETTER = re.compile("[a-zà-ԯ]")
 """A Latin, Greek or Cyrillic letter."""
 _GARBLED = re.compile(
@@ -165,6 +168,8 @@ def find_problems(
         found += _split_problems(rows, _how_to_fill_splits(dataset))
     found += _copy_problems(rows)
     found += _text_problems(rows)
+    if rows.is_by_time:
+        found += _time_problems(rows)
     if rows.is_qa:
         found += _answer_problems(rows)
     elif dataset.options.task in LABEL_TASKS:
@@ -172,6 +177,26 @@ def find_problems(
         found += _label_problems(rows, counts)
         found += _length_problems(rows, max_length, count_tokens)
     return found
+
+
+def _time_problems(rows: Pool) -> Iterator[Problem]:
+    """Name the rows that lie further beyond nearly all the others than those span, and over a year."""
+    times = {
+        at: datetime.fromisoformat(one["time"]) for at, one in enumerate(rows.records) if one.get("time")
+    }
+    in_order = sorted(times.values())
+    if not in_order:
+        return
+    left_out = math.ceil(len(in_order) * _STRAY_TIMES)
+    usual = in_order[left_out:-left_out] or in_order
+    first, last = usual[0], usual[-1]
+    gap = max(last - first, timedelta(days=366))
+    if strays := [at for at, time in times.items() if first - time > gap or time - last > gap]:
+        yield Problem(
+            "stray dates",
+            f"{counted(len(strays), 'row')} far from the others, which are from {first:%Y-%m-%d} to "
+            f"{last:%Y-%m-%d}: {rows.places(strays)}. Check the year.",
+        )
 
 
 def _split_problems(rows: Pool, cure: str) -> Iterator[Problem]:

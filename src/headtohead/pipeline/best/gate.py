@@ -20,14 +20,14 @@ from safetensors.numpy import load_file, save_file
 
 from headtohead.console import warn
 from headtohead.data.groups import drawn_number, group_key, text_key
-from headtohead.data.records import Record, labels_of
+from headtohead.data.records import Record
 from headtohead.errors import HeadToHeadError
-from headtohead.experiment.best import Best, ByPeriod, Previous
+from headtohead.experiment.best import Best, Previous
 from headtohead.files import FORMAT, read_jsonl, write_jsonl
 from headtohead.inference.card import Card, read_model_card
 from headtohead.inference.model import load_for_prepared
-from headtohead.pipeline.best import periods
 from headtohead.pipeline.best.file_changes import file_changes, learnt_file
+from headtohead.pipeline.best.new_rows import new_rows, signs_of_wrong_labels
 from headtohead.pipeline.best.picking import Entrant
 from headtohead.scoring.verdicts import MethodPredictions, compare, estimate, resample, wording
 
@@ -48,8 +48,6 @@ ALL_LEARNT = "it had learnt from all of today's test rows"
 
 LARGEST_FALL = 5.0
 """The points by which the held-out score may fall between two files, or more if chance explains it."""
-FEWEST_NEW_ROWS = 20
-"""Fewer new rows than this can't show that their labels have gone wrong."""
 
 
 def note_learnt(records: Iterable[Record], folder: Path) -> None:
@@ -135,19 +133,11 @@ def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None, fol
     old_score = old.test_score if old.metric == new.metric else _score_in_its_day(winner, card, folder)
     if old_score is None:
         return []
-    assert new.test_score is not None
     found, labels = new.previous, winner.folds[0].data.labels
     if found and found.verdict == "worse":
         return []  # That verdict is the plainer reason.
-    signs = []
-    # Where labels are garbled, both models score badly on them, and the verdict alone is `unclear`.
-    if new.by_period and not (old.by_period and old.by_period.later.last >= new.by_period.later.last):
-        # A lower score on later rows is no fault. Where the data has drifted, the new model is needed most.
-        if old.by_period and card:
-            signs += _new_rows_unforeseen(winner, old.by_period, card)
-    elif old_score - new.test_score > max(LARGEST_FALL, _fall_by_chance(winner)):
-        signs.append(f"{new.metric} has fallen from {old_score:.2f} to {new.test_score:.2f}")
-    # Where they are swapped, the new model learns them as well as ever, and is `better` by far.
+    signs = _falls(new, winner, old, old_score, card, folder)
+    # Where labels are swapped, the new model learns them as well as ever, and is `better` by far.
     knows_the_labels = card is not None and bool(labels) and set(labels) <= set(card.labels)
     if found and found.verdict == "better" and knows_the_labels and found.previous_score < old_score / 2:
         signs.append(
@@ -157,38 +147,32 @@ def _score_changes(new: Best, winner: Entrant, old: Best, card: Card | None, fol
     return signs
 
 
+def _falls(
+    new: Best, winner: Entrant, old: Best, old_score: float, card: Card | None, folder: Path
+) -> list[str]:
+    """Return a sign if the score has fallen as it does when labels are garbled.
+
+    Both models score badly on such labels, so the verdict alone would be `unclear`. Where the rows are split
+    by time, a lower score on later rows is no fault, as the new model is needed most after a drift.
+    """
+    assert new.test_score is not None
+    if new.by_period:
+        if not (old.by_period and card):
+            return []
+        old_texts = {key for key, _ in learnt_file(folder / GOLD, old, card).answers}
+        if rows := new_rows(winner, old.by_period, old_texts):
+            return signs_of_wrong_labels(winner, rows, old.by_period, card.labels, LARGEST_FALL)
+    if old_score - new.test_score > max(LARGEST_FALL, _fall_by_chance(winner)):
+        return [f"{new.metric} has fallen from {old_score:.2f} to {new.test_score:.2f}"]
+    return []
+
+
 def _fall_by_chance(winner: Entrant) -> float:
     """Return the points that chance can explain, if the old score was about as uncertain as the new one."""
     gold, given = map(list, zip(*_held_out(winner), strict=True))
     sides = {"new": MethodPredictions([given], deterministic=True)}
     score = estimate(resample(winner.task, gold, sides, winner.folds[0].data.labels)["new"])
     return math.sqrt(2) * (score.high - score.mean)
-
-
-def _new_rows_unforeseen(winner: Entrant, old: ByPeriod, card: Card) -> list[str]:
-    """Return a sign if the rows that are later than the old file score nearer to chance than to its rows.
-
-    Drift wears a model down by degrees, and labels that went wrong in an export do so at once. A row with a
-    new label is left out, since no model could have foreseen that.
-    """
-    task, labels = winner.task, winner.folds[0].data.labels
-    rows = [
-        (gold, given)
-        for gold, given in _held_out(winner)
-        if gold["time"] > old.later.last and set(labels_of(gold)) <= set(card.labels)
-    ]
-    if len(rows) < FEWEST_NEW_ROWS:
-        return []
-    order = np.random.default_rng(0).permutation(len(rows))
-    shuffled = [(gold, rows[other][1]) for (gold, _), other in zip(rows, order, strict=True)]
-    today, before = periods.scored(task, labels, rows), old.later.score
-    chance = periods.scored(task, labels, shuffled).score
-    if today.high >= min((before + chance) / 2, before - LARGEST_FALL):
-        return []
-    return [
-        f"{old.metric} has fallen from {before:.2f} to {today.score:.2f} on the {today.rows:,} new rows of "
-        f"{today.dates}, where guessing gives {chance:.2f}, as if their labels were wrong"
-    ]
 
 
 def _score_in_its_day(winner: Entrant, card: Card | None, folder: Path) -> float | None:

@@ -105,8 +105,11 @@ def write_curve(winner: Entrant, folder: Path) -> None:
 
 
 def _rows_have_classes(winner: Entrant) -> bool:
-    """Say whether an ordinary text belongs to some class, so that one which is like none is out of place."""
-    if not winner.task.has_labels:
+    """Say whether an ordinary text belongs to some class, so that one which is like none is out of place.
+
+    With two classes that can't be told, since the scores then only say which of the two a text is nearer to.
+    """
+    if not winner.task.has_labels or len(winner.folds[0].data.labels) <= 2:
         return False
     has_no_label = [not labels_of(row) for fold in winner.folds for row in fold.test]
     return bool(np.mean(has_no_label) < NONE_IS_AN_ANSWER)
