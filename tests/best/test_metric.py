@@ -18,7 +18,8 @@ from headtohead.files import read_jsonl
 from headtohead.report.summary import summarise
 from headtohead.report.tracking.entries import entries
 from headtohead.scoring import classify, multilabel
-from headtohead.scoring.deciding import decide, epoch_score
+from headtohead.scoring.deciding import decide
+from headtohead.scoring.epochs import epoch_score
 from headtohead.scoring.rules import Fixed, Tuned
 
 TUNED, LABELS = Tuned(rule="tuned"), ["a", "b", "rare"]

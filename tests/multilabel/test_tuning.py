@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from headtohead.scoring import classify, multilabel
-from headtohead.scoring.deciding import decide, epoch_score
+from headtohead.scoring.deciding import decide
+from headtohead.scoring.epochs import epoch_score
 from headtohead.scoring.rules import Search, Tuned
 from headtohead.scoring.tasks import get_task
 

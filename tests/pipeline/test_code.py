@@ -43,8 +43,8 @@ def test_a_trainer_depends_on_its_own_model_and_not_on_how_it_decides():
     cheap = linear | behind("baselines.linear.blend")
     assert not {"papers.case_factors.cnn", "papers.stop_phrases.classifiers.model"} & (neural | cheap)
     assert not {"nn.loading", "baselines.linear.loading"} & (neural | cheap)
-    # A network does depend on these, by which it may choose its epoch.
-    assert not {"scoring.thresholds", "scoring.decision"} & cheap
+    assert "scoring.thresholds" not in neural | cheap
+    assert "scoring.decision" not in cheap  # A network chooses its epoch by a decision.
 
 
 def test_a_class_in_the_workspace_depends_on_the_modules_beside_it(tmp_path, monkeypatch):

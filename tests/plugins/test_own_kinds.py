@@ -146,7 +146,7 @@ from headtohead.nn.fitting import Fitting
 from headtohead.nn.loading import LoadedNetwork, load_encoder
 from headtohead.nn.training.loop import Job
 from headtohead.nn.training.predict import plan_batches, predict
-from headtohead.scoring.deciding import epoch_score
+from headtohead.scoring.epochs import epoch_score
 
 
 class Head(torch.nn.Module):

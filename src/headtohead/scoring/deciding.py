@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from headtohead.data.prepared import Marks
 from headtohead.scoring import thresholds
 from headtohead.scoring.decision import HIGHEST, Decision
-from headtohead.scoring.multilabel import count
 from headtohead.scoring.rules import Decide, Search, Tuned
 from headtohead.scoring.task import Task
 from headtohead.scoring.tuning import tune
@@ -38,21 +37,3 @@ def decide(task: Task, rule: Decide, scores: NDArray[Any], gold: Marks, labels: 
     if isinstance(rule, Tuned):
         return Decision(rule=rule.rule, thresholds=np.full(len(labels), thresholds.UNSEARCHED).tolist())
     return thresholds.decide(rule, {"scores": scores}, gold, labels)
-
-
-def epoch_score(task: Task, outputs: dict[str, NDArray[Any]], gold: Marks) -> float:
-    """Return the main metric of a network's outputs on dev, by which its epoch is chosen.
-
-    A method's own rule has no say, so that methods which only decide differently share a training. A metric
-    that the user asks for is taken after tuning: untuned, a rare label may score 0 in every epoch.
-    """
-    scores = outputs["scores"]
-    if "generated" in outputs:
-        given = outputs["generated"]
-    elif task.usual:
-        given = tune(task, scores, gold).apply(outputs)
-    elif task.one_label:
-        given = Decision(rule=HIGHEST).apply(outputs)
-    else:
-        given = scores > thresholds.UNSEARCHED
-    return float(task.main_score(count(gold, given)))

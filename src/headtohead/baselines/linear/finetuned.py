@@ -29,7 +29,7 @@ from headtohead.nn.encoders.sentences import SentenceEncoder
 from headtohead.nn.encoders.tokens import Rows
 from headtohead.nn.fitting import Fitting
 from headtohead.nn.training.loop import Job
-from headtohead.scoring.deciding import epoch_score
+from headtohead.scoring.epochs import epoch_score
 
 TUNED = 1
 """The place of the trained layer among a model's layers: it is the first encoder's last."""

@@ -18,7 +18,7 @@ from headtohead.nn.training.machine import Machine
 from headtohead.nn.training.predict import plan_batches, predict
 from headtohead.papers.case_factors.kinds import Neural
 from headtohead.papers.case_factors.model import MultilabelModel, save
-from headtohead.scoring.deciding import epoch_score
+from headtohead.scoring.epochs import epoch_score
 
 
 def outputs_of(

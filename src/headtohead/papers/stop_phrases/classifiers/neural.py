@@ -15,7 +15,7 @@ from headtohead.nn.training.loop import Job
 from headtohead.nn.training.predict import plan_batches, predict
 from headtohead.nn.training.weights import class_weights
 from headtohead.papers.stop_phrases.classifiers.model import Batch, ClassifyModel
-from headtohead.scoring.deciding import epoch_score
+from headtohead.scoring.epochs import epoch_score
 
 
 def weights_for(fitting: Fitting) -> torch.Tensor:
