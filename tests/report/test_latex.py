@@ -6,13 +6,19 @@ from dataclasses import replace
 
 import pytest
 
+from headtohead.precomputed import store
 from headtohead.report.latex import to_latex
 from headtohead.report.parts import Cell, Column, Table
-from headtohead.report.summary import MADE_UP, summarise
+from headtohead.report.summary import PRECOMPUTED, summarise
 from headtohead.report.tables import scores_table
 from headtohead.report.write_up import paper_files
 
 AWKWARD = ["<script>", "50%_a", "$x$", "=1+1", "a|b", "[1] *b*", r"\input{x}", "a&b#~^", "`c`", "- x", "1. x"]
+
+
+@pytest.fixture(scope="module")
+def case_factors():
+    return store.load("case-factors")
 
 
 def table_of(text, name="t"):
@@ -80,7 +86,8 @@ def test_a_main_verdict_gets_a_paragraph_of_methods(staged):
     _, in_folds, one_split = files["paper/methods.md"].split("\n## ")[:3]
     found = summary.verdicts[0].comparison
     for words in (
-        "[1], of which we used 600 rows in 2 folds. The task is that of [2]. For loan, we dealt",
+        "BERT-thre fine-tunes ",
+        "[1]. We used 600 rows. The task is that of [2]. For loan, we dealt the rows into 2 folds",
         "all folds of 2 repeats, each dealt anew, with seeds 1 to 4.",
         "2,000 resamples of 600 test rows, drawn as 150 whole groups",
         "The 2 main comparisons are corrected together (Bonferroni)",
@@ -89,8 +96,32 @@ def test_a_main_verdict_gets_a_paragraph_of_methods(staged):
         assert words in in_folds
     assert "BERT-thre ran with seed 1. BERT-LSTM ran with seeds 1 and 2." in one_split
     assert "leaves out how much training varies" in one_split
-    assert MADE_UP in one_split and "[1]" not in one_split
+    assert "toy is made up, so its scores say nothing about the methods" in one_split
+    assert re.search(r"We used \d+ rows for training, \d+ rows for development and", one_split)
+    assert "[1]" not in one_split and "Train each method" not in one_split
     assert re.findall(r"\\cite\{(\w+)\}", files["paper/methods.tex"]) == ["cail2019", "liu2020case"]
+
+
+def test_a_stored_studys_paragraphs_say_what_was_run(case_factors):
+    _, _, blend, *_ = paper_files(case_factors)["paper/methods.md"].split("\n## ")
+    _, remark, text = blend.strip().split("\n\n")
+    assert remark == f"> {PRECOMPUTED}" and "Precomputed" not in text
+    for words in (
+        "BERT-thre fine-tunes bert-base-chinese",
+        "BERT-LSTM keeps the first 4 of 12 layers of its encoder and has up to 48 M parameters",
+        "also runs a frozen bert-base-chinese of 12 layers and has up to 150 M parameters",
+        "0.0001 for the encoder and 0.001 for the layers above it",
+        "0.1.0 and 0.2.0, and compared with version",
+    ):
+        assert words in text
+
+    asked = case_factors.verdicts[0]
+    planned = replace(asked, question=replace(asked.question, planned_rounds=(1, 3)))
+    unanswered = replace(asked, comparison=None, finding="It has no result.")
+    files = paper_files(replace(case_factors, verdicts=[planned, unanswered]))
+    assert "after 1 and 3 repeats, and report it after 1." in files["paper/methods.tex"]
+    assert files["paper/methods.tex"].endswith("\n% There is no paragraph yet. It has no result.\n")
+    assert "There is no main question" in paper_files(replace(case_factors, verdicts=[]))["paper/methods.md"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")

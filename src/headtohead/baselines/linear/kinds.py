@@ -265,4 +265,7 @@ class Blend(Embedding):
         return recipe_from(read_json(folder / "blend.json")["recipe"]).why_not_exported(folder)
 
     def describe(self, experiment: "Experiment") -> str:
-        return f"{experiment.title(self.method)}, mixed with a linear model"
+        inputs = [f"the embeddings of a frozen {title}" for title in experiment.encoder_titles(self)]
+        if self.reads_words:
+            inputs.append("the words")
+        return f"mixes {experiment.title(self.method)} with a linear model on {' and on '.join(inputs)}"

@@ -120,7 +120,7 @@ def judge(
             verdicts.append(Judged(question, role, None))
             continue
         among = family_sizes[question.family] if role == "main" else explored[has_one_seed[question]]
-        earlier = _earlier_looks([data[name] for name in question.datasets], question)
+        earlier = count_earlier_looks([data[name] for name in question.datasets], question)
         verdicts.append(_judged(question, role, pairs[question], None, among, margin, earlier))
     return Judgement(estimates, unseen, verdicts)
 
@@ -145,7 +145,8 @@ def explore(
     if not (sides := _sides(data, question)):
         return Judged(question, "exploratory", None)
     pair = _on_shared_rows(data, sides, {}, RESAMPLES)
-    return _judged(question, "exploratory", [pair], metric, among, margin, _earlier_looks([data], question))
+    earlier = count_earlier_looks([data], question)
+    return _judged(question, "exploratory", [pair], metric, among, margin, earlier)
 
 
 def _judged(
@@ -162,7 +163,7 @@ def _judged(
     return Judged(question, role, compare_across(pairs, metric, among, margin, look), rounds, earlier_looks)
 
 
-def _earlier_looks(datasets: Sequence[DatasetCounts], question: Question) -> int:
+def count_earlier_looks(datasets: Sequence[DatasetCounts], question: Question) -> int:
     """Count the other sets of runs on which the question could have been decided before today's."""
 
     def compared(seeds: Iterable[Mapping[str, Collection[int]]]) -> tuple[object, ...]:
