@@ -8,9 +8,10 @@ import pytest
 
 from headtohead.precomputed import store
 from headtohead.report.latex import to_latex
+from headtohead.report.paper_sections import paper_sections
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import PRECOMPUTED, summarise
-from headtohead.report.tables import scores_table
+from headtohead.report.tables import scores_table, verdicts_table
 from headtohead.report.write_up import paper_files
 
 AWKWARD = ["<script>", "50%_a", "$x$", "=1+1", "a|b", "[1] *b*", r"\input{x}", "a&b#~^", "`c`", "- x", "1. x"]
@@ -45,7 +46,7 @@ def row_of(latex, title):
 )
 def test_text_is_escaped_and_a_cells_note_goes_under_the_table(text, written):
     latex = to_latex(table_of(text))
-    assert rf"{written} & $-$1.50{{\scriptsize$\pm$0.25}}$^{{\mathrm{{a}}}}$ \\" in latex.splitlines()
+    assert rf"{written} & $-$1.50$^{{\mathrm{{a}}}}${{\scriptsize$\pm$0.25}} \\" in latex.splitlines()
     assert rf"$^{{\mathrm{{a}}}}$\,{written}." in latex.partition(r"\bottomrule")[2]
 
 
@@ -56,8 +57,8 @@ def test_the_best_score_is_bold_and_verdicts_are_marked(staged):
     average = {one.method: row_of(latex, one.title)[2] for one in summary.on("mine")}
     assert [name for name, cell in average.items() if r"\textbf" in cell] == [best.method]
     assert average["linear"] == f"{linear.main.mean:.2f}"
-    assert average["bert-thre"].endswith(r"$^{\uparrow1}$")
-    assert average["bert-lstm"].endswith("$^{?2*}$")
+    assert r"$^{\uparrow1}${\scriptsize$\pm$" in average["bert-thre"]
+    assert r"$^{?2*}${\scriptsize$\pm$" in average["bert-lstm"]
     assert r"against (1)~Linear, (2)~BERT-thre: $\uparrow$~better, $?$~unclear." in latex
     assert r"\label{tab:scores}" in latex
 
@@ -66,6 +67,21 @@ def test_the_best_score_is_bold_and_verdicts_are_marked(staged):
     latex = to_latex(scores_table("scores", "Scores", [on_fewer_rows, second, linear]))
     assert r"\textbf" in row_of(latex, second.title)[2]
     assert "Verdicts" not in to_latex(scores_table("scores", "Scores", [best]), summary.verdicts)
+
+
+def test_a_stored_studys_tables_lead_with_its_main_verdicts(case_factors):
+    (section,) = paper_sections(None, case_factors)
+    decoders = next(table for table in section.tables if table.name == "case-factors-4")
+    printed, comments = to_latex(decoders, case_factors.verdicts, "case-factors").split(r"\end{table*}")
+    assert row_of(printed, "BERT-LSTM")[0].startswith("BERT-LSTM$^{?*,")
+    assert "by Average over labor, divorce, loan: $-$0.65 (95" in printed
+    assert "unseen" not in printed and "the small release" in comments
+    assert r"\label{tab:case-factors-4}" in printed
+
+    latex = to_latex(verdicts_table(case_factors, []), study="case-factors")
+    main, exploratory, *_ = latex.split(r"\end{table*}")
+    assert r"\label{tab:case-factors-verdicts}" in main and main.count("\nlabor+divorce+loan & ") == 5
+    assert "\nlabor & " not in main and r"\label{tab:case-factors-verdicts-exploratory}" in exploratory
 
 
 def test_a_very_wide_table_is_set_in_panels():
@@ -96,7 +112,7 @@ def test_a_main_verdict_gets_a_paragraph_of_methods(staged):
         assert words in in_folds
     assert "BERT-thre ran with seed 1. BERT-LSTM ran with seeds 1 and 2." in one_split
     assert "leaves out how much training varies" in one_split
-    assert "toy is made up, so its scores say nothing about the methods" in one_split
+    assert "toy is made-up sample data, whose scores say nothing about the methods" in one_split
     assert re.search(r"We used \d+ rows for training, \d+ rows for development and", one_split)
     assert "[1]" not in one_split and "Train each method" not in one_split
     assert re.findall(r"\\cite\{(\w+)\}", files["paper/methods.tex"]) == ["cail2019", "liu2020case"]

@@ -43,18 +43,20 @@ def write_report(workspace: Workspace, summary: Summary, folder: Path) -> None:
     files |= {"index.html": page.html(review_file)}
     for name, text in files.items():
         write_text(folder / name, text)
+    # A stored study's folder has its name. In labels, that lets two studies' tables stand in one paper.
+    study = folder.name if summary.precomputed else ""
     # Replaced whole, so that no table outlives its runs.
     with updating_folder(folder / "tables") as tables:
-        _export(page.tables, summary, tables)
+        _export(page.tables, summary, study, tables)
     with updating_folder(folder / "studies") as studies:
         for section in page.sections:
             write_text(studies / section.name / "index.html", study_html(section, summary))
-            _export(section.tables, summary, studies / section.name / "tables")
+            _export(section.tables, summary, study, studies / section.name / "tables")
         write_index(studies, summary, page.sections)
 
 
-def _export(tables: list[Table], summary: Summary, folder: Path) -> None:
+def _export(tables: list[Table], summary: Summary, study: str, folder: Path) -> None:
     for table in tables:
         write_text(folder / f"{table.name}.csv", to_csv(table))
         write_text(folder / f"{table.name}.md", to_markdown(table))
-        write_text(folder / f"{table.name}.tex", to_latex(table, summary.verdicts))
+        write_text(folder / f"{table.name}.tex", to_latex(table, summary.verdicts, study))

@@ -58,9 +58,14 @@ def time_column(group: str = "") -> Column:
     return Column(TIME, group, unit="seconds")
 
 
+def notes_on(method: MethodSummary) -> str:
+    """Return what must be said beside the method's title: a changed encoder, and runs that it lacks."""
+    return "; ".join(filter(None, (method.encoder_note, method.shortfall)))
+
+
 def full_title(method: MethodSummary) -> str:
     """Return the method's title with its notes in brackets, for a place that has no room beside it."""
-    notes = "; ".join(filter(None, (method.encoder_note, method.shortfall)))
+    notes = notes_on(method)
     return f"{method.title} ({notes})" if notes else method.title
 
 

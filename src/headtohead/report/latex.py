@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from string import ascii_lowercase
 
-from headtohead.report.cells import Score
+from headtohead.report.cells import Score, heading
 from headtohead.report.exports import caption_of, notes_of, one_line
 from headtohead.report.parts import Cell, Table
 from headtohead.report.summary import Pairing
+from headtohead.scoring.verdicts import wording
 
 ESCAPES = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
@@ -33,6 +34,7 @@ SIGNS = {
     "baseline failed": r"\times",
 }
 NEEDS = r"% Needs \usepackage{booktabs,graphicx}. For Chinese text, also XeLaTeX and \usepackage{xeCJK}."
+DIFFERS = "Our data or settings differ from the paper's."
 ROWS_ON_A_PAGE = 36
 ONE_COLUMN = 50
 """In characters. A wider table spans both columns of a page that has two."""
@@ -49,11 +51,18 @@ def escape(text: str) -> str:
     return re.sub(r"(?<![^ (])-(?=\d)", "$-$", escaped)
 
 
-def to_latex(table: Table, verdicts: Sequence[Pairing] = ()) -> str:
+def to_latex(table: Table, verdicts: Sequence[Pairing] = (), study: str = "") -> str:
     """Return the table as a float, or as several if it is longer than a page.
 
     A score is marked with its verdict, if one of `verdicts` sets it against another score of its column.
+    The label starts with the name of the `study`, if one is given.
     """
+    floats = [line for part in table.in_print or [table] for line in _floats(part, verdicts, study)]
+    return "\n".join([NEEDS, *floats]) + "\n"
+
+
+def _floats(table: Table, verdicts: Sequence[Pairing], study: str) -> list[str]:
+    label = table.name if table.name.startswith(study) else f"{study}-{table.name}"
     marks = Marks(table, verdicts)
     panels = _panels(table)
     length = ROWS_ON_A_PAGE // len(panels) or 1
@@ -61,9 +70,9 @@ def to_latex(table: Table, verdicts: Sequence[Pairing] = ()) -> str:
     # The paper that this goes into numbers its own tables.
     title = escape(re.sub(r"^(Table \d+)\. (.*)", r"\2 (after \1 of the original paper)", caption_of(table)))
     environment = "table*" if table.width > ONE_COLUMN else "table"
-    lines = [NEEDS]
+    lines = []
     for number, page in enumerate(pages, start=1):
-        caption = rf"\caption{{{title}}}\label{{tab:{table.name}}}"
+        caption = rf"\caption{{{title}}}\label{{tab:{label}}}"
         if number > 1:
             caption = rf"\addtocounter{{table}}{{-1}}\caption[]{{{title}, continued}}"
         lines += [
@@ -75,9 +84,18 @@ def to_latex(table: Table, verdicts: Sequence[Pairing] = ()) -> str:
             r"}}}\usebox0\par\smallskip",
         ]
         if number == len(pages):
-            lines += _under_the_table([marks.legend(), *map(escape, notes_of(table))])
+            lines += _under_the_table([marks.legend(), *map(escape, _notes(table))])
         lines.append(rf"\end{{{environment}}}")
-    return "\n".join(lines) + "\n"
+    if table.differences:
+        lines.append("% For your text, where ours differs from the paper:")
+        lines += [f"% {escape(difference)}" for difference in table.differences]
+    return lines
+
+
+def _notes(table: Table) -> list[str]:
+    """Return the notes to print. The differences from the paper would outgrow the table, so they get one."""
+    notes = notes_of(replace(table, differences=[]))
+    return [*notes, DIFFERS] if table.differences else notes
 
 
 def _panels(table: Table) -> list[list[int]]:
@@ -112,7 +130,7 @@ def _tabular(table: Table, places: list[int], rows: list[list[Cell]], marks: "Ma
         texts, start = [], 0
         for cell in row:
             if width := sum(start <= place < start + cell.span for place in places):
-                texts.append(_spanning(marks.written(cell), width))
+                texts.append(_spanning(marks.written(cell, row), width))
             start += cell.span
         lines.append(_line(texts))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}%"])
@@ -152,30 +170,44 @@ class Marks:
             for score in column
             if (verdict := _verdict_on(score, column, verdicts))
         }
-        self.baselines = {verdict.baseline: verdict.titles[0] for verdict in self.verdicts.values()}
+        scores = [score for column in columns.values() for score in column]
+        # A main verdict on several data sets, or in a metric with no column, goes on the method's name.
+        self.on_names = [
+            one
+            for one in verdicts
+            if one.role == "main" and one not in self.verdicts.values() and _rests_on(one, scores)
+        ]
+        self.marked = [*self.verdicts.values(), *self.on_names]
+        self.baselines = {verdict.baseline: verdict.titles[0] for verdict in self.marked}
 
-    def written(self, cell: Cell) -> str:
+    def written(self, cell: Cell, row: list[Cell]) -> str:
         text = escape(cell.text)
         if cell in self.best:
             text = rf"\textbf{{{text}}}"
         if cell.kind == "published":
             text = rf"\textit{{{text}}}"
+        if superscripts := self._superscripts(cell, row):
+            text += f"$^{{{','.join(superscripts)}}}$"
         if cell.spread is not None:
             text += rf"{{\scriptsize$\pm${cell.spread:.2f}}}"
-        if superscripts := self._superscripts(cell):
-            text += f"$^{{{','.join(superscripts)}}}$"
         if cell.kind == "text" and max(map(len, cell.text.split()), default=0) < WRAPS_AT < len(cell.text):
             text = rf"\parbox[t]{{17em}}{{\raggedright {text}\strut}}"
         return text
 
-    def _superscripts(self, cell: Cell) -> list[str]:
+    def _sign(self, verdict: Pairing) -> str:
+        assert verdict.comparison
+        sign = SIGNS[verdict.comparison.label]
+        if len(self.baselines) > 1:
+            sign += str(list(self.baselines).index(verdict.baseline) + 1)
+        return f"{sign}*" if verdict.role == "main" else sign
+
+    def _superscripts(self, cell: Cell, row: list[Cell]) -> list[str]:
         marks = []
         if isinstance(cell, Score) and (verdict := self.verdicts.get(cell)):
-            assert verdict.comparison
-            sign = SIGNS[verdict.comparison.label]
-            if len(self.baselines) > 1:
-                sign += str(list(self.baselines).index(verdict.baseline) + 1)
-            marks.append(f"{sign}*" if verdict.role == "main" else sign)
+            marks.append(self._sign(verdict))
+        if cell is row[0]:
+            methods = {one.method for one in row if isinstance(one, Score)}
+            marks += [self._sign(one) for one in self.on_names if one.candidate in methods]
         if cell.kind == "sample":
             marks.append(r"\dagger")
         if cell.note:
@@ -188,19 +220,20 @@ class Marks:
             sentences.append("Bold: our highest score in the column, which need not be surely better.")
         if self.has_published:
             sentences.append("Italics: published figures.")
-        if self.verdicts:
+        if self.marked:
             sentences.append(self._verdicts_legend())
+        sentences += [escape(_in_words(one)) for one in self.on_names]
         sentences += [rf"$^{{{_letter(place)}}}$\,{escape(note)}." for place, note in enumerate(self.notes)]
         return " ".join(sentences)
 
     def _verdicts_legend(self) -> str:
-        given = {one.comparison.label for one in self.verdicts.values() if one.comparison}
+        given = {one.comparison.label for one in self.marked if one.comparison}
         signs = ", ".join(f"${sign}$~{label}" for label, sign in SIGNS.items() if label in given)
         baselines = [escape(title) for title in self.baselines.values()]
         if len(baselines) > 1:
             baselines = [f"({number})~{title}" for number, title in enumerate(baselines, start=1)]
         roles = "They are exploratory."
-        if any(one.role == "main" for one in self.verdicts.values()):
+        if any(one.role == "main" for one in self.marked):
             roles = "$*$~marks a main question, and any other is exploratory."
         return f"Verdicts against {', '.join(baselines)}: {signs}. {roles}"
 
@@ -231,6 +264,29 @@ def _verdict_on(score: Score, column: list[Score], verdicts: Sequence[Pairing]) 
         if is_about_it and found.items <= score.rows:
             return one
     return None
+
+
+def _rests_on(verdict: Pairing, scores: list[Score]) -> bool:
+    """Tell whether these scores have both of the verdict's methods, on all its data sets and test rows."""
+    if not verdict.comparison:
+        return False
+    rows = {(score.method, score.dataset): score.rows for score in scores}
+    for method in (verdict.baseline, verdict.candidate):
+        shown = [rows.get((method, dataset), 0) for dataset in verdict.datasets]
+        if not all(shown) or sum(shown) < verdict.comparison.items:
+            return False
+    return True
+
+
+def _in_words(verdict: Pairing) -> str:
+    """Give the figures of a verdict that belongs to no one column."""
+    found = verdict.comparison
+    assert found
+    baseline, candidate = verdict.titles
+    return (
+        f"{candidate} against {baseline}, by {heading(found.metric)} over {', '.join(verdict.datasets)}: "
+        f"{wording.signed(found.difference)} ({wording.interval(found)})."
+    )
 
 
 def _letter(place: int) -> str:

@@ -145,7 +145,9 @@ def _published_cells(table: ScoreTable, row: ScoreRow, domain: str, timed: bool)
 
 def _our_notes(table: ScoreTable, methods: list[MethodSummary]) -> list[str]:
     seeds = sorted({len(one.results) for one in methods if one.results and not one.deterministic})
-    unseen = [] if table.figure else cells.unseen_notes(methods)
+    # The score on unseen texts is in the main metric, and means nothing without that column.
+    comparable = [one for one in methods if one.results and one.main.metric in table.metrics]
+    unseen = [] if table.figure else cells.unseen_notes(comparable)
     spread = " ".join([cells.spread_note(methods, table.split), *unseen])
     if not seeds:
         return [spread]

@@ -54,6 +54,8 @@ class Table:
     """How our data and settings differ from the paper's."""
     made_up: bool = False
     """For a table of counts from sample data. One with scores shows it by its cells."""
+    in_print: list["Table"] = field(default_factory=list)
+    """The tables that LaTeX sets in its place, if it doesn't suit a printed page as it is."""
 
     def __post_init__(self) -> None:
         if self.sample and self.has("published"):

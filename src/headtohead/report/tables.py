@@ -75,8 +75,47 @@ def verdicts_table(summary: Summary, against_rivals: list[Pairing]) -> Table:
                 ]
             )
     columns = [*(Column(title, numeric=False) for title in heads), *cells.VERDICT, Column("Level (%)")]
-    notes = [summary.correction, AGAINST_RIVAL] if against_rivals else [summary.correction]
-    return Table("verdicts", "Verdicts", columns, rows, notes)
+    rival_notes = [AGAINST_RIVAL] if against_rivals else []
+    notes = [summary.correction, *rival_notes]
+    main = [one for one in summary.verdicts if one.role == "main"]
+    exploratory = [one for one in summary.verdicts if one.role != "main"]
+    by_role = [
+        _printed_verdicts(summary, "verdicts", "Main verdicts", main, [summary.correction_of("main")]),
+        _printed_verdicts(
+            summary,
+            "verdicts-exploratory",
+            "Exploratory verdicts",
+            [*exploratory, *against_rivals],
+            [summary.correction_of("exploratory"), *rival_notes],
+        ),
+    ]
+    return Table("verdicts", "Verdicts", columns, rows, notes, in_print=[one for one in by_role if one.rows])
+
+
+def _printed_verdicts(
+    summary: Summary, name: str, title: str, pairings: list[Pairing], notes: list[str]
+) -> Table:
+    """Return verdicts in a table that is narrow enough for print, with what they share in its notes."""
+    rows = []
+    datasets_by_metric: dict[str, list[str]] = {}
+    for pairing in pairings:
+        if comparison := pairing.comparison:
+            baseline, candidate, *_ = summary.sides(pairing)
+            datasets_by_metric.setdefault(cells.heading(comparison.metric), []).extend(pairing.datasets)
+            rows.append(
+                [
+                    Cell(pairing.dataset),
+                    *(Cell(side.title, note=cells.notes_on(side)) for side in (candidate, baseline)),
+                    *cells.verdict(comparison, sample=baseline.sample),
+                    Cell(f"{comparison.confidence:.4g}", "number", comparison.confidence),
+                ]
+            )
+    metrics = "; ".join(
+        f"{metric} on {', '.join(dict.fromkeys(datasets))}" for metric, datasets in datasets_by_metric.items()
+    )
+    labels = [Column(heading, numeric=False) for heading in ("Data set", "Candidate", "Baseline")]
+    columns = [*labels, *cells.VERDICT, Column("Level (%)")]
+    return Table(name, title, columns, rows, [f"Differences are in points of {metrics}.", *notes])
 
 
 def unfinished_table(summary: Summary) -> Table:
