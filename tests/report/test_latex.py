@@ -112,7 +112,7 @@ def test_a_main_verdict_gets_a_paragraph_of_methods(staged):
         assert words in in_folds
     assert "BERT-thre ran with seed 1. BERT-LSTM ran with seeds 1 and 2." in one_split
     assert "leaves out how much training varies" in one_split
-    assert "toy is made-up sample data, whose scores say nothing about the methods" in one_split
+    assert "toy is a made-up sample, whose scores say nothing about the methods" in one_split
     assert re.search(r"We used \d+ rows for training, \d+ rows for development and", one_split)
     assert "[1]" not in one_split and "Train each method" not in one_split
     assert re.findall(r"\\cite\{(\w+)\}", files["paper/methods.tex"]) == ["cail2019", "liu2020case"]

@@ -129,7 +129,7 @@ def _data(summary: Summary, datasets: Sequence[str]) -> Iterator[str | Reference
             papers.append(citation.paper)
             yield "."
         elif card.sample:
-            yield f"The data set {dataset} is made-up sample data, whose scores say nothing about the methods."
+            yield f"The data set {dataset} is a made-up sample, whose scores say nothing about the methods."
         else:
             yield f"The data set {dataset} is our own."
         most = entry.max_documents if isinstance(entry, Dataset) else entry.max_rows
