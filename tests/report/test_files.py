@@ -92,7 +92,7 @@ def test_made_up_scores_are_marked_in_every_file_and_kept_from_published_ones(st
     unmarked = {path.name for path, text in everything(staged).items() if b"made-up" not in text.lower()}
     scoreless = {"curves.vl.json", "scores.vl.json", "unfinished.csv", "unfinished.md", "unfinished.tex"}
     scoreless.add("references.bib")
-    for_scripts = {"scores.csv", "rounds.csv", "verdicts.csv", "studies.json", "best.json", "review.csv"}
+    for_scripts = {"scores.csv", "rounds.csv", "verdicts.csv", "best.json", "review.csv"}
     assert unmarked == for_scripts | scoreless
     assert 'class="published' not in staged.read("index.html")
 
