@@ -108,7 +108,7 @@ def test_one_command_shows_the_claims_and_each_papers_report(staged, page, run):
     printed = run(staged.add().save().root, "headtohead", "precomputed")
     folder, rows = staged.reports / "precomputed", staged.rows("precomputed/claims.csv")
     assert len(printed.splitlines()) < 25 and f"Open {folder / 'index.html'}" in printed
-    assert "BERT-LSTM against BERT-thre: not reproduced at this size" in printed
+    assert "BERT-LSTM against BERT-thre: open at this size. Macro F1: published +0.46" in printed
 
     page.goto((folder / "index.html").as_uri())
     assert page.locator(".claim .tag").all_inner_texts() == [row["finding"] for row in rows]
@@ -118,7 +118,8 @@ def test_one_command_shows_the_claims_and_each_papers_report(staged, page, run):
         first.locator(".zero"),
         first.locator(".gain"),
     )
-    assert line["x"] < centre(zero) < line["x"] + line["width"] < centre(published)
+    assert line["x"] < centre(zero) < centre(published) < line["x"] + line["width"]
+    assert "BERT-LSTM against BERT-thre" in first.inner_text()
     check_claims_lead(page)
 
     assert store.names() == list(PAPERS)

@@ -13,8 +13,9 @@ from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.wiring import check_wiring
 from headtohead.papers.registry import PAPERS
 from headtohead.precomputed import reproducing, store
-from headtohead.report.claims import answer_to, claims_csv, findings
+from headtohead.report.claims import answer_to, claims_csv, findings, printed
 from headtohead.report.summary import summarise
+from headtohead.report.tracking.verdict_table import verdict_table
 
 
 @pytest.mark.parametrize(
@@ -48,13 +49,28 @@ def test_a_workspace_judges_a_claim_by_the_papers_metric_on_the_domains_that_it_
 
     assert (decoder.published, decoder.datasets) == (0.67, ("mine",))
     assert decoder.ours.difference == pytest.approx(mean("bert-lstm") - mean("bert-thre"))
-    assert decoder.size == "4 of the encoder's 12 layers; 3% of the paper's training sentences"
+    assert decoder.savings == [
+        "1 of the paper's 3 data sets (loan)",
+        "4 of the encoder's 12 layers",
+        "3% of the paper's training sentences",
+    ]
     assert (fusion.answer_in_full, fusion.published) == ("open at this size", 4.54)
-    # The main question stands alone, and the paper's four other claims are corrected together.
-    assert (decoder.ours.confidence, fusion.ours.confidence) == (95, 98.75)
-    assert (encoder.answer_in_full, encoder.reason) == ("untested", "No run of BiLSTM-LSTM has finished yet.")
+    # The main question has the first claim's pair and data, but not its metric. So all five are corrected.
+    assert (decoder.ours.confidence, fusion.ours.confidence) == (99, 99)
+    assert (encoder.answer_in_full, encoder.reason) == ("untested", "There is no result of BiLSTM-LSTM.")
     assert (roberta.answer, roberta.size) == ("untested", "") and "doesn't run both" in roberta.reason
     assert html.index("Liu") < html.index("Table 4. Decoders") < html.index("Which model should I use?")
+
+
+def test_a_claim_has_the_level_of_a_main_question_with_its_metric(staged):
+    staged.params["metric"] = "macro_f1"
+    summary = summarise(
+        staged.add(seeds={"bert-thre": 3, "bert-lstm": 3, "bert-lstm-none": 1}).finish().save()
+    )
+    decoder, fusion, *_ = findings(PAPERS["case-factors"], summary)
+    main = summary.verdicts[0].comparison
+    assert (decoder.ours.confidence, decoder.ours.low, decoder.ours.high) == (95, main.low, main.high)
+    assert fusion.ours.confidence == 98.75
 
 
 def test_made_up_data_tests_no_claim(staged):
@@ -67,6 +83,17 @@ def test_a_stored_claim_has_the_interval_of_its_main_verdict():
     for finding, verdict in zip(found[:3], summary.verdicts[:3], strict=True):
         assert (finding.ours.low, finding.ours.high) == (verdict.comparison.low, verdict.comparison.high)
     assert [one.published for one in found] == [1.2, -2.7, -1.7, 2.4, 1.6]
+    # The claim on vocabularies goes by another metric than its main question, and is corrected with Amazon's.
+    assert found[4].ours.confidence == 97.5
+    _, _, limit, _, amazon, _ = printed(found)
+    assert "no gain claimed. Weighted F1: published -2.70, ours +" in limit and limit.endswith("at this size")
+    assert "untested. Its publisher has withdrawn" in amazon
+    vocabularies = summary.verdicts[3]
+    header, _, *rows = verdict_table(summary, vocabularies).splitlines()
+    assert header == "| Data set | Method | F1 of ‘pos’ | Weighted F1 |"
+    before, after = (float(row.split("|")[3]) for row in rows)
+    assert after - before == pytest.approx(found[4].ours.difference, abs=0.01)
+
     header, *_, amazon, _ = claims_csv(found).splitlines()
     assert header == (
         "study,claim,baseline,candidate,dataset,metric,published,difference,low,high,confidence,verdict,"

@@ -42,6 +42,11 @@ def test_folds_their_verdict_and_precomputed_studies_each_have_their_place(stage
     assert header == "| Data set | Method | Macro P | Macro R | Macro F1 | Average |"
     assert thre_row.startswith("| loan | BERT-thre |")
     assert lstm_row.endswith(f"| {lstm.estimates['macro_f1'].mean:.2f} | {found.candidate_mean:.2f} |")
+    claim = description.split("\n\n")[1]
+    assert (
+        claim.startswith("The paper's claim for BERT-LSTM against BERT-thre")
+        and "Macro F1: published" in claim
+    )
 
     tables = {run.info.run_name[:7]: run.data for run in runs(workspace, "tables/case-factors")}
     assert tables.keys() == {"Table 3", "Table 4", "Table 5", "Tables "}

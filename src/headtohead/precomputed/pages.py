@@ -15,12 +15,12 @@ from headtohead.experiment.workspace import Workspace
 from headtohead.precomputed.reports import all_findings
 from headtohead.precomputed.store import names
 from headtohead.report.cells import heading
-from headtohead.report.claims import Finding
+from headtohead.report.claims import Finding, gain_with_level
 from headtohead.report.exports import to_markdown
 from headtohead.report.paper_sections import paper_sections
 from headtohead.report.shared_folds import on_shared_folds
 from headtohead.report.summary import MethodSummary, Pairing, Summary
-from headtohead.scoring.verdicts.wording import bounds, signed
+from headtohead.scoring.verdicts.wording import signed
 
 MARKED = re.compile(r"<!-- (.*?) -->.*?<!-- end -->", re.DOTALL)
 
@@ -41,14 +41,17 @@ def refreshed(page: str, load: Callable[[str], Summary]) -> str:
 
 
 def claims(found: list[Finding]) -> str:
-    """Return a table with a row for each claim. Of its size, only the first and greatest saving is given."""
+    """Return a table with a row for each claim. Under the claim stands its size, or why it is untested."""
     rows = []
     for one in found:
+        note = f"{one.pair}, with {one.size}." if one.ours else one.reason
+        claim = f"{one.paper.title}: {one.claim.text}<br><sub>{note}</sub>"
         published = f"*{signed(one.published)}* {one.metric}".replace("-", "−")
-        ours, size = one.our_gain.replace("-", "−"), one.savings[0] if one.is_smaller else ""
         answer = f"**{one.answer_in_full}**" if one.ours else one.answer
-        rows.append([f"{one.paper.title}: {one.claim.text}", published, ours, answer, size])
-    return _table(["claim", "published gain", "our gain (interval)", "finding", "tested with"], rows)
+        if one.ours and one.ours.items_only:
+            answer += ", on one run"
+        rows.append([claim, published, one.our_gain.replace("-", "−"), answer])
+    return _table(["claim", "published gain", "our gain (interval)", "finding"], rows)
 
 
 def sizes(found: list[Finding]) -> str:
@@ -148,9 +151,8 @@ def runs(summary: Summary) -> str:
 
 
 def _gain(pairing: Pairing) -> str:
-    found = pairing.comparison
-    assert found
-    return f"{signed(found.difference)} ({bounds(found)})".replace("-", "−")
+    assert pairing.comparison
+    return gain_with_level(pairing.comparison).replace("-", "−")
 
 
 def _verdict(pairing: Pairing) -> str:

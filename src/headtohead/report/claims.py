@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
+from headtohead.experiment.settings.experiment import Experiment, source_of
 from headtohead.papers.paper import Claim, Paper, Study
+from headtohead.papers.registry import PAPERS
 from headtohead.report import cells
 from headtohead.report.exports import DIGITS, Value, csv_text
 from headtohead.report.questions import main_questions
 from headtohead.report.summary import Summary
+from headtohead.scoring.tasks import get_task
 from headtohead.scoring.verdicts import Comparison, Question, judge
 from headtohead.scoring.verdicts.wording import bounds, signed
 
@@ -70,8 +73,18 @@ class Finding:
         return bool(self.ours and self.savings)
 
     @property
+    def size_limits_the_answer(self) -> bool:
+        """Whether "at this size" goes with the finding. A paper claims no gain whatever our size is."""
+        return self.is_smaller and self.answer != "no gain claimed"
+
+    @property
     def answer_in_full(self) -> str:
-        return f"{self.answer} {AT_THIS_SIZE}" if self.is_smaller else self.answer
+        return f"{self.answer} {AT_THIS_SIZE}" if self.size_limits_the_answer else self.answer
+
+    @property
+    def pair(self) -> str:
+        baseline, candidate = self.titles
+        return f"{candidate} against {baseline}"
 
     @property
     def size(self) -> str:
@@ -83,23 +96,48 @@ class Finding:
 
     @property
     def our_gain(self) -> str:
-        """Our difference with its interval and that interval's level."""
+        """Our difference with its interval. It says "at this size" where the finding itself doesn't."""
         if not self.ours:
             return ""
-        return f"{signed(self.ours.difference)} ({self.ours.confidence:.4g}%: {bounds(self.ours)})"
+        gain = gain_with_level(self.ours)
+        return f"{gain} {AT_THIS_SIZE}" if self.is_smaller and not self.size_limits_the_answer else gain
+
+    @property
+    def gains(self) -> str:
+        """Both gains, with their metric."""
+        return f"{self.metric}: published {signed(self.published)}, ours {self.our_gain}"
+
+
+def gain_with_level(found: Comparison) -> str:
+    """Return a difference with its interval and that interval's level."""
+    return f"{signed(found.difference)} ({found.confidence:.4g}%: {bounds(found)})"
+
+
+def findings_of_experiment(summary: Summary) -> list[Finding]:
+    """Return the findings of each paper that the experiment tests, if it runs on the papers' data alone."""
+    experiment = summary.experiment
+    for name in summary.datasets:
+        if experiment.is_own(name) or source_of(experiment.params.datasets[name]).sample:
+            return []
+    found = []
+    for paper in PAPERS.values():
+        own = findings(paper, summary) if paper.datasets_in(experiment) else []
+        if any(one.ours or summary.precomputed for one in own):
+            found += own
+    return found
 
 
 def findings(paper: Paper, summary: Summary) -> list[Finding]:
     """Return a finding for each of the paper's claims."""
     study = Study(summary.experiment, summary.cards, methods=(), analyses={}, workspace=None)
     places = [_datasets_for(claim, summary) for claim in paper.claims]
-    questions = _questions(paper.claims, places, summary)
+    families = _families(paper.claims, places, summary.experiment)
     found = []
-    for claim, by_domain, question in zip(paper.claims, places, questions, strict=True):
-        datasets, sides = list(by_domain.values()), [claim.baseline, claim.candidate]
+    for claim, by_domain, family in zip(paper.claims, places, families, strict=True):
+        datasets = list(by_domain.values())
         ours = None
         if datasets and all(_is_done(summary, name, claim) for name in datasets):
-            compare = partial(_compare, summary, question, claim.metric, questions)
+            compare = partial(_compare, summary, family, claim.metric)
             ours = summary.stored.get(f"claim that {claim.text}", Comparison, compare)
         titles = _title(claim.baseline, claim, summary), _title(claim.candidate, claim, summary)
         found.append(
@@ -107,14 +145,26 @@ def findings(paper: Paper, summary: Summary) -> list[Finding]:
                 paper=paper,
                 claim=claim,
                 titles=titles,
-                datasets=question.datasets,
+                datasets=family[0].datasets,
                 published=claim.published_gain(by_domain or claim.domains),
                 ours=ours,
-                savings=list(dict.fromkeys(paper.savings(study, datasets, sides))) if datasets else [],
+                savings=_savings(paper, study, claim, by_domain),
                 reason=_reason(claim, datasets, ours, summary),
             )
         )
     return found
+
+
+def _savings(paper: Paper, study: Study, claim: Claim, by_domain: dict[str, str]) -> list[str]:
+    """Return a phrase for each way in which our test of the claim is smaller than the paper's."""
+    if not by_domain:
+        return []
+    phrases = []
+    if len(by_domain) < len(claim.domains):
+        names = ", ".join(by_domain)
+        phrases.append(f"{len(by_domain)} of the paper's {len(claim.domains)} data sets ({names})")
+    phrases += paper.savings(study, list(by_domain.values()), [claim.baseline, claim.candidate])
+    return list(dict.fromkeys(phrases))
 
 
 def _is_done(summary: Summary, dataset: str, claim: Claim) -> bool:
@@ -138,34 +188,43 @@ def _datasets_for(claim: Claim, summary: Summary) -> dict[str, str]:
     return tested or planned
 
 
-def _questions(claims: Sequence[Claim], places: list[dict[str, str]], summary: Summary) -> list[Question]:
-    """Return each claim as a question.
+def _families(
+    claims: Sequence[Claim], places: list[dict[str, str]], experiment: Experiment
+) -> list[list[Question]]:
+    """Return for each claim its question, followed by the questions that it is corrected with.
 
-    A claim that is one of the experiment's main questions keeps that question's family and planned looks, so
-    that its interval has the same level. The other claims form a further family, tested or not.
+    A claim with the pair, the data and the metric of a main question is that question, and has its level.
+    The paper's other claims are corrected together, tested or not.
     """
-    asked = {question.key: question for question in main_questions(summary.experiment)}
-    further = max((question.family for question in asked.values()), default=0) + 1
-    questions = []
+    asked = {question.key: question for question in main_questions(experiment)}
+    questions, further = [], []
     for claim, by_domain in zip(claims, places, strict=True):
         datasets = tuple(by_domain.values()) or tuple(domain.lower() for domain in claim.domains)
-        question = Question(claim.baseline, claim.candidate, datasets, family=further)
-        if main := asked.get(question.key):
-            question = replace(question, planned_rounds=main.planned_rounds, family=main.family)
+        question = Question(claim.baseline, claim.candidate, datasets)
+        main = asked.get(question.key)
+        if main:  # The runs were added by its plan, whichever metric they are judged by.
+            question = replace(question, planned_rounds=main.planned_rounds)
+        if main and claim.metric == _main_metric(experiment, datasets[0]):
+            question = replace(question, family=main.family)
+        else:
+            further.append(question)
         questions.append(question)
-    return questions
+    return [[one, *(further if one in further else asked.values())] for one in questions]
 
 
-def _compare(summary: Summary, question: Question, metric: str, claims: list[Question]) -> Comparison:
-    """Answer one question by the paper's metric. The others are only counted, for the correction."""
-    data = {}
+def _main_metric(experiment: Experiment, dataset: str) -> str:
+    return experiment.params.metric or get_task(experiment.task(dataset)).metric()
+
+
+def _compare(summary: Summary, family: list[Question], metric: str) -> Comparison:
+    """Answer the first question by the paper's metric. The others are only counted, for the correction."""
+    question, data = family[0], {}
     for name in question.datasets:
         counts = summary.counts[name]
         task = (counts.task.usual or counts.task).judged_by(metric, sorted(summary.cards[name].labels))
         runs = {side: counts.runs[side] for side in (question.baseline, question.candidate)}
         data[name] = replace(counts, task=task, runs=runs)
-    main = [question, *claims, *main_questions(summary.experiment)]
-    comparison = judge(data, main, margin=summary.margin).verdicts[0].comparison
+    comparison = judge(data, family, margin=summary.margin).verdicts[0].comparison
     assert comparison
     return comparison
 
@@ -183,8 +242,12 @@ def _reason(claim: Claim, datasets: list[str], ours: Comparison | None, summary:
         return ""
     if datasets:
         sides = (summary.methods[datasets[0], side] for side in (claim.baseline, claim.candidate))
-        waiting = " or ".join(side.title for side in sides if not side.results)
-        return f"No run of {waiting} has finished yet." if waiting else "The two have no fold in common yet."
+        lacking = " or ".join(side.title for side in sides if not side.results)
+        if not lacking:
+            return "The two have no fold in common."
+        if summary.precomputed:
+            return f"We have not trained {lacking}."
+        return f"There is no result of {lacking}."
     if summary.precomputed and claim.obstacle:
         return claim.obstacle
     return "The experiment doesn't run both methods on this data."
@@ -207,17 +270,19 @@ def _csv_row(one: Finding) -> list[Value]:
 
 
 def printed(found: Sequence[Finding]) -> list[str]:
-    """Return the findings as lines for a terminal. Those that are untested are only counted."""
+    """Return the findings as lines for a terminal.
+
+    Among several papers, one that has tested claims only counts its untested ones, so that all fit a screen.
+    """
     lines = []
-    for title in dict.fromkeys(one.paper.title for one in found):
+    titles = list(dict.fromkeys(one.paper.title for one in found))
+    for title in titles:
         own = [one for one in found if one.paper.title == title]
         tested = [one for one in own if one.ours]
         lines.append(f"{title} ({len(tested)} of {len(own)} claims tested)")
-        for one in tested:
-            baseline, candidate = one.titles
+        for one in tested if tested and len(titles) > 1 else own:
             where = f" on {one.datasets[0]}" if len(one.datasets) == 1 else ""
             lines.append(
-                f"  {candidate} against {baseline}{where}: {one.answer_in_full}. "
-                f"Published {signed(one.published)}, ours {one.our_gain}"
+                f"  {one.pair}{where}: {one.answer_in_full}. {one.gains if one.ours else one.reason}"
             )
     return lines

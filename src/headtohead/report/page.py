@@ -9,12 +9,10 @@ from unicodedata import east_asian_width
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from headtohead.experiment.best import Best
-from headtohead.experiment.settings.experiment import source_of
 from headtohead.experiment.workspace import Workspace
-from headtohead.papers.registry import PAPERS
 from headtohead.report import cells
 from headtohead.report.advice import Advice, advise, current_best
-from headtohead.report.claims import AT_THIS_SIZE, MEANINGS, Finding, findings
+from headtohead.report.claims import AT_THIS_SIZE, MEANINGS, Finding, findings_of_experiment
 from headtohead.report.details import Details, details
 from headtohead.report.forest import Axis
 from headtohead.report.paper_sections import paper_sections
@@ -63,7 +61,7 @@ class Page:
             against_rivals = [one for one in compared if one.comparison and one not in summary.verdicts]
         return cls(
             summary=summary,
-            findings=_opening_findings(summary),
+            findings=findings_of_experiment(summary),
             advice=advice,
             against_rivals=against_rivals,
             verdicts=verdicts_table(summary, against_rivals),
@@ -99,20 +97,6 @@ class Page:
             undone=Counter(one.status for one in runs if not one.result),
             outdated=sum(one.status == "outdated" for one in runs),
         )
-
-
-def _opening_findings(summary: Summary) -> list[Finding]:
-    """Return the findings of each paper that the experiment tests, if it runs on the papers' data alone."""
-    experiment = summary.experiment
-    for name in summary.datasets:
-        if experiment.is_own(name) or source_of(experiment.params.datasets[name]).sample:
-            return []
-    found = []
-    for paper in PAPERS.values():
-        own = findings(paper, summary) if paper.datasets_in(experiment) else []
-        if any(one.ours or summary.precomputed for one in own):
-            found += own
-    return found
 
 
 def claims_html(found: list[Finding], links: dict[str, str]) -> str:

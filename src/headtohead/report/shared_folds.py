@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from headtohead.report.summary import MethodSummary, Summary
+from headtohead.report.summary import MethodSummary, Summary, label_scores
 from headtohead.scoring.verdicts import judge
 
 
@@ -29,12 +29,14 @@ def on_shared_folds(summary: Summary, dataset: str, names: Collection[str]) -> d
     if not seeds:
         return methods
     shared = {name: {seed: own[seed] for seed in seeds} for name, own in runs.items()}
-    scored = judge({dataset: replace(data, runs=shared)}, main=())
+    counts, labels = replace(data, runs=shared), sorted(summary.cards[dataset].labels)
+    scored = judge({dataset: counts}, main=())
     return methods | {
         name: replace(
             methods[name],
             outcomes=[one for one in methods[name].outcomes if one.run.seed in seeds or not one.result],
             estimates=scored.estimates[dataset, name],
+            per_label=label_scores(counts, name, labels),
             unseen=scored.unseen.get((dataset, name)),
         )
         for name in runs

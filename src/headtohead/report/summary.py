@@ -385,14 +385,14 @@ def _figures(
     for (dataset, method), estimates in judgement.estimates.items():
         methods[dataset][method] = MethodFigures(
             estimates=estimates,
-            per_label=_per_label(counts[dataset], method, sorted(cards[dataset].labels)),
+            per_label=label_scores(counts[dataset], method, sorted(cards[dataset].labels)),
             unseen=judgement.unseen.get((dataset, method)),
             rows=len(counts[dataset].groups),
         )
     return Figures(methods, judgement.verdicts)
 
 
-def _per_label(data: DatasetCounts, method: str, labels: list[str]) -> dict[str, LabelScore]:
+def label_scores(data: DatasetCounts, method: str, labels: list[str]) -> dict[str, LabelScore]:
     """Return each label's scores, as means over the rounds."""
     if not labels:
         return {}

@@ -13,7 +13,7 @@ CLAIMS = (
     _claim("Learning clauses and answers together improves them", "reader", "reader-ntc-joint"),
     _claim("Learning clauses first improves the answers", "reader", "reader-ntc"),
     _claim(
-        "Adding a clause parser's encoder helps RoBERTa too",
+        "Adding a clause parser's encoder helps RoBERTa-wwm-ext too",
         "roberta-reader",
         "roberta-reader-ntc-add",
         "It needs the encoder hfl/chinese-roberta-wwm-ext, which we have not run.",

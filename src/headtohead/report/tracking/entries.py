@@ -15,11 +15,12 @@ from typing import Any
 from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.outcomes import LabelScore, Outcome
 from headtohead.files import digest
+from headtohead.report.claims import Finding, findings_of_experiment
 from headtohead.report.summary import MethodSummary, Pairing, Summary, origin_notes
 from headtohead.report.tracking.links import verdict_title
 from headtohead.report.tracking.overview import MADE_UP_MARK, MAIN_METRICS
 from headtohead.report.tracking.store import LINK_TAG
-from headtohead.report.tracking.verdict_table import verdict_table
+from headtohead.report.tracking.verdict_table import claims_on, verdict_table
 from headtohead.scoring.verdicts import Comparison, wording
 
 VERDICTS = "reports/verdicts"
@@ -93,14 +94,22 @@ def entries(summary: Summary) -> list[ExperimentEntries]:
             columns = ["tags.`verdict`", "tags.`baseline`", *(f"metrics.`{legal(one)}`" for one in metrics)]
             view = {"selectedColumns": columns}
             found.append(ExperimentEntries(dataset, note, view, runs, card.digest))
-    if verdicts := [_verdict(summary, one, summaries) for one in summary.verdicts if one.comparison]:
+    findings = findings_of_experiment(summary)
+    if verdicts := [
+        _verdict(summary, one, summaries, findings) for one in summary.verdicts if one.comparison
+    ]:
         marks = origin_notes(sample=False, precomputed=summary.precomputed)
         note = " ".join(["A run for each verdict. The main ones, named before training, come first.", *marks])
         found.append(ExperimentEntries(VERDICTS, note, MAIN_FIRST, verdicts[::-1]))
     return found
 
 
-def _verdict(summary: Summary, pairing: Pairing, summaries: Mapping[tuple[str, str], Entry]) -> VerdictEntry:
+def _verdict(
+    summary: Summary,
+    pairing: Pairing,
+    summaries: Mapping[tuple[str, str], Entry],
+    findings: Sequence[Finding],
+) -> VerdictEntry:
     found, (baseline, candidate) = pairing.comparison, pairing.titles
     assert found
     keys = [(name, side) for name in pairing.datasets for side in (pairing.baseline, pairing.candidate)]
@@ -123,7 +132,9 @@ def _verdict(summary: Summary, pairing: Pairing, summaries: Mapping[tuple[str, s
         metrics=scores | _bounds(found),
         curves={},
         tags=tags,
-        description=f"{verdict_table(summary, pairing)}\n\n{pairing.sentence}",
+        description="\n\n".join(
+            [verdict_table(summary, pairing), *claims_on(pairing, findings), pairing.sentence]
+        ),
         seconds=0,
         sides=[summaries[key].key for key in keys],
     )

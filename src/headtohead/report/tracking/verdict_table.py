@@ -1,11 +1,16 @@
-"""The small table at the top of a verdict's page: both methods' scores on each data set."""
+"""The top of a verdict's page: both methods' scores on each data set, and what a paper claims of the two."""
+
+from collections.abc import Iterator, Sequence
 
 from headtohead.papers.registry import PAPERS
 from headtohead.report import cells
+from headtohead.report.claims import Finding
 from headtohead.report.exports import escape_markdown
 from headtohead.report.shared_folds import on_shared_folds
-from headtohead.report.summary import Pairing, Summary
+from headtohead.report.summary import MethodSummary, Pairing, Summary
 from headtohead.report.tracking.overview import MAIN_METRICS
+from headtohead.scoring.task import LABEL_F1
+from headtohead.scoring.verdicts import Question
 
 
 def verdict_table(summary: Summary, pairing: Pairing) -> str:
@@ -15,9 +20,26 @@ def verdict_table(summary: Summary, pairing: Pairing) -> str:
     for dataset in pairing.datasets:
         methods = on_shared_folds(summary, dataset, (pairing.baseline, pairing.candidate))
         for side in (methods[pairing.baseline], methods[pairing.candidate]):
-            rows.append([dataset, side.title, *(f"{side.estimates[metric].mean:.2f}" for metric in metrics)])
+            scores = _scores(side)
+            rows.append([dataset, side.title, *(f"{scores[metric]:.2f}" for metric in metrics)])
     header, *body = ([escape_markdown(text) for text in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
+
+
+def claims_on(pairing: Pairing, findings: Sequence[Finding]) -> Iterator[str]:
+    """Yield a line for each tested claim on the verdict's methods and data. Its metric may be another."""
+    for one in findings:
+        key = Question(one.claim.baseline, one.claim.candidate, one.datasets).key
+        if one.ours and key == pairing.question.key:
+            yield f"The paper's claim for {one.pair} is **{one.answer_in_full}**. {one.gains}."
+
+
+def _scores(side: MethodSummary) -> dict[str, float]:
+    """Return the method's mean in each metric, the main one first, and then in each label's F1."""
+    scores = {metric: estimate.mean for metric, estimate in side.estimates.items()}
+    for label, score in side.per_label.items():
+        scores.setdefault(LABEL_F1 + label, score.f1)
+    return scores
 
 
 def _metrics(summary: Summary, pairing: Pairing) -> list[str]:
@@ -26,7 +48,7 @@ def _metrics(summary: Summary, pairing: Pairing) -> list[str]:
     The verdict's own metric is always among them.
     """
     assert pairing.comparison
-    scored = list(summary.sides(pairing)[0].estimates)
+    side = summary.sides(pairing)[0]
     in_the_paper = [
         metric
         for paper in PAPERS.values()
@@ -34,6 +56,7 @@ def _metrics(summary: Summary, pairing: Pairing) -> list[str]:
         for claim in paper.claims
         if {claim.baseline, claim.candidate} == {pairing.baseline, pairing.candidate}
         for metric in claim.table.metrics
-        if metric in scored
+        if metric in _scores(side)
     ]
-    return list(dict.fromkeys([*(in_the_paper or scored[:MAIN_METRICS]), pairing.comparison.metric]))
+    first_few = list(side.estimates)[:MAIN_METRICS]
+    return list(dict.fromkeys([*(in_the_paper or first_few), pairing.comparison.metric]))
