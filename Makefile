@@ -22,9 +22,9 @@ COMPILE := .venv/bin/python -m compileall -qq -j 0 .venv/lib 2>/dev/null || true
 run: .venv/installed
 	@test -e "$(WORKSPACE)/params.yaml" || .venv/bin/headtohead init "$(WORKSPACE)" --profile "$(PROFILE)"
 	@$(ACTIVE) cd "$(WORKSPACE)" && python -m headtohead.orchestration.terminal
-	@echo "First, once in each terminal: . .venv/bin/activate"
 	@echo
 	@$(ACTIVE) cd "$(WORKSPACE)" && headtohead precomputed
+	@echo "Or see it all, with MLflow and Prefect: . .venv/bin/activate && headtohead ui $(WORKSPACE)"
 
 test: .venv/installed-dev
 	$(ACTIVE) ruff check . && ruff format --check . && lint-imports --no-cache

@@ -183,7 +183,7 @@ def test_folds_go_to_a_cluster_and_results_to_a_teams_servers(
     number = re.search(rf"{server}/#/experiments/(\d+)/runs", flow.output)[1]
     search = partial(requests.post, f"{server}/api/2.0/mlflow/runs/search", json={"experiment_ids": [number]})
     assert search().status_code == 401
-    assert re.search(r"Plain [^\"]*\(made-up data\)", search(auth=("admin", password)).text)
+    assert re.search(r"\(made-up data\) [^\"]*Plain ", search(auth=("admin", password)).text)
     assert password not in flow.output + artifact and prefect.password not in flow.output
 
     wrong = mlflow | {"MLFLOW_TRACKING_PASSWORD": "another password"}

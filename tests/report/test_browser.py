@@ -8,6 +8,9 @@ from headtohead.papers.registry import PAPERS
 from headtohead.pipeline.report import write_report
 from headtohead.precomputed import store
 from headtohead.report.summary import PRECOMPUTED, summarise, summary_of
+from headtohead.report.tracking.links import all_links, lasting_path
+from headtohead.report.tracking.start import OF_STORED_RUNS
+from headtohead.report.tracking.store import opened
 
 SIZES = [(1366, 768), (390, 720)]
 CUT_OFF = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.innerText)"
@@ -80,7 +83,8 @@ def check_layout(page, size, datasets):
     answers = page.locator(".advice article").all()
     assert len(answers) == datasets
     for answer in answers:
-        assert all(words in answer.inner_text() for words in ("Use ", "How good", "How sure", "Cost"))
+        assert all(words in answer.inner_text() for words in ("How good", "How sure", "Cost"))
+        assert ("Use " in answer.inner_text()) == (answer.get_attribute("class") != "sample")
         assert answer.bounding_box()["y"] + answer.bounding_box()["height"] <= size[1]
     step = page.locator("#answer .next").last.bounding_box()
     assert step["y"] + step["height"] <= size[1]
@@ -122,10 +126,15 @@ def test_one_command_shows_the_claims_and_each_papers_report(staged, page, run):
     assert "BERT-LSTM against BERT-thre" in first.inner_text()
     check_claims_lead(page)
 
+    with opened(staged.save()) as mirror:
+        assert {lasting_path(one.title) for one in all_links(mirror)} >= OF_STORED_RUNS
+
     assert store.names() == list(PAPERS)
     for name, paper in PAPERS.items():
         page.goto((folder / "index.html").as_uri())
         page.get_by_role("link", name=paper.title, exact=True).click()
+        assert page.title() == f"headtohead: {paper.title}: do the paper's claims hold?"
+        assert "linear" in page.locator(".banner").inner_text().partition("earlier revision")[0]
         assert page.locator(".citation").inner_text() == paper.citation.paper.text
         own = [row["finding"] for row in rows if row["study"] == name]
         assert page.locator(".claim .tag").all_inner_texts() == own

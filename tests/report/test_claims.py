@@ -1,5 +1,6 @@
 """The papers' claims: what each finding means, and which runs and which interval it rests on."""
 
+import re
 from statistics import fmean
 from types import SimpleNamespace
 
@@ -73,8 +74,17 @@ def test_a_claim_has_the_level_of_a_main_question_with_its_metric(staged):
     assert fusion.ours.confidence == 98.75
 
 
-def test_made_up_data_tests_no_claim(staged):
-    assert 'id="claims"' not in staged.add("toy", "sample-cases").finish().report()
+def test_made_up_data_tests_no_claim_and_recommends_nothing(staged):
+    html = staged.add("toy", "sample-cases").finish().report()
+    assert "<h1>A trial run on made-up data</h1>" in html
+    for words in ('id="claims"', "Which model should I use?", "<b>Use ", "use this"):
+        assert words not in html
+
+
+def test_reproducing_a_study_names_the_methods_of_an_earlier_revision(tmp_path):
+    done = CliRunner().invoke(app, ["init", str(tmp_path / "again"), "--reproduce", "case-factors"])
+    named = re.search("The stored runs of (.*) come from an earlier revision", done.output)[1]
+    assert set(named.split(", ")) == {"linear", "frozen-zh", "frozen-blend-zh", "bert-thre-blend"}
 
 
 def test_a_stored_claim_has_the_interval_of_its_main_verdict():

@@ -31,7 +31,7 @@ def test_runs_of_two_days_add_up_to_the_same_verdicts_and_hold_no_text(folded, t
     folded.lose("mine-bert-thre-s1")
     store.keep(folded.save(), root)
     stored = store.read(root)
-    assert figures(stored) == figures(whole) and stored.precomputed
+    assert figures(stored) == figures(whole) and stored.precomputed and not stored.outdated_note
     results = [result.model_dump_json() for one in stored.methods.values() for result in one.results]
     assert all("an abacus" in result for result in results)
     assert len(stored.methods["mine", "bert-lstm"].records[0].losses) == 36  # Of 90 steps.

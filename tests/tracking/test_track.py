@@ -100,11 +100,11 @@ def test_a_summary_holds_its_seeds_and_agrees_with_the_report(finished):
 
 def test_made_up_scores_are_marked(finished):
     for run in current(finished).values():
-        assert "made-up" in run.info.run_name
+        assert run.info.run_name.startswith("(made-up data) ")
         assert MADE_UP in run.data.tags["mlflow.note.content"]
     client = client_of(finished)
     tables = client.search_runs([client.get_experiment_by_name("tables/case-factors").experiment_id])
-    assert [run.info.run_name.endswith("(made-up data)") for run in tables] == [True] * 4
+    assert [run.info.run_name.startswith("(made-up data) Table") for run in tables] == [True] * 4
     assert all(name.startswith("made-up/") for run in tables for name in run.data.metrics)
 
 

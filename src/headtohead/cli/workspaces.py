@@ -63,10 +63,12 @@ def init(
             "and use `headtohead add` in the new workspace."
         )
     else:
-        from headtohead.precomputed import reproducing
+        from headtohead.precomputed import reproducing, store
 
         runs = reproducing.init(folder, reproduce)
         print(f"Made a workspace with the {counted(len(runs), 'run')} of {reproduce}.", flush=True)
+        if note := store.outdated_note(store.folder_of(reproduce)):
+            print(note, flush=True)
     _say_next(folder, runs, f"cd {shlex.quote(str(folder))} && dvc repro")
 
 

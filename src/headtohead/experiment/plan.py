@@ -301,6 +301,13 @@ def edits_behind(plan: Plan) -> list[str]:
     return edits
 
 
+def is_of_todays_code(plan: Plan) -> bool:
+    """Say whether a stored plan, and all that it builds on, names the code as it is now."""
+    if plan.code != _code_of(plan) or (plan.step and not code.is_released(plan.step.code)):
+        return False
+    return all(is_of_todays_code(earlier) for earlier in (plan.parent, plan.parser) if earlier)
+
+
 def _code_of(plan: Plan) -> str:
     return digest(_versions(plan))
 

@@ -17,7 +17,7 @@ from headtohead.orchestration import servers
 from headtohead.pipeline.staleness import why_report_is_stale
 from headtohead.report.tracking import links
 from headtohead.report.tracking.addresses import PREFECT_PORT, UNCACHED, address, running
-from headtohead.report.tracking.start import CLAIMS, FIRST_CLAIM, loading_page, start_page
+from headtohead.report.tracking.start import CLAIMS, OF_STORED_RUNS, loading_page, start_page
 from headtohead.report.tracking.store import VARIABLE, opened_at
 
 STALE = (
@@ -71,14 +71,14 @@ class Pages:
     def _go(self, request: Request) -> Response:
         path = request.scope["path"]
         # Runs that a release without the page of claims has loaded lack their table, and are loaded again.
-        if path == links.lasting_path(FIRST_CLAIM) and not self._has_first_claim():
-            return self._load_stored_runs(request, self._has_first_claim)
+        if path in OF_STORED_RUNS and not self._has_stored(path):
+            return self._load_stored_runs(request, lambda: self._has_stored(path))
         if target := self._targets().get(path):
             return RedirectResponse(target, headers=UNCACHED)
         return _missing("These runs have no current result.")
 
-    def _has_first_claim(self) -> bool:
-        return (self._reports / CLAIMS).exists() and links.lasting_path(FIRST_CLAIM) in self._targets()
+    def _has_stored(self, path: str) -> bool:
+        return (self._reports / CLAIMS).exists() and path in self._targets()
 
     def _targets(self) -> dict[str, str]:
         """Return the page to which each lasting path leads now."""

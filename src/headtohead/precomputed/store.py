@@ -9,6 +9,7 @@ runs/RUN.npz   a run's result, with its hardware and a thinned loss curve, and i
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from scipy.sparse import csr_array
 from headtohead.data.prepared import DatasetCard
 from headtohead.errors import UserError, require
 from headtohead.experiment.outcomes import Outcome, Result, outcomes
-from headtohead.experiment.plan import fetched_encoders, make_plan
+from headtohead.experiment.plan import fetched_encoders, is_of_todays_code, make_plan
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, replacing, sha256_of, write_text
@@ -101,8 +102,27 @@ def read(folder: Path, stored: StoredParts | None = None) -> Summary:
         counts[dataset] = looks.with_looks(own, dataset, reports)
     stored = stored or StoredParts()
     stored.parts |= {analysis_key(dataset): analysis for dataset, analysis in study.analyses.items()}
-    return summary_of(
+    summary = summary_of(
         experiment, found, lambda: counts, study.cards, study.layers, stored=stored, precomputed=True
+    )
+    return replace(summary, outdated_note=stored.get("outdated", str, lambda: outdated_note(folder)))
+
+
+def outdated_note(folder: Path) -> str:
+    """Return a sentence that names the study's methods whose code has a new revision. It may be empty."""
+    study = _read_study(folder)
+    experiment, methods = Experiment.of(study.params, study.methods), []
+    for name, run in experiment.params.runs.items():
+        path = folder / "runs" / f"{name}.npz"
+        if run.method not in methods and path.exists():
+            result, _ = _read_run(path)
+            if not is_of_todays_code(result.trained.plan):
+                methods.append(run.method)
+    if not methods:
+        return ""
+    return (
+        f"The stored runs of {', '.join(methods)} come from an earlier revision of the code, "
+        "so training them again may give other figures."
     )
 
 

@@ -205,6 +205,8 @@ class Summary:
     read_counts: Callable[[], Mapping[str, DatasetCounts]]
     stored: StoredParts
     """Where anything that takes a bootstrap of these results is kept."""
+    outdated_note: str = ""
+    """In a stored study, a sentence that names the methods whose runs come from an earlier revision."""
 
     @property
     def counts(self) -> Mapping[str, DatasetCounts]:

@@ -69,7 +69,7 @@ PATTERNS = {
 }
 """How to find the terms that have other forms, or that are everyday words too."""
 AGAINST_RIVAL = (
-    "The model to use and its nearest rival were paired after their scores were known. So that verdict is "
+    "The leading method and its nearest rival were paired after their scores were known. So that verdict is "
     "exploratory, and is corrected as one of all the pairs of methods on its data set."
 )
 

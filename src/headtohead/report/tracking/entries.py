@@ -17,7 +17,7 @@ from headtohead.experiment.outcomes import LabelScore, Outcome
 from headtohead.files import digest
 from headtohead.report.claims import Finding, findings_of_experiment
 from headtohead.report.summary import MethodSummary, Pairing, Summary, origin_notes
-from headtohead.report.tracking.links import verdict_title
+from headtohead.report.tracking.links import ANY_MADE_UP_MARK, verdict_title
 from headtohead.report.tracking.overview import MADE_UP_MARK, MAIN_METRICS
 from headtohead.report.tracking.store import LINK_TAG
 from headtohead.report.tracking.verdict_table import claims_on, verdict_table
@@ -59,6 +59,14 @@ class Entry:
     def key(self) -> str:
         """A digest of the whole run. A forced retraining may change its scores under the same fingerprint."""
         return digest(asdict(self))
+
+    @property
+    def run_name(self) -> str:
+        """The name with its mark of made-up data in front, since MLflow cuts a long name short.
+
+        `name` has the mark at its end. It is a part of `key`, so moving it there would supersede stored runs.
+        """
+        return re.sub(rf"^(.*) (\({ANY_MADE_UP_MARK}\))$", r"\2 \1", self.name)
 
 
 @dataclass(frozen=True)

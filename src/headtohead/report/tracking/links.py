@@ -22,6 +22,8 @@ CLASSIC = "workflowType=machine_learning"
 """Without it, MLflow's menu is the one for traces of language models."""
 START, REPORT = "/start", "/report/"
 """Where `headtohead ui` serves its start page and the workspace's `reports/`."""
+ANY_MADE_UP_MARK = f"(?:partly )?{MADE_UP_MARK}"
+"""A pattern for what `made_up_mark` returns."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ def made_up_mark(are_made_up: Iterable[bool]) -> str:
 def verdict_title(pairing: Pairing) -> str:
     baseline, candidate = pairing.titles
     return f"{baseline} beside {candidate}, on {pairing.dataset}"
+
+
+def tables_title(study: str) -> str:
+    return f"Tables and figures of {study}"
+
+
+def metrics_title(study: str) -> str:
+    return f"Tables of {study}, as metrics"
 
 
 def lasting_path(title: str) -> str:
@@ -112,15 +122,15 @@ def links(store: Store, server: str = "") -> Iterator[Link]:
             yield Link(f"All runs on {run.data.params['dataset']}", url(run, table), mark([run]))
     reports = f"{REPORT}precomputed/{store.precomputed}/" if store.precomputed else REPORT
     for run in studies:
-        title, _, bracket = run.info.run_name.removesuffix(")").partition(" (")
-        its_mark = bracket if MADE_UP_MARK in bracket else ""
+        title = re.sub(r"\(.*?\)", "", run.info.run_name).strip()
+        marked = re.search(ANY_MADE_UP_MARK, run.info.run_name)
         in_report = f"{reports}studies/{title.split()[-1]}/index.html"
         in_mlflow = url(run, f"/{run.info.run_id}/artifacts/index.html?")
-        yield Link(title, in_mlflow if server else in_report, its_mark)
+        yield Link(title, in_mlflow if server else in_report, marked[0] if marked else "")
     one_for_each_study = {run.data.params["study"]: run for run in tables}
     for study, run in one_for_each_study.items():
         of_the_study = [one for one in tables if one.data.params["study"] == study]
-        yield Link(f"Tables of {study}, as metrics", url(run, table), mark(of_the_study))
+        yield Link(metrics_title(study), url(run, table), mark(of_the_study))
     if summaries and not server:
         yield Link("The report", f"{reports}index.html", mark(summaries))
 

@@ -12,7 +12,7 @@ from headtohead.report.exports import to_markdown
 from headtohead.report.parts import Section, Table
 from headtohead.report.summary import Summary
 from headtohead.report.tracking.entries import Entry, legal
-from headtohead.report.tracking.links import made_up_mark
+from headtohead.report.tracking.links import made_up_mark, tables_title
 from headtohead.report.tracking.overview import MADE_UP_MARK
 from headtohead.report.tracking.store import Store
 
@@ -94,7 +94,7 @@ def _study(page: Path, index: dict[str, Any], summary: Summary) -> StudyPage:
     name = page.parent.name
     of_all_runs = made_up_mark(method.sample for method in summary.methods.values() if method.results)
     noted = index.get(name, {"mark": of_all_runs, "tables": []})
-    title = _marked(f"Tables and figures of {name}", noted["mark"], summary)
+    title = _marked(tables_title(name), noted["mark"], summary)
     tags = {"kind": "tables", "fingerprint": digest(sha256_of(page))}
     entry = Entry(title, params={}, metrics={}, curves={}, tags=tags, description=STUDY_NOTE, seconds=0)
     tables = [_table(name, table, summary) for table in noted["tables"]]

@@ -212,7 +212,7 @@ def _create(store: Store, experiment: str, entry: Entry, note: str, parent: str 
         ours[PARENT_TAG] = parent
     # Dated back, so that the duration that MLflow shows is the training's.
     started = round((time.time() - entry.seconds) * 1000)
-    return store.client.create_run(experiment, started, entry.tags | ours, entry.name)
+    return store.client.create_run(experiment, started, entry.tags | ours, entry.run_name)
 
 
 def _fill(store: Store, run: "Run", entry: Entry, group: ExperimentEntries) -> None:
