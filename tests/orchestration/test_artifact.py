@@ -65,6 +65,14 @@ def test_a_users_words_stay_words(tmp_path, edit):
     assert sum(ODD in part.content for part in parts) == 3
 
 
+def test_a_restored_run_is_not_called_trained(tmp_path):
+    workspace = Workspace(tmp_path)
+    found = artifact(workspace, Snapshot.of(workspace), WorkDone(restored=2))
+    assert found.in_words == (
+        "The results were renewed. The flow trained nothing, and restored 2 runs from DVC's cache."
+    )
+
+
 def test_without_a_report_it_shows_no_scores(tmp_path):
     workspace = Workspace(tmp_path)
     found = artifact(workspace, Snapshot.of(workspace), WorkDone(["Too long"]))

@@ -52,9 +52,26 @@ class WorkDone:
 
     failures: Sequence[str] = ()
     trained: int = 0
-    """How many runs were trained, or restored from DVC's cache."""
+    """How many runs were trained."""
     finished: set[str] = field(default_factory=set)
     """The stages that are up to date now."""
+    restored: int = 0
+    """How many runs came from DVC's cache, and needed no training."""
+
+    @property
+    def has_renewed_runs(self) -> bool:
+        return bool(self.trained or self.restored)
+
+
+@dataclass(frozen=True)
+class News:
+    """What happened to the model in place."""
+
+    what: str
+    because: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.what}, because {self.because}" if self.because else self.what
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,8 @@ class Artifact:
     headline: str
     """Without its reason. Prefect shows it in its lists of artifacts."""
     markdown: str
+    in_words: str
+    """The headline with its reason and what the flow did, as plain text for the log."""
 
 
 def artifact(workspace: Workspace, before: Snapshot, work: WorkDone) -> Artifact:
@@ -70,9 +89,9 @@ def artifact(workspace: Workspace, before: Snapshot, work: WorkDone) -> Artifact
     held = _held_back(workspace, work)
     # The last stage fails when a model is held back, and the headline already says why.
     failures = [one for one in work.failures if not (held and str(held.held) in one)]
-    headline, detail = _news(before, after, held, work.trained, has_failed=bool(failures))
+    news, detail = _news(before, after, held, work, has_failed=bool(failures))
 
-    blocks = [f"### {_text(headline)}", _text(detail), _list(failures)]
+    blocks = [f"### {_text(str(news))}", _text(detail), _list(failures)]
     if held and len(failures) < len(work.failures):
         blocks.append(_choices(workspace, str(held.name), str(after.model_name)))
     if "report" in work.finished:
@@ -80,8 +99,7 @@ def artifact(workspace: Workspace, before: Snapshot, work: WorkDone) -> Artifact
         blocks += _results(workspace, summarise(workspace), failures)
     else:
         blocks.append("The flow wrote no report, so it has no scores and no verdicts to show.")
-    what, _, _ = headline.partition(", because")
-    return Artifact(_text(what), "\n\n".join(filter(None, blocks)))
+    return Artifact(_text(news.what), "\n\n".join(filter(None, blocks)), f"{news}. {detail}")
 
 
 def _held_back(workspace: Workspace, work: WorkDone) -> Best | None:
@@ -92,41 +110,44 @@ def _held_back(workspace: Workspace, work: WorkDone) -> Best | None:
     if best.passed_over and best.passed_over.reason:
         return readable_best(History(workspace).folder(best.passed_over.name))
     # This kind leaves the user nothing to decide, so it is news only once.
-    if best.kept_over and work.trained:
+    if best.kept_over and work.has_renewed_runs:
         return readable_best(History(workspace).folder(best.kept_over))
     return None
 
 
 def _news(
-    before: Snapshot, after: Snapshot, held: Best | None, trained: int, *, has_failed: bool
-) -> tuple[str, str]:
+    before: Snapshot, after: Snapshot, held: Best | None, work: WorkDone, *, has_failed: bool
+) -> tuple[News, str]:
     """Return the headline, and what goes under it."""
-    training = f"The flow trained {counted(trained, 'run') if trained else 'nothing'}"
+    training = f"The flow trained {counted(work.trained, 'run') if work.trained else 'nothing'}"
+    if work.restored:
+        training += f", and restored {counted(work.restored, 'run')} from DVC's cache"
     in_place = f"; {after.model_name} is still in place" if after.model else ""
     in_part = "Failed in part; " if has_failed else ""
     if after.model and after.identity != before.identity:
-        return in_part + _installation(after.model, before.model_name), f"{training}."
+        installed = _installation(after.model, before.model_name)
+        return News(in_part + installed.what, installed.because), f"{training}."
     if held:
-        verb = "was" if trained else "is still"
-        return f"{in_part}{held.name} {verb} held back, because {held.held}", f"{training}{in_place}."
+        verb = "was" if work.has_renewed_runs else "is still"
+        return News(f"{in_part}{held.name} {verb} held back", str(held.held)), f"{training}{in_place}."
     if has_failed:
-        return f"Failed{in_place}", f"{training}."
-    if trained or before.results != after.results:
-        return f"The results were renewed{in_place}", f"{training}."
-    return "Nothing changed", f"{training}{in_place}."
+        return News(f"Failed{in_place}"), f"{training}."
+    if work.has_renewed_runs or before.results != after.results:
+        return News(f"The results were renewed{in_place}"), f"{training}."
+    return News("Nothing changed"), f"{training}{in_place}."
 
 
-def _installation(new: Best, old: str | None) -> str:
+def _installation(new: Best, old: str | None) -> News:
     """Say that a model was installed, and why."""
     if old is None:
-        return f"{new.name} was installed, because there was no model before it"
-    replaced = f"{new.name} replaced {old}, because"
+        return News(f"{new.name} was installed", "there was no model before it")
+    replaced = f"{new.name} replaced {old}"
     found = new.previous
     if not found:
         reason = f". The two weren't compared, as {new.not_compared}" if new.not_compared else ""
-        return f"{replaced} it is the best of the current runs{reason}"
+        return News(replaced, f"it is the best of the current runs{reason}")
     relation = "better" if found.verdict == "better" else "newer, and not clearly worse"
-    return f"{replaced} it is {relation} on {found.rows:,} test rows: {wording.gain(found)}"
+    return News(replaced, f"it is {relation} on {found.rows:,} test rows: {wording.gain(found)}")
 
 
 def _choices(workspace: Workspace, held: str, installed: str) -> str:

@@ -31,8 +31,9 @@ class Local(PlaceToRun):
         super().__init__()
         self.workspace, self.workers = workspace, workers
         self.repository = Repository(workspace.root, self._pause)
-        self.renewed: list[Stage] = []
-        """The stages that have run, or whose outputs were restored."""
+        self.executed: list[Stage] = []
+        self.restored: list[Stage] = []
+        """The stages whose outputs came from DVC's cache."""
 
     def has_room(self, stage: Stage, running: Collection[Stage]) -> bool:
         return len(running) < self.workers.count
@@ -54,10 +55,11 @@ class Local(PlaceToRun):
                 forget_failure(self.workspace, stage)
                 if start == "restored":
                     self.announce(f"Stage '{stage.name}' needs no run: DVC has its outputs.")
+                    self.restored.append(stage)
                 else:
                     self.execute(stage)
                     self.repository.finish(stage.name)
-                self.renewed.append(stage)
+                    self.executed.append(stage)
                 return True
         finally:
             self.repository.release(stage.name)

@@ -37,11 +37,11 @@ def reproduce(root: Path, filters: Filters, parallel: int, scheduler: str) -> No
     with explained(), exclusive(workspace):
         before = Snapshot.of(workspace)
         try:
-            progress, trained = _run_stages(workspace, filters, parallel, scheduler)
+            progress, work = _run_stages(workspace, filters, parallel, scheduler)
         except HeadToHeadError as error:  # No stage could start, as when params.yaml has a mistake.
             _publish(workspace, before, WorkDone([str(error)]))
             raise
-        _publish(workspace, before, WorkDone(progress.reasons(), trained, progress.done))
+        _publish(workspace, before, work)
     if progress.failed:
         raise progress.failure()
 
@@ -52,10 +52,13 @@ def _publish(workspace: Workspace, before: Snapshot, work: WorkDone) -> None:
         create_markdown_artifact(news.markdown, key="verdicts", description=news.headline)
     except httpx.HTTPError as error:
         get_run_logger().warning(f"Prefect didn't take the verdicts ({error}). See {workspace.reports}.")
+    get_run_logger().info(news.in_words)
 
 
-def _run_stages(workspace: Workspace, filters: Filters, parallel: int, address: str) -> tuple[Progress, int]:
-    """Run the chosen stages, and return how they ended and how many runs were trained."""
+def _run_stages(
+    workspace: Workspace, filters: Filters, parallel: int, address: str
+) -> tuple[Progress, WorkDone]:
+    """Run the chosen stages, and return how they ended and what they did."""
     experiment = workspace.experiment
     shares = share_out(experiment.params.hardware, parallel)
     with ExitStack() as stack:
@@ -76,4 +79,10 @@ def _run_stages(workspace: Workspace, filters: Filters, parallel: int, address: 
         )
         scheduler = Scheduler(graph, place)
         scheduler.run(chosen)
-        return scheduler.progress, sum(1 for stage in place.renewed if stage.kind == "train")
+        progress = scheduler.progress
+        return progress, WorkDone(
+            failures=progress.reasons(),
+            trained=sum(1 for stage in place.executed if stage.kind == "train"),
+            finished=progress.done,
+            restored=sum(1 for stage in place.restored if stage.kind == "train"),
+        )
