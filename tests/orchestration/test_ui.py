@@ -70,6 +70,7 @@ def test_the_start_page_marks_what_is_made_up_and_saved_links_still_work(served,
         for name in ("claim hold", "BERT-thre beside BERT-LSTM", "The report", "Prefect"):
             box = page.get_by_role("link", name=name).bounding_box()
             assert box["y"] + box["height"] < size["height"]
+    expect(page.get_by_role("link", name="tables", exact=True)).to_have_count(3)
     own = page.locator("section", has_text="This workspace").locator("a").all_text_contents()
     assert len(own) > 5 and all(title.endswith("made-up data") for title in own)
 
