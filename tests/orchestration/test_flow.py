@@ -55,6 +55,7 @@ def test_a_flow_queues_retries_a_kill_and_goes_on_past_a_mistake(empty, prefect)
         output = flow.stderr.read()
     assert waited
     assert output.endswith("error: The stage train@wrong failed: No such label.\n")
+    assert "Failed. The flow trained 1 run." in output
     assert flow.returncode == 2
     assert "Traceback" not in output
     assert sorted((empty / "tries").read_text().split()) == ["killed", "killed", "wrong"]
