@@ -145,6 +145,7 @@ def test_everything_compiles_and_fits_its_page(staged, run):
     staged.labels = dict(zip("ABCD", AWKWARD, strict=False))
     staged.methods["bert-lstm"]["title"] = "50% & $x_1$"
     staged.add().add("toy", "sample-cases").finish().report()
+    assert 'href="paper/methods.tex"' in staged.read("index.html")
     long = replace(table_of("row", "long"), rows=table_of("row").rows * 100)
     tables = [path.read_text(encoding="utf-8") for path in staged.reports.glob("tables/*.tex")]
     tables += [to_latex(long), *(to_latex(table_of(text, f"t{n}")) for n, text in enumerate(AWKWARD))]
