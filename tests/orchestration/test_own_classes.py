@@ -15,6 +15,7 @@ from headtohead.files import write_text
 from headtohead.orchestration import ui
 from headtohead.orchestration.graph import Stage
 from headtohead.orchestration.local import note_failure
+from headtohead.report.tracking.links import links
 
 RUN = "sample-cases-cnn-thre-s1"
 
@@ -40,5 +41,7 @@ def test_its_killed_run_is_reported_with_the_reason(own):
 def test_the_ui_keeps_its_run_in_mlflow(own, capsys):
     reproduce(own.root)
     del sys.modules["loose"]
-    assert "All runs on sample-cases" in [link.title for link in ui._sync(own, 5000)]
+    ui._sync(own)
+    with ui.opened(own) as store:
+        assert "All runs on sample-cases" in [link.title for link in links(store)]
     assert "leaves out" not in capsys.readouterr().err

@@ -112,9 +112,9 @@ class Neural(Labelling):
         verb = "trains" if experiment.encoders[name].network else "fine-tunes"
         parts = [DECODERS.get(self.decoder, f"the decoder {self.decoder}")]
         if self.fusion != "none":
-            parts.append(f"layers fused by {self.fusion}")
+            parts.append(f"the layer fusion {self.fusion}")
         if self.class_weights != "none":
             parts.append("more weight on rare labels")
         if self.loss == "binary":
             parts.append("a yes-or-no loss for each label")
-        return self.with_its_loss(f"{verb} {title}, with {'; '.join(parts)}")
+        return self.with_its_loss(f"{verb} {title}, with {' and '.join(parts)}")
