@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import DuplicateKeyError
 
 from headtohead.errors import UserError, suggest
 from headtohead.files import check_format
@@ -58,9 +59,14 @@ def _loaded(text: str) -> Any:
 
 
 def parse_yaml(text: str, path: Path) -> dict[str, Any]:
-    """Versioned YAML, less its format version. YAML 1.2, as DVC reads it: `1e-4` is a number."""
+    """Parse a file's YAML, and check and drop its format version. As for DVC, `1e-4` is a number."""
     try:
         content = copy.deepcopy(_loaded(text))
+    except DuplicateKeyError as error:
+        raise UserError(
+            f"{path}, line {error.problem_mark.line + 1}: this is a duplicate key. "
+            "Put its entries under the first one, or rename it."
+        ) from None
     except YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(content, dict):

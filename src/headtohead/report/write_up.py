@@ -7,10 +7,8 @@ from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.settings.experiment import has_ready_split
 from headtohead.experiment.settings.params import Dataset, OwnFile
 from headtohead.experiment.settings.training import Training
-from headtohead.papers.case_factors import citation as case_factors
-from headtohead.papers.clause_complexes import citation as clause_complexes
 from headtohead.papers.references import Reference
-from headtohead.papers.stop_phrases import citation as stop_phrases
+from headtohead.papers.registry import PAPERS
 from headtohead.report import cells, exports, latex
 from headtohead.report.summary import PRECOMPUTED, MethodSummary, Pairing, Summary
 from headtohead.report.terms import about
@@ -20,7 +18,7 @@ from headtohead.scoring.verdicts.judging import count_earlier_looks
 from headtohead.scoring.verdicts.resampling import RESAMPLES
 from headtohead.version import __version__
 
-CITATIONS = (case_factors.CITATION, clause_complexes.CITATION, stop_phrases.CITATION)
+CITATIONS = [paper.citation for paper in PAPERS.values()]
 VERBS = ("Fine-tunes ", "Trains ", "Mixes ", "Picks ")
 """A method's description starts with one of these, or else it names what the method is."""
 NOUNS = ("A ", "An ", "The ", "Ordinary ", "Predictions ")
