@@ -6,8 +6,15 @@ from base64 import b64encode
 from dataclasses import dataclass
 
 import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from headtohead.report.tracking.addresses import address
+
+# The server answers 503 when a request meets another writer in SQLite, and rolls the request back.
+# Prefect's own client then asks again, and so must we.
+WHEN_BUSY = Retry(
+    total=8, connect=0, read=0, status_forcelist=[503], allowed_methods=None, backoff_factor=0.2
+)
 
 
 def until(condition, seconds=300):
@@ -34,7 +41,9 @@ class PrefectApi:
     def api(self, path, body=None, method=None):
         method = method or ("GET" if body is None else "POST")
         signed = {"Authorization": f"Basic {b64encode(self.password.encode()).decode()}"}
-        answer = requests.request(method, f"{address(self.port)}/api{path}", json=body, headers=signed)
+        with requests.Session() as session:
+            session.mount("http://", HTTPAdapter(max_retries=WHEN_BUSY))
+            answer = session.request(method, f"{address(self.port)}/api{path}", json=body, headers=signed)
         answer.raise_for_status()
         return answer.json() if answer.content else None
 
