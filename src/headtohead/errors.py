@@ -23,6 +23,16 @@ class UserError(HeadToHeadError):
     exit_code = 2
 
 
+class HeldBack(UserError):
+    """The release gate keeps a new model out of models/best.
+
+    The last stage ends with this exit code, by which a scheduler tells it from a failure of that stage.
+    """
+
+    exit_code = 77
+    """As `EX_NOPERM` in sysexits.h."""
+
+
 class Unavailable(HeadToHeadError):
     """Data or an encoder can't be had. The runs that need it are "not run", and the rest go on."""
 

@@ -4,7 +4,7 @@ from inprocess import reproduce
 from markdown_it import MarkdownIt
 from tickets import save, tickets, workspace_for
 
-from headtohead.errors import UserError
+from headtohead.errors import HeldBack
 from headtohead.experiment.best import require_released
 from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.artifact import Snapshot, WorkDone, artifact
@@ -19,14 +19,15 @@ def parts_of(markdown):
 
 def night(folder, trained, failures=()):
     """Return the artifact's texts, after running the stages if anything is to be trained."""
-    before, failures = Snapshot.of(Workspace(folder)), list(failures)
+    before, is_stopped = Snapshot.of(Workspace(folder)), False
     if trained:
         reproduce(folder, "report")
     try:
         require_released(Workspace(folder))
-    except UserError as error:
-        failures.append(f"The stage track failed: {error}")
-    found = artifact(Workspace(folder), before, WorkDone(failures, trained, {"best", "report"}))
+    except HeldBack:
+        is_stopped = True
+    work = WorkDone(failures, trained, {"best", "report"}, is_stopped_by_gate=is_stopped)
+    found = artifact(Workspace(folder), before, work)
     return [part.content for part in parts_of(found.markdown) if part.content]
 
 

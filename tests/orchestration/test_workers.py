@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from headtohead.errors import HeadToHeadError, UserError
+from headtohead.errors import HeadToHeadError, HeldBack, UserError
 from headtohead.experiment.scaffold.create import init
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.workspace import Workspace
@@ -42,6 +42,13 @@ def test_all_that_a_command_prints_is_logged_and_its_last_words_are_the_reason(w
             partial(run_command, "seq 30000; printf 你好 >&2; exit 3", tmp_path, {}), log=logged.append
         )
     assert logged == [*map(str, range(1, 30001)), "你好"]
+
+
+def test_the_gates_refusal_is_told_from_other_failures_even_through_an_edited_script(worker, tmp_path):
+    script = "from headtohead.errors import HeldBack, reported\nwith reported():\n    raise HeldBack('no')"
+    (tmp_path / "track.py").write_text(script)
+    with pytest.raises(HeldBack, match=r"^no$"):
+        worker.call(partial(run_command, "python3 track.py", tmp_path, {}), log=[].append)
 
 
 def test_a_stage_that_is_stopped_saves_first(worker, tmp_path, slow_stage, alive):

@@ -7,7 +7,8 @@ import pytest
 from headtohead.papers.registry import PAPERS
 from headtohead.pipeline.report import write_report
 from headtohead.precomputed import store
-from headtohead.report.summary import PRECOMPUTED, summarise, summary_of
+from headtohead.report.origins import PRECOMPUTED
+from headtohead.report.summary import summarise, summary_of
 from headtohead.report.tracking.links import all_links, lasting_path
 from headtohead.report.tracking.start import OF_STORED_RUNS
 from headtohead.report.tracking.store import opened

@@ -8,9 +8,10 @@ import pytest
 
 from headtohead.precomputed import store
 from headtohead.report.latex import to_latex
+from headtohead.report.origins import PRECOMPUTED
 from headtohead.report.paper_sections import paper_sections
 from headtohead.report.parts import Cell, Column, Table
-from headtohead.report.summary import PRECOMPUTED, summarise
+from headtohead.report.summary import summarise
 from headtohead.report.tables import scores_table, verdicts_table
 from headtohead.report.write_up import paper_files
 

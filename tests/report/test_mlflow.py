@@ -6,7 +6,8 @@ from mlflow import MlflowClient
 from headtohead.pipeline import track as stage
 from headtohead.pipeline.report import write_report
 from headtohead.precomputed import store
-from headtohead.report.summary import PRECOMPUTED, summarise, summary_of
+from headtohead.report.origins import PRECOMPUTED
+from headtohead.report.summary import summarise, summary_of
 from headtohead.report.tracking.links import all_links, precomputed_title, verdict_title
 from headtohead.report.tracking.start import FIRST_CLAIM
 from headtohead.report.tracking.store import opened, tracking_uri

@@ -5,7 +5,8 @@ import pytest
 
 from headtohead.data.prepared import Prepared
 from headtohead.files import read_jsonl
-from headtohead.report.summary import MADE_UP, summarise
+from headtohead.report.origins import MADE_UP
+from headtohead.report.summary import summarise
 from headtohead.scoring.tasks import get_task
 
 

@@ -16,7 +16,7 @@ from headtohead.orchestration.servers import free_port, mlflow_server
 from headtohead.pipeline.evaluate import evaluate
 from headtohead.pipeline.thresholds import write_decision
 from headtohead.pipeline.track import track
-from headtohead.report.summary import MADE_UP
+from headtohead.report.origins import MADE_UP
 from headtohead.report.tracking import entries
 from headtohead.report.tracking.addresses import address, secret
 from headtohead.report.tracking.store import tracking_uri

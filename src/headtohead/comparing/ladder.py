@@ -18,7 +18,7 @@ from headtohead.comparing.preparing import Proposal
 from headtohead.console import say
 from headtohead.data.intake.table import counted
 from headtohead.data.prepared import Prepared
-from headtohead.errors import HeadToHeadError, UserError
+from headtohead.errors import HeadToHeadError, HeldBack, UserError
 from headtohead.experiment.best import read_best, require_released
 from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.plan import fetched_encoders
@@ -250,7 +250,10 @@ def _require_success(workspace: Workspace, failed: dict[str, HeadToHeadError]) -
     reasons = [str(failed["track"])] if "track" in failed else []
     if failed.keys() - {"track"}:
         raise HeadToHeadError("\n".join([*reasons, f"Not everything ran, for the reason above. {AGAIN}"]))
-    require_released(workspace)
+    try:
+        require_released(workspace)
+    except HeldBack as error:  # Its own exit code is for a scheduler. A command ends as after any mistake.
+        raise UserError(str(error)) from None
     best = read_best(workspace.reports)
     if workspace.experiment.best_dataset and not (best and best.run):
         raise UserError("No run gave a model, for the reasons above. Put them right, and run this again.")

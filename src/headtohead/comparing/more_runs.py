@@ -14,7 +14,10 @@ from headtohead.experiment.scaffold.template import read_profile
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_text
-from headtohead.report.summary import MethodSummary, Pairing, Summary, duration, summarise
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.pairing import Pairing
+from headtohead.report.summary import Summary, summarise
+from headtohead.report.units import duration
 from headtohead.scoring.verdicts import Question
 from headtohead.scoring.verdicts.looks import plan_looks
 from headtohead.strict import read_yaml

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from headtohead.data.records import day_of
-from headtohead.errors import UserError
+from headtohead.errors import HeldBack, UserError
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
 
@@ -165,7 +165,7 @@ def require_released(workspace: Workspace) -> None:
     """Fail if the gate holds today's pick back. Called last, so that the report and MLflow are up to date."""
     best = readable_best(workspace.reports)
     if best and best.passed_over and best.passed_over.reason:
-        raise UserError(
+        raise HeldBack(
             f"The new model {best.passed_over.name} was not installed, as {best.passed_over.reason}.\n"
             f"To install it anyway: {install_command(best.passed_over.name, workspace)}\n"
             f"To stay with the one in place: {install_command(str(best.name), workspace)}"

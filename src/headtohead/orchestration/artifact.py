@@ -15,7 +15,8 @@ from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.files import sha256_of
 from headtohead.pipeline.best.history import History
 from headtohead.report.advice import current_best, warnings
-from headtohead.report.summary import MADE_UP, Summary, summarise
+from headtohead.report.origins import MADE_UP
+from headtohead.report.summary import Summary, summarise
 from headtohead.report.tracking import overview
 from headtohead.report.tracking.links import links_to_results
 from headtohead.scoring.verdicts import wording
@@ -51,12 +52,15 @@ class WorkDone:
     """What the stages of one run of the flow have done."""
 
     failures: Sequence[str] = ()
+    """Why stages failed, other than through the release gate."""
     trained: int = 0
     """How many runs were trained."""
     finished: set[str] = field(default_factory=set)
     """The stages that are up to date now."""
     restored: int = 0
     """How many runs came from DVC's cache, and needed no training."""
+    is_stopped_by_gate: bool = False
+    """Whether the last stage failed because the release gate holds a new model back."""
 
     @property
     def has_renewed_runs(self) -> bool:
@@ -87,16 +91,14 @@ def artifact(workspace: Workspace, before: Snapshot, work: WorkDone) -> Artifact
     """Say what has happened since `before`, and then give the scores, the main verdicts and the links."""
     after = Snapshot.of(workspace)
     held = _held_back(workspace, work)
-    # The last stage fails when a model is held back, and the headline already says why.
-    failures = [one for one in work.failures if not (held and str(held.held) in one)]
-    news, detail = _news(before, after, held, work, has_failed=bool(failures))
+    news, detail = _news(before, after, held, work)
 
-    blocks = [f"### {_text(str(news))}", _text(detail), _list(failures)]
-    if held and len(failures) < len(work.failures):
+    blocks = [f"### {_text(str(news))}", _text(detail), _list(work.failures)]
+    if held and work.is_stopped_by_gate:
         blocks.append(_choices(workspace, str(held.name), str(after.model_name)))
     if "report" in work.finished:
         see_own_classes(workspace)
-        blocks += _results(workspace, summarise(workspace), failures)
+        blocks += _results(workspace, summarise(workspace), work.failures)
     else:
         blocks.append("The flow wrote no report, so it has no scores and no verdicts to show.")
     return Artifact(_text(news.what), "\n\n".join(filter(None, blocks)), f"{news}. {detail}")
@@ -115,22 +117,20 @@ def _held_back(workspace: Workspace, work: WorkDone) -> Best | None:
     return None
 
 
-def _news(
-    before: Snapshot, after: Snapshot, held: Best | None, work: WorkDone, *, has_failed: bool
-) -> tuple[News, str]:
+def _news(before: Snapshot, after: Snapshot, held: Best | None, work: WorkDone) -> tuple[News, str]:
     """Return the headline, and what goes under it."""
     training = f"The flow trained {counted(work.trained, 'run') if work.trained else 'nothing'}"
     if work.restored:
         training += f", and restored {counted(work.restored, 'run')} from DVC's cache"
     in_place = f"; {after.model_name} is still in place" if after.model else ""
-    in_part = "Failed in part; " if has_failed else ""
+    in_part = "Failed in part; " if work.failures else ""
     if after.model and after.identity != before.identity:
         installed = _installation(after.model, before.model_name)
         return News(in_part + installed.what, installed.because), f"{training}."
     if held:
         verb = "was" if work.has_renewed_runs else "is still"
         return News(f"{in_part}{held.name} {verb} held back", str(held.held)), f"{training}{in_place}."
-    if has_failed:
+    if work.failures:
         return News(f"Failed{in_place}"), f"{training}."
     if work.has_renewed_runs or before.results != after.results:
         return News(f"The results were renewed{in_place}"), f"{training}."

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from headtohead.errors import HeadToHeadError, UserError
+from headtohead.errors import HeadToHeadError, HeldBack, UserError
 from headtohead.signals import stop_signals
 
 GRACE_SECONDS = 8
@@ -85,7 +85,7 @@ def error_for(code: int, reason: str) -> HeadToHeadError:
         )
     if signal_number > 0:
         return Transient(f"It was ended by signal {signal_number}.")
-    kinds: dict[int, type[HeadToHeadError]] = {UserError.exit_code: UserError, Transient.exit_code: Transient}
+    kinds = {kind.exit_code: kind for kind in (UserError, HeldBack, Transient)}
     return kinds.get(code, HeadToHeadError)(reason)
 
 

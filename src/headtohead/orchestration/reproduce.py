@@ -9,12 +9,12 @@ import httpx
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
-from headtohead.errors import HeadToHeadError, UserError, explained
+from headtohead.errors import HeadToHeadError, HeldBack, UserError, explained
 from headtohead.experiment.workspace import Workspace
 from headtohead.orchestration.access import require_workspace
 from headtohead.orchestration.artifact import Snapshot, WorkDone, artifact
 from headtohead.orchestration.flow_runs import exclusive
-from headtohead.orchestration.scheduling import Progress, Scheduler
+from headtohead.orchestration.scheduling import Progress, Scheduler, reasons_of
 from headtohead.orchestration.selection import Filters, chosen_runs, chosen_stages
 from headtohead.orchestration.slots import share_out
 from headtohead.orchestration.tasks import InFlow, hide_our_tracebacks
@@ -80,8 +80,13 @@ def _run_stages(
         scheduler = Scheduler(graph, place)
         scheduler.run(chosen)
         progress = scheduler.progress
+        failed = dict(progress.failed)
+        is_stopped_by_gate = isinstance(failed.get("track"), HeldBack)
+        if is_stopped_by_gate:
+            del failed["track"]
         return progress, WorkDone(
-            failures=progress.reasons(),
+            failures=reasons_of(failed),
+            is_stopped_by_gate=is_stopped_by_gate,
             trained=sum(1 for stage in place.executed if stage.kind == "train"),
             finished=progress.done,
             restored=sum(1 for stage in place.restored if stage.kind == "train"),

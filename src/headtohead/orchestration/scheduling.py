@@ -8,7 +8,7 @@ import math
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -49,22 +49,23 @@ class Progress:
     skipped: set[str] = field(default_factory=set)
     """The stages that didn't start, because one before them failed."""
 
-    def reasons(self) -> list[str]:
-        """Return a sentence for each reason of failure. One, such as a full disk, stops many stages."""
-        stages_by_reason: dict[str, list[str]] = {}
-        for name, error in self.failed.items():
-            stages_by_reason.setdefault(str(error), []).append(name)
-        sentences = []
-        for reason, names in stages_by_reason.items():
-            noun = "stage" if len(names) == 1 else "stages"
-            sentences.append(f"The {noun} {', '.join(names)} failed: {reason}")
-        return sentences
-
     def failure(self) -> HeadToHeadError:
         """Return an error with a line for each reason."""
         are_mistakes = all(isinstance(error, UserError) for error in self.failed.values())
         kind = UserError if are_mistakes else HeadToHeadError
-        return kind("\n".join(self.reasons()))
+        return kind("\n".join(reasons_of(self.failed)))
+
+
+def reasons_of(failed: Mapping[str, HeadToHeadError]) -> list[str]:
+    """Return a sentence for each reason why these stages failed. One, such as a full disk, stops many."""
+    stages_by_reason: dict[str, list[str]] = {}
+    for name, error in failed.items():
+        stages_by_reason.setdefault(str(error), []).append(name)
+    sentences = []
+    for reason, names in stages_by_reason.items():
+        noun = "stage" if len(names) == 1 else "stages"
+        sentences.append(f"The {noun} {', '.join(names)} failed: {reason}")
+    return sentences
 
 
 class Scheduler:

@@ -17,9 +17,11 @@ from headtohead.precomputed.store import names
 from headtohead.report.cells import heading
 from headtohead.report.claims import Finding, gain_with_level
 from headtohead.report.exports import to_markdown
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.pairing import Pairing
 from headtohead.report.paper_sections import paper_sections
 from headtohead.report.shared_folds import on_shared_folds
-from headtohead.report.summary import MethodSummary, Pairing, Summary
+from headtohead.report.summary import Summary
 from headtohead.scoring.verdicts.wording import signed
 
 MARKED = re.compile(r"<!-- (.*?) -->.*?<!-- end -->", re.DOTALL)

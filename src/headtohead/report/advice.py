@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from headtohead.experiment.best import Best, ByPeriod, read_best
 from headtohead.experiment.workspace import Workspace
 from headtohead.report.blind import no_better_than_blind
-from headtohead.report.summary import MethodSummary, Pairing, Summary
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.pairing import Pairing
+from headtohead.report.summary import Summary
 from headtohead.scoring.verdicts import Comparison
 
 MUCH_CHEAPER = 5

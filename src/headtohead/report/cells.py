@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from headtohead.report.method_summary import MethodSummary
 from headtohead.report.parts import Cell, Column
-from headtohead.report.summary import MethodSummary, duration, short_number
+from headtohead.report.units import duration, short_number
 from headtohead.scoring.task import LABEL_F1
 from headtohead.scoring.verdicts import Comparison, Unseen
 from headtohead.scoring.verdicts.wording import signed

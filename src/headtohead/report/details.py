@@ -15,11 +15,13 @@ from headtohead.report.curves import dev_curve, loss_curve
 from headtohead.report.examples import GivenAnswers, Wins
 from headtohead.report.labels import confusions_table, label_table, weakest_table
 from headtohead.report.learning import abstaining_figure, learning_figure
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.pairing import Pairing
 from headtohead.report.parts import Figure, Table
 from headtohead.report.periods import periods_figure
 from headtohead.report.review import Suspect, suspects
 from headtohead.report.slices import slice_tables
-from headtohead.report.summary import MethodSummary, Pairing, Summary
+from headtohead.report.summary import Summary
 from headtohead.report.tables import scores_table
 from headtohead.scoring.tasks import get_task
 

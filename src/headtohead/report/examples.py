@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from headtohead.data.prepared import label_titles
 from headtohead.report.counting import HeldOutRows
-from headtohead.report.summary import MethodSummary
+from headtohead.report.method_summary import MethodSummary
 
 SHOWN = 4
 

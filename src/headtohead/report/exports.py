@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from headtohead.data.intake.writing import inert
+from headtohead.report.origins import MADE_UP
 from headtohead.report.parts import Cell, Column, Table
-from headtohead.report.summary import MADE_UP
 
 DIGITS = 4
 

@@ -7,7 +7,8 @@ from typing import Self
 from matplotlib.ticker import MaxNLocator
 
 from headtohead.report.claims import Finding
-from headtohead.report.summary import MethodSummary, Pairing
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.pairing import Pairing
 
 MARGIN = 7.0
 """Percent of the width at each side, for the outer ticks' numbers."""

@@ -4,8 +4,8 @@ from scipy.sparse import vstack
 
 from headtohead.data.prepared import DatasetCard, label_titles
 from headtohead.report import cells
+from headtohead.report.method_summary import MethodSummary
 from headtohead.report.parts import Cell, Column, Table
-from headtohead.report.summary import MethodSummary
 from headtohead.scoring.verdicts import DatasetCounts
 
 CONFUSIONS = 10

@@ -8,8 +8,8 @@ from string import ascii_lowercase
 
 from headtohead.report.cells import Score, heading
 from headtohead.report.exports import caption_of, notes_of, one_line
+from headtohead.report.pairing import Pairing
 from headtohead.report.parts import Cell, Table
-from headtohead.report.summary import Pairing
 from headtohead.scoring.verdicts import wording
 
 ESCAPES = {

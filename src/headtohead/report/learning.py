@@ -20,9 +20,10 @@ from headtohead.files import digest
 from headtohead.inference.confidence import Curve
 from headtohead.report import cells, figures
 from headtohead.report.counting import HeldOutRows
+from headtohead.report.method_summary import MethodSummary
 from headtohead.report.parts import Figure
 from headtohead.report.stored import StoredParts
-from headtohead.report.summary import MethodSummary, Summary
+from headtohead.report.summary import Summary
 from headtohead.scoring.deciding import decide
 from headtohead.scoring.rules import Decide
 from headtohead.scoring.verdicts import DatasetCounts, Question, RunCounts, judge

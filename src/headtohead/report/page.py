@@ -15,10 +15,12 @@ from headtohead.report.advice import Advice, advise, current_best
 from headtohead.report.claims import AT_THIS_SIZE, MEANINGS, Finding, findings_of_experiment
 from headtohead.report.details import Details, details
 from headtohead.report.forest import Axis
+from headtohead.report.origins import MADE_UP, PRECOMPUTED
+from headtohead.report.pairing import Pairing
 from headtohead.report.paper_sections import paper_sections
 from headtohead.report.parts import Section, Table
 from headtohead.report.shared_folds import rankings
-from headtohead.report.summary import MADE_UP, PRECOMPUTED, Pairing, Summary
+from headtohead.report.summary import Summary
 from headtohead.report.tables import uncovered_tables, unfinished_table, verdicts_table
 from headtohead.report.terms import AGAINST_RIVAL, Glossary, about
 from headtohead.scoring.verdicts import wording

@@ -7,10 +7,11 @@ from statistics import fmean, stdev
 from headtohead.papers.exhibits import ScoreRow, ScoreTable
 from headtohead.papers.paper import MethodRuns, Paper, Study
 from headtohead.report import cells
+from headtohead.report.method_summary import MethodSummary
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.questions import LINEAR
 from headtohead.report.shared_folds import on_shared_folds
-from headtohead.report.summary import MethodSummary, Summary
+from headtohead.report.summary import Summary
 
 NOT_RUN = "not run"
 SOME_FOLDS = (

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from headtohead.data.prepared import Marks, labels_of, to_marks
 from headtohead.experiment.trained import read_outputs
 from headtohead.report.counting import HeldOutRows
-from headtohead.report.summary import MethodSummary
+from headtohead.report.method_summary import MethodSummary
 from headtohead.scoring.task import Floats
 
 

@@ -9,7 +9,9 @@ from typing import Any
 from headtohead.report.cells import full_title
 from headtohead.report.curves import dev_curve, loss_curve
 from headtohead.report.exports import Value, csv_text
-from headtohead.report.summary import MethodSummary, Pairing, Summary
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.pairing import Pairing
+from headtohead.report.summary import Summary
 
 TEMPLATES = Path(__file__).parent / "templates"
 DIGITS = 4

@@ -3,7 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from headtohead.report.summary import MethodSummary, Summary, label_scores
+from headtohead.report.bootstrap import label_scores
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.summary import Summary
 from headtohead.scoring.verdicts import judge
 
 

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from headtohead.data.records import Record, day_of
 from headtohead.report import cells
+from headtohead.report.method_summary import MethodSummary
 from headtohead.report.parts import Cell, Column, Table
-from headtohead.report.summary import MethodSummary, Summary
+from headtohead.report.summary import Summary
 from headtohead.scoring.verdicts import DatasetCounts, Question, explore, wording
 
 MOST_VALUES = 12

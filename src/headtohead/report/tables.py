@@ -1,9 +1,11 @@
 """The tables that every workspace has, whatever its studies."""
 
 from headtohead.report import cells
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.pairing import Pairing
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.questions import LINEAR
-from headtohead.report.summary import MethodSummary, Pairing, Summary
+from headtohead.report.summary import Summary
 from headtohead.report.terms import AGAINST_RIVAL
 from headtohead.scoring.tasks import get_task
 

@@ -10,7 +10,10 @@ from headtohead.experiment.settings.training import Training
 from headtohead.papers.references import Reference
 from headtohead.papers.registry import PAPERS
 from headtohead.report import cells, exports, latex
-from headtohead.report.summary import PRECOMPUTED, MethodSummary, Pairing, Summary
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.origins import PRECOMPUTED
+from headtohead.report.pairing import Pairing
+from headtohead.report.summary import Summary
 from headtohead.report.terms import about
 from headtohead.scoring.tasks import get_task
 from headtohead.scoring.verdicts import Comparison, wording

@@ -16,7 +16,10 @@ from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.outcomes import LabelScore, Outcome
 from headtohead.files import digest
 from headtohead.report.claims import Finding, findings_of_experiment
-from headtohead.report.summary import MethodSummary, Pairing, Summary, origin_notes
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.origins import origin_notes
+from headtohead.report.pairing import Pairing
+from headtohead.report.summary import Summary
 from headtohead.report.tracking.links import ANY_MADE_UP_MARK, verdict_title
 from headtohead.report.tracking.overview import MADE_UP_MARK, MAIN_METRICS
 from headtohead.report.tracking.store import LINK_TAG

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from headtohead.experiment.workspace import Workspace
-from headtohead.report.summary import Pairing, Summary
+from headtohead.report.pairing import Pairing
+from headtohead.report.summary import Summary
 from headtohead.report.tracking.addresses import MLFLOW_PORT, address, running
 from headtohead.report.tracking.overview import MADE_UP_MARK
 from headtohead.report.tracking.store import LINK_TAG, Store, our_runs, own_server, precomputed_studies

@@ -8,7 +8,10 @@ from rich.cells import cell_len, set_cell_size
 from headtohead.experiment.best import read_best
 from headtohead.experiment.workspace import Workspace
 from headtohead.report.advice import advise, current_best, warnings
-from headtohead.report.summary import MADE_UP, MethodSummary, Pairing, Summary
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.origins import MADE_UP
+from headtohead.report.pairing import Pairing
+from headtohead.report.summary import Summary
 
 MAIN_METRICS = 3
 """So many of a task's metrics are printed, so that the table fits 80 columns."""

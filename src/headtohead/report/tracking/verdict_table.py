@@ -6,8 +6,10 @@ from headtohead.papers.registry import PAPERS
 from headtohead.report import cells
 from headtohead.report.claims import Finding
 from headtohead.report.exports import escape_markdown
+from headtohead.report.method_summary import MethodSummary
+from headtohead.report.pairing import Pairing
 from headtohead.report.shared_folds import on_shared_folds
-from headtohead.report.summary import MethodSummary, Pairing, Summary
+from headtohead.report.summary import Summary
 from headtohead.report.tracking.overview import MAIN_METRICS
 from headtohead.scoring.task import LABEL_F1
 from headtohead.scoring.verdicts import Question
