@@ -74,6 +74,46 @@ def test_a_damaged_byte_is_found(save, refusal, codec, rows):
     assert f"line {3 * rows + 2}: " in refusal(save(good + b"caf\xff,a\r\n"), encoding=codec)
 
 
+@pytest.mark.parametrize(
+    ("rows", "codec", "text"),
+    [
+        (WESTERN, "cp1252", "un café"),
+        (ENGLISH, "cp1252", "naïve"),
+        (ENGLISH, "cp1252", "don’t"),
+        (ENGLISH, "cp1252", "only £5"),
+        (ENGLISH, "cp1252", "great 😀"),
+        ([("Очень хороший товар", "a")], "cp1251", "Плохо"),
+        (SIMPLIFIED, "gb18030", "质量很好"),
+    ],
+)
+def test_a_utf8_row_among_others_is_named(save, refusal, rows, codec, text):
+    others = save([("text", "label"), *rows * 10], encoding=codec).read_bytes()
+    message = refusal(save(others + f"{text},a\r\n".encode()))
+    assert f"line {10 * len(rows) + 2}: the file mixes encodings" in message
+
+
+def test_a_windows_row_among_utf8_is_named(save, refusal):
+    others = save([("text", "label"), *WESTERN]).read_bytes()
+    message = refusal(save(others + "un café,a\r\n".encode("cp1252")))
+    assert "line 5: " in message and "mixes encodings" in message
+
+
+@pytest.mark.parametrize(
+    ("usual", "codec", "text"),
+    [
+        ("Die Größe passt überhaupt nicht", "cp1252", "Macht Spaß…"),
+        ("Proszę o zwrot pieniędzy, przesyłka nie dotarła", "cp1250", "PÓŁ ROKU"),
+        ("Дуже гарний товар, дякую за швидку доставку", "cp1251", "Ні"),
+        ("พัสดุยังไม่มาถึง", "cp874", "แดง"),
+        ("物流很快，包装也很好。", "gb18030", "没钱"),
+    ],
+)
+def test_a_row_that_is_valid_utf8_by_chance_is_no_mixture(save, pairs, usual, codec, text):
+    assert text.encode(codec).decode() != text
+    rows = [*[(usual, "a")] * 10, (text, "b")]
+    assert pairs(save([("text", "label"), *rows], encoding=codec)) == rows
+
+
 def test_a_stored_encoding_is_refused_once_the_file_is_utf8(save, refusal):
     path = save([("text", "label"), *WESTERN])
     assert "is UTF-8 text, not windows-1252" in refusal(path, encoding="windows-1252")

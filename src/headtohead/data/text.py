@@ -14,6 +14,8 @@ SHOWN_CHARACTERS = 40
 _FIRST_BYTES = 512
 _WINDOWS_CODECS = {"big5": "cp950", "shift-jis": "cp932"}
 """Under these names, Windows writes a larger character set than Python's codec of the same name reads."""
+_SURE_SURPLUS = 3
+"""If UTF-8 makes so many fewer characters of a line than another encoding does, that is no chance."""
 _BAD_BYTE = re.compile("[\0\udc80-\udcff]")
 """A NUL, or what Python's `surrogateescape` puts in the place of a byte that it can't decode."""
 
@@ -89,10 +91,13 @@ class TextFile:
         return []
 
     def _not_text(self, number: int, line: str) -> UserError:
-        fault = "there is a NUL character" if "\0" in line else f"these bytes aren't {self.encoding} text"
+        if "\0" in line:
+            fault = "there is a NUL character"
+        else:
+            fault = f"these bytes aren't {self.encoding} text. They are damaged, or the file mixes encodings"
         return UserError(
-            f"{self.path}, line {number}: {fault}. Type the line again and save the file as UTF-8, "
-            "or name its encoding with --encoding."
+            f"{self.path}, line {number}: {fault}. Type the line again and save the file as UTF-8. "
+            "If the whole file has another encoding, name it with --encoding."
         )
 
 
@@ -120,7 +125,30 @@ def open_text(path: Path, encoding: str | None = None) -> TextFile:
         content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1, prefer_superset=True
     )
     name = (guess["encoding"] or "utf-8").lower()
-    return TextFile(path, name, is_guessed=not name.startswith("utf"))
+    if name.startswith("utf"):
+        return TextFile(path, name)
+    for number, line in enumerate(content.splitlines(), start=1):
+        if _was_saved_as_utf8(line, name):
+            raise UserError(
+                f"{path}, line {number}: the file mixes encodings. This line is UTF-8, and others seem to be "
+                f"{name}. Save each part as UTF-8 before you join them."
+            )
+    return TextFile(path, name, is_guessed=True)
+
+
+def _was_saved_as_utf8(line: bytes, encoding: str) -> bool:
+    """Return whether a line is UTF-8, though the rest of its file has this other encoding.
+
+    A short line may be valid UTF-8 by chance, as "Spaß…" in Windows-1252 is. But UTF-8 then makes letters
+    of some other script of it, which the file's encoding lacks.
+    """
+    try:
+        text = line.decode()
+    except UnicodeDecodeError:
+        return False
+    surplus = len(line.decode(encoding, "replace")) - len(text)
+    has_the_files_script = text.encode(encoding, "replace").decode(encoding) == text
+    return surplus >= _SURE_SURPLUS or (surplus > 0 and has_the_files_script)
 
 
 def _count_utf8(content: bytes) -> tuple[int, int]:
