@@ -7,10 +7,10 @@ from inprocess import reproduce
 from tickets import save, tickets, workspace_for
 
 from headtohead.experiment.plan import make_plan
-from headtohead.experiment.settings.methods import Vocabulary
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json
 from headtohead.nn.encoders.vectors import word_vectors
+from headtohead.papers.stop_phrases.settings import Vocabulary
 from headtohead.papers.stop_phrases.vocabularies.pieces import Pieces
 from headtohead.papers.stop_phrases.vocabularies.stage import train_pieces
 

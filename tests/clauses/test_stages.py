@@ -14,12 +14,12 @@ from headtohead.experiment.plan import make_plan
 from headtohead.experiment.scaffold.create import add, init
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.methods import ClauseLabels
 from headtohead.experiment.workspace import Workspace
 from headtohead.papers.clause_complexes.clauses import stage
 from headtohead.papers.clause_complexes.clauses.labeller import label
 from headtohead.papers.clause_complexes.clauses.labels import read_labels_card, read_parser_card
 from headtohead.papers.clause_complexes.clauses.passage import Source
+from headtohead.papers.clause_complexes.settings import ClauseLabels
 from headtohead.precomputed import store
 from headtohead.report.paper_sections import paper_sections
 from headtohead.report.summary import summarise

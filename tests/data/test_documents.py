@@ -10,6 +10,7 @@ from headtohead.errors import UserError
 from headtohead.experiment.scaffold.create import init
 from headtohead.experiment.scaffold.grids import Request
 from headtohead.papers.stop_phrases import loaders as documents
+from headtohead.pipeline.prepare import clean
 
 
 def archive(path, members):
@@ -43,7 +44,7 @@ def test_yelp_is_sampled_down_and_keeps_its_text_as_published(tmp_path, monkeypa
     corpus = documents.read_yelp(archive(tmp_path / "y.tgz", {"y/train.csv": lines, "y/test.csv": lines}))
     assert (len(corpus.rows), len(corpus.test)) == (3, 3)
     assert corpus.rows.iloc[0].tolist()[1:] == ['A "fine" place,\\nreally', "5"]
-    assert documents.clean("a<br /><br />b\\n\\nc") == "a b c"
+    assert clean("a<br /><br />b\\n\\nc") == "a b c"
 
 
 def test_amazon_is_not_run_until_the_users_copy_is_there(tmp_path, monkeypatch):

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headtohead.experiment.settings.methods import Phrases
 from headtohead.papers.stop_phrases.phrases import counting
 from headtohead.papers.stop_phrases.phrases.counting import Counts, stop_phrases
 from headtohead.papers.stop_phrases.phrases.matching import Matcher
+from headtohead.papers.stop_phrases.settings import Phrases
 
 TEXTS = st.lists(st.lists(st.integers(0, 3), max_size=14), min_size=1, max_size=6)
 

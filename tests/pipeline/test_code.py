@@ -6,9 +6,10 @@ from inprocess import reproduce
 from headtohead import stages
 from headtohead.experiment import code
 from headtohead.experiment.code import modules_behind
+from headtohead.experiment.registry import KINDS
 from headtohead.experiment.scaffold.create import init
 from headtohead.experiment.scaffold.grids import Request
-from headtohead.experiment.settings.kind import KINDS, Kind, Network, kind_named
+from headtohead.experiment.settings.kind import Kind, Network, kind_named
 from headtohead.experiment.settings.training import Training
 from headtohead.experiment.trained import read_card
 from headtohead.experiment.workspace import Workspace
@@ -28,7 +29,7 @@ def test_only_preparing_depends_on_a_papers_loaders():
     assert "papers.stop_phrases.loaders" in behind("pipeline.prepare") - behind("baselines.linear.frozen")
 
 
-@pytest.mark.parametrize("model", [name for name in KINDS if name != "shared"])
+@pytest.mark.parametrize("model", [*(name for name in KINDS if name != "shared"), "parser"])
 def test_a_training_depends_on_the_code_of_its_settings(model):
     kind = kind_named(model)
     defining = {base.__module__ for base in kind.__mro__ if issubclass(base, Kind)}
@@ -83,7 +84,7 @@ def test_a_training_follows_its_plan_and_refuses_code_that_has_changed_since(
     monkeypatch.chdir(tmp_path)
     name, planned = "sample-cases-linear-s1", Workspace(tmp_path).experiment.recipe("linear")
     with monkeypatch.context() as edited, pytest.raises(SystemExit):
-        edited.setattr(code, "_version", lambda part: "edited")
+        edited.setattr(code, "version_of", lambda part: "edited")
         stages.train(name)
     assert "changed after it was planned" in capsys.readouterr().err
 

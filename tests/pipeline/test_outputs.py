@@ -11,7 +11,7 @@ from headtohead.errors import UserError
 from headtohead.experiment import code
 from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.plan import make_plan
-from headtohead.experiment.settings.kind import KINDS
+from headtohead.experiment.registry import KINDS
 from headtohead.experiment.trained import read_card, read_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, read_jsonl

@@ -35,7 +35,7 @@ def results(tmp_path_factory):
         with (folder / name).open("a", encoding="utf-8") as file:
             file.write(more)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(code, "_version", lambda part: part.revision)
+        patch.setattr(code, "version_of", lambda part: part.revision)
         return folder, {name: one.result for name, one in reproduce(folder).items()}
 
 
@@ -74,4 +74,4 @@ def test_no_figure_changes_without_a_new_revision(results):
 def test_every_kind_of_model_has_a_training_here(results):
     plans = [plan for result in results[1].values() for plan in plans_in(result.trained.plan)]
     used = {plan.recipe.for_task(plan.task).trainer for plan in plans}
-    assert used == set(code.all_parts()) - set(code.PARTS.values())
+    assert used == set(code.trainers())

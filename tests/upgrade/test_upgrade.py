@@ -1,3 +1,4 @@
+from pkgutil import resolve_name
 from typing import get_args
 
 import pytest
@@ -5,10 +6,12 @@ from pydantic import Field
 
 from headtohead.experiment import code
 from headtohead.experiment.plan import Plan
+from headtohead.experiment.registry import KINDS, STEPS
 from headtohead.experiment.scaffold import template
 from headtohead.experiment.scaffold.template import ORIGINALS, first_datasets, pipeline_files, write_template
 from headtohead.experiment.settings import training
-from headtohead.experiment.settings.kind import KINDS, Kind, kind_named
+from headtohead.experiment.settings.kind import Kind, kind_named
+from headtohead.experiment.settings.methods import StepSettings
 from headtohead.experiment.settings.params import AnyDataset, OwnFile
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, write_json, write_text
@@ -44,7 +47,8 @@ def classes_in(annotation, found):
 
 
 def test_every_class_in_a_fingerprint_lists_the_keys_that_it_was_released_with():
-    fingerprinted = classes_in(Plan | Decide | AnyDataset, set()) - {Kind}
+    fingerprinted = classes_in(Plan | Decide | AnyDataset, set()) - {Kind, StepSettings}
+    fingerprinted.update(map(resolve_name, STEPS.values()))
     for name in [*KINDS.keys() - {"shared"}, "parser"]:
         classes_in(kind_named(name), fingerprinted)
     assert {one.__name__ for one in fingerprinted} == FIRST_KEYS.keys()

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headtohead.errors import UserError
-from headtohead.experiment.settings.methods import Vocabulary
 from headtohead.papers.stop_phrases import sample as sample_reviews
+from headtohead.papers.stop_phrases.settings import Vocabulary
 from headtohead.papers.stop_phrases.vocabularies.pieces import SUMMARY, Pieces
 from headtohead.papers.stop_phrases.vocabularies.stage import train_pieces
 

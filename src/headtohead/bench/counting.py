@@ -10,8 +10,8 @@ from statistics import median
 
 from safetensors.numpy import load_file
 
-from headtohead.experiment.settings.methods import Phrases
 from headtohead.papers.stop_phrases.phrases.counting import Counts, stop_phrases
+from headtohead.papers.stop_phrases.settings import Phrases
 
 ROUNDS = 5
 

@@ -214,7 +214,7 @@ def _size(draft: Draft, options: Options, before: list[str], methods: list[str])
             is_chosen = not experiment.encoders[recipe.encoders[0]].network
         blocks = {recipe.training: draft.choices.training if is_chosen else given}
         if parser := recipe.named("parser"):
-            blocks[experiment.parsers[parser].training] = given
+            blocks[experiment.sections["parsers"][parser].training] = given
         for name, sizes in blocks.items():
             block = draft.params["training"][name]
             other = [key for key in sizes if block.get(key) != sizes[key]]

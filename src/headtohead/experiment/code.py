@@ -23,7 +23,8 @@ from typing import NamedTuple
 
 from headtohead.class_sources import check_class, current_name, is_installed, parse, source_of
 from headtohead.data.sources import SOURCES
-from headtohead.experiment.settings.kind import KINDS, UNLISTED_KINDS, kind_named
+from headtohead.experiment.registry import ENCODERS, KINDS, STEPS, UNLISTED_KINDS
+from headtohead.experiment.settings.kind import kind_named
 from headtohead.files import digest, read_json, write_json
 
 OURS = "headtohead"
@@ -43,22 +44,15 @@ class Part(NamedTuple):
 
 
 PARTS = {
-    # Stages. A step's module has a `make`.
     "prepare": Part("headtohead.pipeline.prepare", "30c17904ae6514fd"),
-    "phrases": Part("headtohead.papers.stop_phrases.phrases.stage", "22f6573d1fb499e8"),
-    "tokenizers": Part("headtohead.papers.stop_phrases.vocabularies.stage", "5d39f3788f800fb9"),
-    "clauses": Part("headtohead.papers.clause_complexes.clauses.stage", "4a333559dff87678"),
     "thresholds": Part("headtohead.pipeline.thresholds", "40199d4411d93180"),
     "evaluate": Part("headtohead.pipeline.evaluate", "47294a1c28aad75b"),
     # Stages that call a trainer. While their revision is empty, they add nothing to a fingerprint.
     "train": Part("headtohead.pipeline.train", ""),
     "tune": Part("headtohead.pipeline.tune", ""),
     "parser stage": Part("headtohead.pipeline.steps", ""),
-    # Encoders that settings name as a class.
-    "cnn": Part("headtohead.papers.case_factors.cnn", "1e91adfeb2d962b5"),
-    "bilstm": Part("headtohead.papers.case_factors.bilstm", "7303c290a8e76967"),
 }
-"""The parts other than trainers, which each kind names for itself."""
+"""The parts of the pipeline itself. Each kind, step and encoder names its own part."""
 
 SUMMARIES = {"best": "headtohead.pipeline.best.stage", "report": "headtohead.pipeline.report"}
 """Stages that no result depends on. They run again after any change to their code."""
@@ -78,6 +72,7 @@ PLUMBING = (
     "version",
     "experiment.code",
     "experiment.plan",
+    "experiment.registry",
 )
 """The modules that no digest includes, since they reach a result only through values that are tracked anyway.
 
@@ -129,17 +124,23 @@ def _state_of_our_files() -> str:
 @cache
 def all_parts() -> list[Part]:
     """Return every part of our code that has a revision."""
-    trainers = (kind_named(name).trainer for name in KINDS | UNLISTED_KINDS)
-    return [*PARTS.values(), *(trainer for trainer in trainers if trainer)]
+    steps = [pkgutil.resolve_name(settings).maker for settings in STEPS.values()]
+    return [*PARTS.values(), *steps, *_encoder_parts(), *trainers()]
 
 
-def module_of(part: str) -> str:
-    return PARTS[part].module
+def trainers() -> list[Part]:
+    """Return the trainer of each of our kinds that has one."""
+    kinds = map(kind_named, KINDS | UNLISTED_KINDS)
+    return [kind.trainer for kind in kinds if kind.trainer]
+
+
+def _encoder_parts() -> list[Part]:
+    return [pkgutil.resolve_name(options).part for options in ENCODERS.values()]
 
 
 def of_stage(stage: str) -> str:
     """Return the version of a stage's code."""
-    return _digest(SUMMARIES[stage]) if stage in SUMMARIES else _version(PARTS[stage])
+    return _digest(SUMMARIES[stage]) if stage in SUMMARIES else version_of(PARTS[stage])
 
 
 def of_training(
@@ -150,14 +151,14 @@ def of_training(
     `classes` are those that the settings name as `package.module:Class`. `stage` is the part that calls the
     trainer, and `tuned` says whether the learning rate is chosen on dev first.
     """
-    versions = [_version(trainer)] if trainer else []
-    ours = {part.module: part for part in PARTS.values()}
+    versions = [version_of(trainer)] if trainer else []
+    ours = {part.module: part for part in _encoder_parts()}
     for name in map(current_name, classes):
         check_class(name)
         module = name.partition(":")[0]
-        versions.append(_version(ours[module]) if module in ours else _digest(module))
+        versions.append(version_of(ours[module]) if module in ours else _digest(module))
     for name in [stage, "tune"] if tuned else [stage]:
-        if version := _version(PARTS[name]):
+        if version := version_of(PARTS[name]):
             versions.append(version)
     return versions
 
@@ -167,7 +168,7 @@ def is_released(version: str) -> bool:
     return any(version == part.revision for part in all_parts())
 
 
-def _version(part: Part) -> str:
+def version_of(part: Part) -> str:
     """Return the part's revision if its source is as released, and otherwise the digest of its source."""
     source = _digest(part.module)
     return part.revision if source == read_json(RELEASED).get(part.module) else source
@@ -241,7 +242,7 @@ def _digest(entry: str) -> str:
 
 def imports_of(module: str, path: Path) -> Iterator[str]:
     """Yield every name that the module imports and that may be a module itself."""
-    if module == module_of("prepare"):
+    if module == PARTS["prepare"].module:
         # It calls the papers' loaders by name, which no import statement shows.
         yield from (source.loader.partition(":")[0] for source in SOURCES.values())
     package = module if path.stem == "__init__" else module.rpartition(".")[0]

@@ -15,7 +15,7 @@ from headtohead.data.prepared import DatasetCard, Prepared
 from headtohead.errors import UserError
 from headtohead.experiment import code
 from headtohead.experiment.settings.kind import Network, StoredRecipe
-from headtohead.experiment.settings.methods import ClauseLabels, EncoderSource, Phrases, Vocabulary
+from headtohead.experiment.settings.methods import AnyStepSettings, EncoderSource, StepSettings
 from headtohead.experiment.settings.params import RunKey
 from headtohead.experiment.settings.training import Training
 from headtohead.experiment.settings.wiring import Step, check_wiring, is_tuned, parser_seed
@@ -88,7 +88,7 @@ class InputFile(BaseModel):
 class StepPlan(Stored):
     """The plan of a step that trains no network: the phrases, tokenizers and clauses stages."""
 
-    settings: Phrases | Vocabulary | ClauseLabels
+    settings: AnyStepSettings
     files: dict[str, InputFile] = Field(default_factory=dict)
     encoder: EncoderPlan | None = None
     data: str
@@ -162,12 +162,11 @@ class Plan(Stored):
         """Return the run's task, with the metric that the run goes by as its main one."""
         return get_task(self.task).judged_by(self.metric, labels)
 
-    def new_step(
-        self, stage: str, settings: Phrases | Vocabulary | ClauseLabels, card: DatasetCard
-    ) -> StepPlan:
+    def new_step(self, settings: StepSettings, card: DatasetCard) -> StepPlan:
         """Return the plan of a stage that makes what this run learns from. Each fold has its own."""
         data = digest([card.digest, self.seed]) if card.folds else card.digest
-        return StepPlan(settings=settings, data=data, code=code.of_stage(stage), not_run=self.not_run)
+        version = code.version_of(settings.maker)
+        return StepPlan(settings=settings, data=data, code=version, not_run=self.not_run)
 
     def same_but_for_code(self, other: "Plan") -> bool:
         """Say whether two plans differ only in what a release decides, and not in any setting or data."""
@@ -206,7 +205,7 @@ def read_step_plan(workspace: Workspace, stage: str, name: str) -> Plan | StepPl
     return Plan.model_validate(content) if "recipe" in content else StepPlan.model_validate(content)
 
 
-def require_as_planned(workspace: Workspace, stage: str, name: str, plan: Plan | StepPlan) -> None:
+def require_as_planned(workspace: Workspace, name: str, plan: Plan | StepPlan) -> None:
     """Refuse to go on if the code, a file or an encoder has changed since the plan was made.
 
     DVC files a stage's outputs under its plan, so they would be stored under the wrong one for good.
@@ -218,7 +217,7 @@ def require_as_planned(workspace: Workspace, stage: str, name: str, plan: Plan |
         same = now == plan
     else:
         files = (sha256_of(workspace.root / one.path) == one.sha256 for one in plan.files.values())
-        same = plan.code == code.of_stage(stage) and all(files)
+        same = plan.code == code.version_of(plan.settings.maker) and all(files)
     fetched = fetched_encoders(workspace)
     if not same or any(fetched[one.name].digest != one.digest for one in plan.encoders):
         raise UserError(f"The code or files of {name} changed after it was planned. Run `dvc repro`.")
@@ -325,7 +324,7 @@ def _versions(plan: Plan) -> list[str]:
 
 def _parser_plan(workspace: Workspace, reader: Plan, name: str, seed: int) -> Plan:
     """Make the plan of the parser that a reader starts from. It has the reader's data and encoder."""
-    recipe = workspace.experiment.parsers[name]
+    recipe = workspace.experiment.sections["parsers"][name]
     block = workspace.experiment.training(name, recipe)
     own = {"recipe": recipe, "seed": seed, "training": block.at(block.rates[0]), "rates": []}
     plan = reader.model_copy(update=own | {"metric": None})

@@ -1,5 +1,6 @@
 """The prepare stage: raw files to records, in one split or in folds."""
 
+import re
 from pkgutil import resolve_name
 
 import numpy as np
@@ -15,7 +16,6 @@ from headtohead.errors import UserError
 from headtohead.experiment.settings.params import Dataset, OwnFile
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, replacing_folder, write_json
-from headtohead.papers.stop_phrases.loaders import clean
 from headtohead.pipeline.dealing import deal_folds
 from headtohead.pipeline.prepare_own import prepare_own
 
@@ -60,6 +60,11 @@ def _kept(rows: pd.DataFrame, settings: Dataset) -> pd.DataFrame:
     documents_of_rows = rows["group" if "group" in rows else "id"].tolist()
     rows = rows.loc[splits.draw_units(documents_of_rows, settings.max_documents)]
     return rows.assign(text=rows["text"].map(clean)) if settings.clean and "text" in rows else rows
+
+
+def clean(text: str) -> str:
+    """Remove the line breaks that IMDb writes as `<br />`, and Yelp as a backslash and an n."""
+    return " ".join(re.sub(r"<br\s*/?>|\\n", " ", text).split())
 
 
 def _units(rows: pd.DataFrame, settings: Dataset) -> list[str]:

@@ -5,7 +5,6 @@ from importlib import import_module
 
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
-from headtohead.experiment import code
 from headtohead.experiment.plan import Plan, encoder_place, read_step_plan, require_as_planned
 from headtohead.experiment.settings.wiring import FOLDERS, Step, all_steps, steps_before
 from headtohead.experiment.trained import spec_for
@@ -22,7 +21,7 @@ def run_step(workspace: Workspace, stage: str, name: str) -> None:
     plan = read_step_plan(workspace, stage, name)
     if not plan:
         return write_text(target / "not-run.txt", f"{UNNEEDED}\n")
-    require_as_planned(workspace, stage, name, plan)
+    require_as_planned(workspace, name, plan)
     step = all_steps(workspace.experiment)[stage].get(name)
     if not step:
         raise UserError(f"The runs that need {name} changed after it was planned. Run `dvc repro`.")
@@ -42,7 +41,7 @@ def run_step(workspace: Workspace, stage: str, name: str) -> None:
         # A step's other inputs are its encoder, or files that it names from the workspace's root.
         place = encoder_place(workspace, plan.encoder) or workspace.root
         with replacing_folder(target) as folder:
-            import_module(code.module_of(stage)).make(plan, data, place, folder)
+            import_module(plan.settings.maker.module).make(plan, data, place, folder)
 
 
 def _train_parser(workspace: Workspace, step: Step, plan: Plan) -> None:

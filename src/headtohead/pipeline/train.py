@@ -19,7 +19,7 @@ from headtohead.version import __version__
 
 def train(workspace: Workspace, name: str) -> None:
     plan = read_plan(workspace, name)
-    require_as_planned(workspace, "train", name, plan)
+    require_as_planned(workspace, name, plan)
     card = TrainedCard(fingerprint=plan.fingerprint, plan=plan, version=__version__, edits=edits_behind(plan))
     finished, parent = workspace.finished(name), workspace.experiment.trained_by(name)
 

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from scipy.sparse import csr_array
 from scipy.special import betaincinv
 
-from headtohead.baselines.linear.kinds import Frozen, Linear
 from headtohead.data.groups import drawn_number, group_key
 from headtohead.data.prepared import Record, labels_of, to_marks
 from headtohead.experiment.trained import TrainingSpec, spec_for
@@ -68,9 +67,7 @@ def learning_figure(summary: Summary, held_out: HeldOutRows, recommended: Method
     """
     dataset, experiment = recommended.dataset, summary.experiment
     quick = [
-        one
-        for one in summary.on(dataset)
-        if one.results and isinstance(experiment.recipe(one.method), Linear | Frozen)
+        one for one in summary.on(dataset) if one.results and experiment.recipe(one.method).has_learning_curve
     ]
     has_labels = summary.counts[dataset].task.has_labels
     if not (quick and has_labels) or held_out.data.card.splits["train"].rows < FEWEST_ROWS:

@@ -3,7 +3,7 @@
 import re
 
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.kind import Network, Shared
+from headtohead.experiment.settings.kind import Network
 from headtohead.scoring.rules import Fixed, Generated, Tuned
 
 TERMS = {
@@ -93,10 +93,9 @@ def about(experiment: Experiment, method: str, task: str) -> str:
     """Say in a line what the method is. The line follows from the settings, so it can't fall behind them."""
     entry = experiment.methods[method]
     recipe = entry.train
-    if isinstance(recipe, Shared):
-        line = f"the training of {experiment.title(recipe.method)}, with {_rule(entry.decide)}"
-    else:
-        line = recipe.for_task(task).describe(experiment)
+    line = recipe.for_task(task).describe(experiment)
+    if recipe.shares_training_of:
+        line += f", with {_rule(entry.decide)}"
     overrides = recipe.overrides if isinstance(recipe, Network) else {}
     changes = [f"{key} {value}" for key, value in overrides.items()]
     return "; ".join([line[0].upper() + line[1:], *changes]) + "."

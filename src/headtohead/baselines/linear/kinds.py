@@ -83,6 +83,7 @@ class Linear(LinearKind):
     tasks: ClassVar = ("multilabel", "classify", "qa")
     trainer: ClassVar = Part("headtohead.baselines.linear.training", "2")
     deterministic = True
+    has_learning_curve = True
     needs_pytorch = False
 
     def seconds(self, costs: Costs, method: str) -> float:
@@ -144,6 +145,7 @@ class Frozen(Embedding):
     tasks: ClassVar = ("multilabel", "classify")
     trainer: ClassVar = Part("headtohead.baselines.linear.frozen", "2")
     deterministic = True
+    has_learning_curve = True
 
     encoder: Name
     words: bool = False

@@ -4,22 +4,15 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from headtohead.class_sources import names_a_class
 from headtohead.data.folds import ROUNDS
 from headtohead.data.sources import SOURCES, DataSource
 from headtohead.errors import UserError, require
-from headtohead.experiment.settings.kind import SECTIONS, Kind, Network, Shared
-from headtohead.experiment.settings.methods import (
-    OPTIONS,
-    EncoderSource,
-    Method,
-    Methods,
-    Parsing,
-    Phrases,
-    Vocabulary,
-)
+from headtohead.experiment.registry import SECTIONS
+from headtohead.experiment.settings.kind import Kind, Network
+from headtohead.experiment.settings.methods import EncoderSource, Method, methods_file
 from headtohead.experiment.settings.params import Dataset, OwnFile, Params, Run, RunKey
 from headtohead.experiment.settings.training import Block
 from headtohead.experiment.workspace import Workspace, see_own_classes
@@ -54,9 +47,8 @@ class Experiment:
     params: Params
     methods: dict[str, Method]
     encoders: dict[str, EncoderSource]
-    phrases: dict[str, Phrases]
-    tokenizers: dict[str, Vocabulary]
-    parsers: dict[str, Parsing]
+    sections: dict[str, dict[str, Any]]
+    """The entries of the other sections of methods.yaml. `registry.SECTIONS` gives their classes."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -68,13 +60,12 @@ class Experiment:
     @classmethod
     def of(cls, params: object, methods: object) -> Self:
         checked = validate(Params, params, "params.yaml")
-        listed = validate(Methods, methods, "methods.yaml")
-        experiment = cls(
-            checked, listed.methods, listed.encoders, listed.phrases, listed.tokenizers, listed.parsers
-        )
+        listed = validate(methods_file(), methods, "methods.yaml")
+        sections = {name: getattr(listed, name) for name in SECTIONS}
+        experiment = cls(checked, listed.methods, listed.encoders, sections)
         for name, encoder in listed.encoders.items():
-            if encoder.source in OPTIONS:
-                validate(OPTIONS[encoder.source], encoder.options, f"methods.yaml: encoders.{name}.options")
+            if encoder.built_in:
+                validate(encoder.built_in, encoder.options, f"methods.yaml: encoders.{name}.options")
         for check in (experiment._check_parts, experiment._check_decision):
             for name in experiment.methods:
                 check(name, f"methods.yaml: methods.{name}")
@@ -114,7 +105,7 @@ class Experiment:
     def recipe(self, method: str) -> Kind:
         """Return how the method trains, or how the one whose training it shares does."""
         train = self.methods[method].train
-        return self.recipe(train.method) if isinstance(train, Shared) else train
+        return self.recipe(train.shares_training_of) if train.shares_training_of else train
 
     def parent(self, method: str) -> str | None:
         """Return the method whose training this one shares or builds on."""
@@ -170,7 +161,7 @@ class Experiment:
 
     def trained_by(self, name: str) -> str:
         """Return the run that trains for this one: itself, unless its method shares another's training."""
-        if isinstance(self.methods[self.params.runs[name].method].train, Shared):
+        if self.methods[self.params.runs[name].method].train.shares_training_of:
             return self.parent_run(name) or name
         return name
 
@@ -178,18 +169,17 @@ class Experiment:
         method, train = self.methods[name], self.methods[name].train
         if method.baseline is not None:
             require(method.baseline, self.methods.keys() - {name}, f"{where}.baseline")
-        for key, section in SECTIONS.items():
+        if main_encoder := train.named("encoder"):
+            require(main_encoder, self.encoders, f"{where}.train.encoder")
+        for section, (key, _) in SECTIONS.items():
             if entry := train.named(key):
-                require(entry, getattr(self, section), f"{where}.train.{key}")
+                require(entry, self.sections[section], f"{where}.train.{key}")
         for encoder in train.encoders:
             require(encoder, self.encoders, f"{where}.train.more_encoders")
             if train.needs_transformer and self.encoders[encoder].network:
                 raise UserError(
                     f"{where}.train: {train.needs_transformer} needs a Transformer, not {encoder}."
                 )
-        if isinstance(train, Shared):
-            trained = [key for key, other in self.methods.items() if not isinstance(other.train, Shared)]
-            require(train.method, trained, f"{where}.train.method, one that trains")
         train.check(self, where)
 
     def _check_decision(self, name: str, where: str) -> None:

@@ -7,14 +7,16 @@ only inside `train` and `load`.
 
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, SerializeAsAny, ValidationError, model_validator
 
 from headtohead.class_sources import names_a_class
 from headtohead.consent import import_class
-from headtohead.errors import UserError, suggest
+from headtohead.errors import UserError, require, suggest
 from headtohead.experiment.costs import Costs, EncoderShape, Work
+from headtohead.experiment.registry import KINDS, UNLISTED_KINDS
 from headtohead.experiment.settings.training import Block
 from headtohead.scoring.rules import Decide, Generated
 from headtohead.strict import Name, Strict
@@ -28,30 +30,6 @@ if TYPE_CHECKING:
     from headtohead.experiment.settings.experiment import Experiment
     from headtohead.experiment.trained import Trained, TrainingSpec
     from headtohead.experiment.workspace import Workspace
-
-KINDS = {
-    "neural": "headtohead.papers.case_factors.kinds:Neural",
-    "classifier": "headtohead.papers.stop_phrases.kinds:Classifier",
-    "scratch": "headtohead.papers.stop_phrases.kinds:Scratch",
-    "reader": "headtohead.papers.clause_complexes.kinds:Reading",
-    "linear": "headtohead.baselines.linear.kinds:Linear",
-    "frozen": "headtohead.baselines.linear.kinds:Frozen",
-    "finetuned": "headtohead.baselines.linear.kinds:Finetuned",
-    "blend": "headtohead.baselines.linear.kinds:Blend",
-    "answers": "headtohead.baselines.outside.kinds:Answers",
-    "estimator": "headtohead.baselines.outside.kinds:Estimator",
-    "shared": "headtohead.experiment.settings.kind:Shared",
-}
-"""Our kinds, by the name that `model` gives. A user's own kind is given as `package.module:Class`."""
-
-UNLISTED_KINDS = {
-    "parser": "headtohead.experiment.settings.methods:Parsing",
-    "linear on qa": "headtohead.papers.clause_complexes.kinds:Overlap",
-}
-"""Kinds that no method names: one that a step trains, and one that stands in for another on one task."""
-
-SECTIONS = {"encoder": "encoders", "phrases": "phrases", "tokenizer": "tokenizers", "parser": "parsers"}
-"""A recipe's key of such a name names an entry in this section of methods.yaml."""
 
 ClassWeights = Literal["none", "sqrt", "balanced"]
 
@@ -75,6 +53,8 @@ class Kind(Strict):
     """Whether a run without a result makes the command fail, once the other runs are done."""
     embeds: ClassVar[bool] = False
     """Whether it reads its encoders' embeddings of whole texts, which all runs share."""
+    has_learning_curve: ClassVar[bool] = False
+    """Whether it is a linear model alone, which the report fits again on parts of the rows."""
     gives_probabilities: ClassVar[bool] = False
     """Whether training calibrates its scores. Those of other kinds are calibrated for `models/best`."""
     needs_pytorch: ClassVar[bool] = True
@@ -108,7 +88,7 @@ class Kind(Strict):
     # What it needs.
 
     def named(self, key: str) -> str | None:
-        """Return the value of one of the keys in `SECTIONS`, if the recipe has that key."""
+        """Return the entry of methods.yaml that a key such as `encoder` names, if the recipe has that key."""
         return getattr(self, key, None)
 
     @property
@@ -134,6 +114,11 @@ class Kind(Strict):
     @property
     def builds_on(self) -> str | None:
         """The method whose training it starts from."""
+        return None
+
+    @property
+    def shares_training_of(self) -> str | None:
+        """The method whose training it takes as it is, so that it has none of its own."""
         return None
 
     @property
@@ -270,6 +255,17 @@ class Shared(Kind):
     def builds_on(self) -> str | None:
         return self.method
 
+    @property
+    def shares_training_of(self) -> str | None:
+        return self.method
+
+    def check(self, experiment: "Experiment", where: str) -> None:
+        trained = [name for name, other in experiment.methods.items() if not other.train.shares_training_of]
+        require(self.method, trained, f"{where}.train.method, one that trains")
+
+    def describe(self, experiment: "Experiment") -> str:
+        return f"the training of {experiment.title(self.method)}"
+
 
 class FormerKind(Kind):
     """The settings in a stored plan, where the user has since changed or removed the kind that they fit."""
@@ -286,8 +282,7 @@ def kind_named(name: str) -> type[Kind]:
     """Return one of our kinds by its name, or import the user's own."""
     ours = KINDS | UNLISTED_KINDS
     if name in ours:
-        module, _, attribute = ours[name].partition(":")
-        return getattr(import_module(module), attribute)
+        return resolve_name(ours[name])
     found = import_class(name)
     if not (isinstance(found, type) and issubclass(found, Kind)):
         raise UserError(f"{name} should be a subclass of headtohead.Kind.")

@@ -1,35 +1,29 @@
 """methods.yaml: the parts that methods share, and for each method how it trains and how it decides."""
 
-from typing import ClassVar, Literal, Self
+from functools import cache
+from pkgutil import resolve_name
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, JsonValue, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny, create_model, model_validator
 
 from headtohead.class_sources import names_a_class
 from headtohead.errors import suggest
 from headtohead.experiment.code import Part
-from headtohead.experiment.settings.kind import Recipe, Weighted
+from headtohead.experiment.registry import ENCODERS, SECTIONS, STEPS
+from headtohead.experiment.settings.kind import Recipe
 from headtohead.scoring.rules import Decide, Fixed
 from headtohead.strict import Name, Strict
 
 SAMPLE_ENCODER = "built-in:sample"
-NETWORKS = {
-    "built-in:cnn": "headtohead.encoders.cnn:CNN",
-    "built-in:bilstm": "headtohead.encoders.bilstm:BiLSTM",
-}
-"""Their names as plans and models store them. `class_sources.current_name` says where the classes lie."""
 
 
-class _CnnOptions(Strict):
-    windows: list[PositiveInt] | None = Field(default=None, min_length=1)
-    filters: PositiveInt | None = None
+class EncoderOptions(Strict):
+    """The `options` of one of our encoders over word vectors. They can be checked without PyTorch."""
 
-
-class _BiLstmOptions(Strict):
-    hidden: PositiveInt | None = None
-
-
-OPTIONS: dict[str, type[Strict]] = {"built-in:cnn": _CnnOptions, "built-in:bilstm": _BiLstmOptions}
-"""So that a mistake is found before anything trains, and without PyTorch."""
+    network: ClassVar[str]
+    """The encoder's class, as plans and models store it. `class_sources.current_name` says where it lies."""
+    part: ClassVar[Part]
+    """The module that has that class, and the revision of its code."""
 
 
 class EncoderSource(Strict):
@@ -42,9 +36,16 @@ class EncoderSource(Strict):
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
     @property
+    def built_in(self) -> type[EncoderOptions] | None:
+        """For one of our own encoders over word vectors, the class of its `options`."""
+        return resolve_name(ENCODERS[self.source]) if self.source in ENCODERS else None
+
+    @property
     def network(self) -> str | None:
         """For an encoder over word vectors, its `package.module:Class`. None for a Transformer."""
-        return self.source if names_a_class(self.source) else NETWORKS.get(self.source)
+        if self.built_in:
+            return self.built_in.network
+        return self.source if names_a_class(self.source) else None
 
     @property
     def title(self) -> str:
@@ -57,7 +58,7 @@ class EncoderSource(Strict):
 
     @model_validator(mode="after")
     def _keys_fit_the_source(self) -> Self:
-        built_in = [SAMPLE_ENCODER, *NETWORKS]
+        built_in = [SAMPLE_ENCODER, *ENCODERS]
         if self.source.startswith("built-in:") and self.source not in built_in:
             raise ValueError(f"{self.source!r} is not built in. {suggest(self.source, built_in)}")
         if not self.network and (self.vectors or self.options):
@@ -67,52 +68,27 @@ class EncoderSource(Strict):
         return self
 
 
-class Phrases(Strict):
-    pick: Literal["frequent", "random"] = "frequent"
-    coverage: float = Field(default=0.05, gt=0, le=0.3)
-    shortest: int = Field(default=1, ge=1)
-    longest: int = Field(default=10, le=30)
+class StepSettings(Strict):
+    """The settings of a step that trains no network, but makes what runs learn from, such as a vocabulary."""
 
-    @model_validator(mode="after")
-    def _range_fits(self) -> Self:
-        if self.shortest > self.longest:
-            raise ValueError(f"shortest ({self.shortest}) should be at most longest ({self.longest}).")
-        return self
+    maker: ClassVar[Part]
+    """The module that has the step's `make(plan, data, place, folder)`, and the revision of that code."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The modules that the step imports, beyond those for its encoder. A pack brings them along."""
+    is_for_one_encoder: ClassVar[bool] = False
+    """Whether each encoder needs a step of its own."""
 
 
-class Vocabulary(Strict):
-    kind: Literal["unigram", "bpe"]
-    size: int = Field(ge=260)
-    """A piece for each of the 256 bytes comes first, and three special ones."""
-    across_words: bool = False
-    phrases: int = Field(default=0, ge=0)
-    longest: int = Field(default=10, ge=2, le=30)
+def _step_settings_from(given: Any) -> Any:
+    """Return a step's settings. A stored plan doesn't name their class, so that is told by their keys."""
+    if isinstance(given, dict):
+        for settings in map(resolve_name, STEPS.values()):
+            if given.keys() <= settings.model_fields.keys():
+                return settings.model_validate(given)
+    return given
 
 
-class ClauseLabels(Strict):
-    """What a parser learns from."""
-
-    silver: bool = True
-    treebank: Literal["ud-gsdsimp"] | None = None
-    corpus: str | None = None
-    repeats: int = Field(default=1, ge=1, le=100)
-    """How often an epoch shows the treebank and the corpus, which are small and better than silver."""
-
-
-class Parsing(Weighted, ClauseLabels):
-    """An entry of `parsers`. Its encoder is that of the reader which names it."""
-
-    trainer: ClassVar = Part("headtohead.papers.clause_complexes.clauses.training", "781da90f1b1864fc")
-    stage: ClassVar = "parser stage"
-    section: ClassVar = "parsers.{}"
-
-    model: Literal["parser"] = "parser"
-    seed: int | None = Field(default=None, ge=1, lt=2**32)
-    """If set, one parser with this seed serves every seed of the readers. Folds still get one each."""
-
-    @property
-    def labels(self) -> ClauseLabels:
-        return ClauseLabels.model_validate(self.model_dump(include=set(ClauseLabels.model_fields)))
+AnyStepSettings = Annotated[SerializeAsAny[StepSettings], BeforeValidator(_step_settings_from)]
 
 
 class Method(Strict):
@@ -125,7 +101,14 @@ class Method(Strict):
 
 class Methods(Strict):
     encoders: dict[Name, EncoderSource]
-    phrases: dict[Name, Phrases] = Field(default_factory=dict)
-    tokenizers: dict[Name, Vocabulary] = Field(default_factory=dict)
-    parsers: dict[Name, Parsing] = Field(default_factory=dict)
     methods: dict[Name, Method]
+
+
+@cache
+def methods_file() -> type[Methods]:
+    """Return the class of the whole file, which is `Methods` with a field for each of the `SECTIONS`."""
+    fields: dict[str, Any] = {}
+    for name, section in SECTIONS.items():
+        entry = resolve_name(section.entry)
+        fields[name] = (dict[Name, entry], Field(default_factory=dict))  # type: ignore[valid-type]
+    return create_model("MethodsFile", __base__=Methods, **fields)

@@ -5,8 +5,10 @@ for each stage that several runs share. `headtohead add` writes both from here.
 """
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
 from headtohead.errors import UserError, require
+from headtohead.experiment.registry import STEPS
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.kind import Network
 from headtohead.experiment.settings.params import RunKey
@@ -51,9 +53,9 @@ def steps_before(experiment: Experiment, run: RunKey) -> dict[str, Step]:
     recipe, names = experiment.methods[method].train, {}
     if recipe.step:
         stage, entry = recipe.step
-        # Phrases are made of an encoder's subwords.
-        subwords = f"-{experiment.encoder_name(recipe)}" if stage == "phrases" else ""
-        names[stage] = f"{entry}{subwords}-on-{dataset}{ending}"
+        if resolve_name(STEPS[stage]).is_for_one_encoder:
+            entry += f"-{experiment.encoder_name(recipe)}"
+        names[stage] = f"{entry}-on-{dataset}{ending}"
     parser = _parser_of(experiment, dataset, method)
     if parser:
         names["parser"] = f"{parser}-s{shared_seed}"
@@ -89,7 +91,7 @@ def parser_seed(experiment: Experiment, run: RunKey) -> int:
     A fold never shares a parser, which would have learnt that fold's test passages.
     """
     name = experiment.recipe(run.method).named("parser")
-    shared = experiment.parsers[name].seed if name else None
+    shared = experiment.sections["parsers"][name].seed if name else None
     if shared is None or run.seed == TUNING_SEED or experiment.folds(run.dataset):
         return run.seed
     return shared

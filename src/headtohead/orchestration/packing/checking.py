@@ -43,7 +43,7 @@ def _changed(workspace: Workspace, jobs: list[PackJob]) -> list[str]:
     for job in jobs:
         try:
             for plan in plans_of(workspace, job):
-                require_as_planned(workspace, job.stage, job.name, plan)
+                require_as_planned(workspace, job.name, plan)
         except UserError:
             changed.append(job.name)
     if not changed:

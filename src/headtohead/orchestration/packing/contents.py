@@ -8,7 +8,6 @@ import packaging
 
 from headtohead.class_sources import is_installed
 from headtohead.errors import UserError
-from headtohead.experiment import code
 from headtohead.experiment.plan import Plan, StepPlan, encoder_place, fetched_encoders
 from headtohead.experiment.settings.wiring import all_steps
 from headtohead.experiment.workspace import Workspace
@@ -63,7 +62,7 @@ def gather(workspace: Workspace, jobs: list[PackJob], scratch: Path) -> tuple[Co
         workspace=place(root),
         files=list(contents),
         requirements=[*libraries.as_required(imported), *sorted(own.libraries)],
-        modules=[*sorted(imported), *sorted(_our_modules(workspace, jobs)), *named],
+        modules=[*sorted(imported), *sorted(_our_modules(plans)), *named],
     )
     return contents, manifest
 
@@ -127,13 +126,12 @@ def _encoders_from_the_root(workspace: Workspace, scratch: Path) -> Path:
     return scratch / "encoders.json"
 
 
-def _our_modules(workspace: Workspace, jobs: list[PackJob]) -> set[str]:
-    """Return the modules that do the jobs' work."""
+def _our_modules(plans: list[Plan | StepPlan]) -> set[str]:
+    """Return the modules that carry out these plans."""
     modules = set()
-    for job in jobs:
-        for plan in plans_of(workspace, job):
-            if not isinstance(plan, Plan):
-                modules.add(code.module_of(job.stage))
-            elif trainer := plan.recipe.for_task(plan.task).trainer:
-                modules.add(trainer.module)
+    for plan in plans:
+        if isinstance(plan, StepPlan):
+            modules.add(plan.settings.maker.module)
+        elif trainer := plan.recipe.for_task(plan.task).trainer:
+            modules.add(trainer.module)
     return modules

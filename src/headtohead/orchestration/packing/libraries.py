@@ -18,7 +18,6 @@ from headtohead.console import say
 from headtohead.errors import UserError
 from headtohead.experiment.plan import Plan, StepPlan
 from headtohead.experiment.scaffold.template import TEMPLATE
-from headtohead.experiment.settings.methods import ClauseLabels, Vocabulary
 from headtohead.orchestration.packing.install import requirements_of
 from headtohead.scoring.tasks import get_task
 
@@ -39,7 +38,6 @@ EVERY_JOB = (
 NETWORKS = ("torch", "accelerate")
 TRANSFORMERS = ("transformers", "sentencepiece")
 WORD_VECTORS = ("gensim", "jieba")
-CLAUSES = ("conllu", "jieba", "opencc", "pandas")
 DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 """Where pip knows a library by another name."""
 
@@ -50,11 +48,7 @@ def imported_by(plan: Plan | StepPlan) -> set[str]:
     if plan.encoder:
         libraries.update(NETWORKS, WORD_VECTORS if plan.encoder.network else TRANSFORMERS)
     if isinstance(plan, StepPlan):
-        if isinstance(plan.settings, Vocabulary):
-            libraries.update(NETWORKS, TRANSFORMERS)
-        if isinstance(plan.settings, ClauseLabels):
-            libraries.update(CLAUSES)
-        return libraries
+        return libraries.union(plan.settings.libraries)
     if plan.training and not plan.encoder:  # A Transformer from random weights
         libraries.update(NETWORKS, TRANSFORMERS)
     libraries.update(plan.recipe.libraries, get_task(plan.task).libraries)

@@ -45,7 +45,7 @@ def _reading_savings(experiment: Experiment, method: str) -> Iterator[str]:
         yield f"windows of {training.max_length} tokens"
     if training.other_windows < 1:
         yield f"training on the window with the answer and {training.other_windows:.0%} of the others"
-    if recipe.first_parser and recipe.parser and experiment.parsers[recipe.parser].seed is not None:
+    if recipe.first_parser and recipe.parsing(experiment).seed is not None:
         yield "one parser shared by the seeds"
     if recipe.freeze:
         yield "a frozen second encoder"

@@ -13,6 +13,7 @@ from headtohead.experiment.code import Part
 from headtohead.experiment.costs import Costs, Work
 from headtohead.experiment.settings.kind import Weighted
 from headtohead.experiment.settings.training import Block
+from headtohead.papers.clause_complexes.settings import Parsing
 from headtohead.strict import Name
 
 if TYPE_CHECKING:
@@ -71,6 +72,11 @@ class Reading(Weighted):
     def first_parser(self) -> str | None:
         return self.parser if self.clauses in ("first", "added") else None
 
+    def parsing(self, experiment: "Experiment") -> Parsing:
+        """Return the settings of the parser that it names."""
+        assert self.parser
+        return experiment.sections["parsers"][self.parser]
+
     @property
     def step(self) -> tuple[str, str] | None:
         return ("clauses", self.parser) if self.parser else None
@@ -80,8 +86,9 @@ class Reading(Weighted):
 
         if not self.parser:
             return None
-        step = plan.new_step("clauses", workspace.experiment.parsers[self.parser].labels, card)
-        step.files = label_files(workspace, self.parser, sample=card.sample)
+        labels = self.parsing(workspace.experiment).labels
+        step = plan.new_step(labels, card)
+        step.files = label_files(workspace, self.parser, labels, sample=card.sample)
         # The labels need no encoder, so one that can't be had doesn't stop them for the other readers.
         step.not_run = card.not_run
         return step
@@ -89,7 +96,7 @@ class Reading(Weighted):
     def downloads(self, workspace: "Workspace") -> "list[tuple[RemoteFile, Path]]":
         from headtohead.papers.clause_complexes.sources import TREEBANKS
 
-        name = workspace.experiment.parsers[self.parser].treebank if self.parser else None
+        name = self.parsing(workspace.experiment).treebank if self.parser else None
         return [(file, workspace.treebank(name)) for file in TREEBANKS[name].values()] if name else []
 
     def check_run(self, experiment: "Experiment", method: str) -> None:
@@ -99,7 +106,7 @@ class Reading(Weighted):
                 f"{method} has a max_length of {block.max_length}, too short for a passage. Raise it."
             )
         parser = self.first_parser
-        if parser and len(experiment.training(parser, experiment.parsers[parser]).rates) > 1:
+        if parser and len(experiment.training(parser, self.parsing(experiment)).rates) > 1:
             raise UserError(
                 f"methods.yaml: parsers.{parser} has no dev score to tune on. Give it one learning rate."
             )
@@ -115,7 +122,7 @@ class Reading(Weighted):
         lengths = [1.5 * length if length > block.max_length else length for length in costs.texts.lengths]
         passes = work.passes * self.copies_of_encoder
         if name := self.first_parser:
-            parser = costs.experiment.parsers[name]
+            parser = self.parsing(costs.experiment)
             passages = float(costs.texts.passages)
             if parser.treebank:
                 passages += parser.repeats * TREEBANK_TOKENS / fmean(lengths)

@@ -46,7 +46,7 @@ class Classifier(Labelling):
     def plan_step(self, workspace: "Workspace", plan: "Plan", card: "DatasetCard") -> "StepPlan | None":
         if not self.phrases:
             return None
-        step = plan.new_step("phrases", workspace.experiment.phrases[self.phrases], card)
+        step = plan.new_step(workspace.experiment.sections["phrases"][self.phrases], card)
         if plan.encoder:
             # The phrases come from the encoder's tokenizer, whatever number of layers is kept.
             step.encoder = plan.encoder.model_copy(update={"layers": 0})
@@ -63,7 +63,7 @@ class Classifier(Labelling):
         verbs = [verb for verb, weight in weights.items() if weight]
         if not (verbs and self.phrases):
             return self.with_its_loss(f"ordinary fine-tuning of {encoder}")
-        pick = experiment.phrases[self.phrases].pick
+        pick = experiment.sections["phrases"][self.phrases].pick
         return self.with_its_loss(
             f"fine-tunes {encoder}, which also learns to {' and '.join(verbs)} {pick} phrases"
         )
@@ -91,7 +91,7 @@ class Scratch(Labelling):
         return "tokenizers", self.tokenizer
 
     def plan_step(self, workspace: "Workspace", plan: "Plan", card: "DatasetCard") -> "StepPlan | None":
-        step = plan.new_step("tokenizers", workspace.experiment.tokenizers[self.tokenizer], card)
+        step = plan.new_step(workspace.experiment.sections["tokenizers"][self.tokenizer], card)
         step.shared_terms_only = card.settings["source"] == "file"
         return step
 

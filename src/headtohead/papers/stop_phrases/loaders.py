@@ -24,11 +24,6 @@ YELP_5K_TEST = 1_000
 STARS = {"very negative": "1", "negative": "2", "neutral": "3", "positive": "4", "very positive": "5"}
 
 
-def clean(text: str) -> str:
-    """Remove the line breaks that IMDb writes as `<br />`, and Yelp as a backslash and an n."""
-    return " ".join(re.sub(r"<br\s*/?>|\\n", " ", text).split())
-
-
 def _table(rows: Iterable[tuple[str, str, str]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["id", "text", "label"])
 

@@ -6,15 +6,18 @@ from headtohead.errors import UserError
 from headtohead.experiment.plan import InputFile
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import sha256_of
+from headtohead.papers.clause_complexes.settings import ClauseLabels
 from headtohead.papers.clause_complexes.sources import TREEBANKS
 
 
-def label_files(workspace: Workspace, parser: str, *, sample: bool) -> dict[str, InputFile]:
+def label_files(
+    workspace: Workspace, parser: str, labels: ClauseLabels, *, sample: bool
+) -> dict[str, InputFile]:
     """Return the splits of a parser's treebank and its corpus, by their roles.
 
     A treebank that couldn't be fetched is done without. Made-up data takes none, to need no network.
     """
-    root, labels = workspace.root, workspace.experiment.parsers[parser]
+    root = workspace.root
     paths = {}
     if labels.treebank and not sample:
         folder = workspace.treebank(labels.treebank).relative_to(root)

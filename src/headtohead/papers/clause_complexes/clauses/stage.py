@@ -7,7 +7,6 @@ from headtohead.data.prepared import Prepared
 from headtohead.data.splits import shuffled
 from headtohead.errors import UserError
 from headtohead.experiment.plan import StepPlan
-from headtohead.experiment.settings.methods import ClauseLabels
 from headtohead.files import write_json, write_jsonl, write_text
 from headtohead.papers.clause_complexes.clauses.files import read_labelled
 from headtohead.papers.clause_complexes.clauses.labeller import label
@@ -16,6 +15,7 @@ from headtohead.papers.clause_complexes.clauses.notation import write_notation
 from headtohead.papers.clause_complexes.clauses.passage import Passage, Source
 from headtohead.papers.clause_complexes.clauses.records import to_record
 from headtohead.papers.clause_complexes.clauses.scoring import score
+from headtohead.papers.clause_complexes.settings import ClauseLabels
 
 Labelled = dict[tuple[Source, str], list[Passage]]
 """Passages, by their labels' source and their split."""

@@ -18,10 +18,12 @@ from headtohead.papers.clause_complexes.clauses.parser import Parser
 from headtohead.papers.clause_complexes.clauses.passage import Source
 from headtohead.papers.clause_complexes.clauses.scoring import score
 from headtohead.papers.clause_complexes.clauses.slots import Slots
+from headtohead.papers.clause_complexes.settings import Parsing
 
 
 def train(spec: TrainingSpec) -> Trained | None:
     """Train the parser. Of several processes, only the first returns the result."""
+    assert isinstance(spec.plan.recipe, Parsing)
     fitting = Fitting(spec)
     settings, machine = fitting.settings, fitting.machine
     encoder, tokenizer = fitting.transformer()

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from headtohead.experiment.settings.methods import Phrases
+from headtohead.papers.stop_phrases.settings import Phrases
 
 Ints = NDArray[np.int64]
 Phrase = tuple[int, ...]

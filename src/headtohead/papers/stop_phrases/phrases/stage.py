@@ -12,13 +12,13 @@ from headtohead.console import say
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
 from headtohead.experiment.plan import StepPlan
-from headtohead.experiment.settings.methods import Phrases
 from headtohead.files import write_json, write_text
 from headtohead.nn.encoders.tokens import Tokenized
 from headtohead.nn.encoders.transformer import load_tokenizer
 from headtohead.papers.stop_phrases.phrases.counting import Counts, stop_phrases
 from headtohead.papers.stop_phrases.phrases.files import PhraseCard
 from headtohead.papers.stop_phrases.phrases.matching import Matcher
+from headtohead.papers.stop_phrases.settings import Phrases
 from headtohead.scoring.tagging import TAGS
 
 SHOWN = 60

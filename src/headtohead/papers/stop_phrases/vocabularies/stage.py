@@ -10,10 +10,10 @@ from headtohead.data.groups import distinct_rows
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError
 from headtohead.experiment.plan import StepPlan
-from headtohead.experiment.settings.methods import Vocabulary
 from headtohead.files import write_json, write_text
 from headtohead.nn.encoders.tokens import Tokenized
 from headtohead.papers.stop_phrases.phrases.counting import Counts
+from headtohead.papers.stop_phrases.settings import Vocabulary
 from headtohead.papers.stop_phrases.vocabularies.files import VocabularyCard
 from headtohead.papers.stop_phrases.vocabularies.pieces import PAD, SUMMARY, UNKNOWN, Pieces
 from headtohead.papers.stop_phrases.vocabularies.sharing import shared_phrases, with_shared_pieces
