@@ -195,3 +195,26 @@ def test_each_documented_key_takes_effect(settings):
 def test_rows_with_nothing_to_learn_still_give_probabilities(texts):
     learnt, _ = learn(texts, ["a", "b", "a", "b"][: len(texts)])
     assert learnt.model.scores(["anything"]).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("view", ["terms", "embeddings"])
+@pytest.mark.parametrize("rows_in_training", [0, 1])
+def test_a_rare_label_whose_rows_are_mostly_in_dev_is_as_rarely_given(monkeypatch, view, rows_in_training):
+    monkeypatch.setattr(learning, "FEW_ROWS", 100)
+    random = np.random.default_rng(0)
+    texts, given = reviews(random, 900, 0.5)
+    vectors = random.normal(size=(900, 16)).astype(np.float32)
+    records = [{"id": str(n), "text": texts[n], "labels": [given[n]]} for n in range(600)]
+    for record in [*records[:6], *records[300 : 300 + rows_in_training]]:
+        record["labels"].append("rare")
+    rows = labelled(records, ["bad", "good", "rare"], dev_ids={str(n) for n in range(120)})
+    learner = Learner(Linear(model="linear"), rows, exclusive=False)
+    if view == "terms":
+        learner.read_terms(texts[:600], [])
+        unseen = learner.terms[0](texts[600:])
+    else:
+        learner.read_layer(Embedded("layer", vectors[:600], vectors[:3]), waves=0)
+        unseen = learner.layers[0].directions(vectors[600:])
+    (evidence,) = learner.evidence
+    spreads = (unseen @ evidence.weights * evidence.scale).std(axis=0)
+    assert spreads.max() < 1.5  # The evidence was weighed at a spread of 1.

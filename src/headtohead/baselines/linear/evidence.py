@@ -8,7 +8,7 @@ Each comes with its values on held-out rows, so it can be weighed without settin
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
@@ -49,8 +49,12 @@ class Labelled:
 
     @cached_property
     def targets(self) -> Array:
-        """The marks, less each label's share."""
-        return (self.marks - self.marks.mean(axis=0)).astype(np.float32)
+        """The marks, less each label's share of the rows from which the held-out ones are predicted.
+
+        A label that those rows lack then gets no weights from them, and no noise of theirs is scaled up.
+        """
+        learnt = self.marks if self.are_all_held_out else self.marks[~self.held]
+        return (self.marks - learnt.mean(axis=0)).astype(np.float32)
 
     def parts(self) -> list[Mask]:
         """Return sets of whole groups that together cover the held-out rows."""
@@ -70,13 +74,19 @@ class Evidence:
     """[held-out rows, labels]"""
     centre: Array | float = 0.0
     scale: Array | float = 1.0
+    shrinking: Array | float = 1.0
+    """The length of the weights that made `held_out`, as a share of the length of `weights`."""
 
     def standardised(self, name: str) -> "Evidence":
-        """Put every label on the same scale. A rare label's values are otherwise too small to count."""
+        """Put every label on the same scale. A rare label's values are otherwise too small to count.
+
+        The scale is measured on the held-out rows. If most of a label's rows are among those, the weights
+        that learnt them too are many times longer than the measured ones, and so are shrunk to their length.
+        """
         mean, spread = self.held_out.mean(axis=0), self.held_out.std(axis=0)
         scale = np.where(spread > 1e-6, 1 / spread.clip(min=1e-6), 0).astype(np.float32)
         held_out = (self.held_out - mean) * scale
-        return replace(self, name=name, held_out=held_out, centre=self.centre + mean, scale=scale)
+        return Evidence(name, self.block, self.weights * self.shrinking, held_out, self.centre + mean, scale)
 
 
 def ridge_for(inputs: Matrix, rows: Labelled, features_of: Callable[[Matrix], Matrix]) -> Ridge:
@@ -112,7 +122,9 @@ def ridge_evidence(
         return float(np.vdot(given, wanted) / max(float(np.linalg.norm(given)), 1e-12))
 
     c = _climb(sorted(set(grid)), fit)
-    return Evidence(name, block, regression.weights(penalty(c)), held_out(c)), c
+    weights, measured = regression.weights(penalty(c)), regression.weights_behind_held_out(penalty(c))
+    shrinking = np.linalg.norm(measured, axis=0) / np.linalg.norm(weights, axis=0).clip(min=1e-12)
+    return Evidence(name, block, weights, held_out(c), shrinking=shrinking), c
 
 
 def _climb(grid: list[float], fit: Callable[[float], float]) -> float:

@@ -33,6 +33,9 @@ class Ridge(Protocol):
     def weights(self, penalty: float) -> Array:
         """Return the weights [features, labels] that are learnt from every row."""
 
+    def weights_behind_held_out(self, penalty: float) -> Array:
+        """Return the weights that predict the held-out rows."""
+
 
 class ByRows:
     """For few rows. Every row is held out, each group in its turn, at no further cost.
@@ -62,6 +65,9 @@ class ByRows:
         if penalty not in self.coefficients:
             self.held_out(penalty)
         return self.features.T @ np.ascontiguousarray(self.coefficients[penalty])
+
+    def weights_behind_held_out(self, penalty: float) -> Array:
+        return self.weights(penalty)  # Those that lack only one group are nearly the same.
 
     def _inverse(self, penalty: float) -> Array:
         """Return the inverse of the penalised kernel. Only its lower triangle is filled."""
@@ -93,14 +99,20 @@ class ByFeatures:
         self.features_of, self.held_inputs = features_of, inputs[held]
         self.rest = self._sums(inputs[~held], targets[~held])
         self.held = self._sums(inputs[held], targets[held])
+        self.solutions: dict[float, Array] = {}
 
     def held_out(self, penalty: float) -> Array:
-        weights = self._solve(*self.rest, penalty)
+        weights = self.weights_behind_held_out(penalty)
         batches = _batches(len(self.held_inputs))
         return np.concatenate([self.features_of(self.held_inputs[rows]) @ weights for rows in batches])
 
     def weights(self, penalty: float) -> Array:
         return self._solve(self.rest[0] + self.held[0], self.rest[1] + self.held[1], penalty)
+
+    def weights_behind_held_out(self, penalty: float) -> Array:
+        if penalty not in self.solutions:
+            self.solutions[penalty] = self._solve(*self.rest, penalty)
+        return self.solutions[penalty]
 
     def _sums(self, inputs: Array, targets: Array) -> tuple[Array, Array]:
         """Return featuresᵀ · features and featuresᵀ · targets."""
@@ -132,12 +144,16 @@ class BySteps:
         self.solutions: dict[float, Array] = {}
 
     def held_out(self, penalty: float) -> Array:
-        rest = ~self.held
-        self.solutions[penalty] = self._solve(self.features[rest], self.targets[rest], penalty)
-        return self.features[self.held] @ self.solutions[penalty]
+        return self.features[self.held] @ self.weights_behind_held_out(penalty)
 
     def weights(self, penalty: float) -> Array:
         return self._solve(self.features, self.targets, penalty)
+
+    def weights_behind_held_out(self, penalty: float) -> Array:
+        if penalty not in self.solutions:
+            rest = ~self.held
+            self.solutions[penalty] = self._solve(self.features[rest], self.targets[rest], penalty)
+        return self.solutions[penalty]
 
     def _solve(self, features: csr_array, targets: Array, penalty: float) -> Array:
         def curvature(vectors: Array) -> Array:
