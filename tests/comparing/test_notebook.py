@@ -10,7 +10,7 @@ from tickets import save, tickets
 
 import headtohead
 from headtohead.comparing import ladder
-from headtohead.files import read_jsonl
+from headtohead.files import read_jsonl, write_text
 
 NOTEBOOK = Path(__file__).parents[2] / "docs" / "compare.ipynb"
 
@@ -37,7 +37,9 @@ assert (result.model.predict(new["text"])["label"] == new["category"]).mean() > 
 def asked(tmp_path, monkeypatch):
     """`asked(...)` gives what `headtohead.compare` hands to the command's code."""
 
-    def stop(files, options, out, quiet):
+    def stop(files, options, out, quiet, unsaved):
+        for path, text in unsaved.items():
+            write_text(path, text)
         raise StopIteration(files, options, out)
 
     def asked(*arguments, **options):

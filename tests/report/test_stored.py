@@ -2,7 +2,9 @@
 
 import pytest
 
-from headtohead.files import read_jsonl, write_jsonl
+from headtohead.experiment import plan
+from headtohead.files import read_json, read_jsonl, write_json, write_jsonl
+from headtohead.pipeline.reported import reported_summary
 from headtohead.report import summary as summary_module
 from headtohead.report.advice import warnings
 from headtohead.report.summary import summarise
@@ -22,14 +24,14 @@ def stored_file(staged):
     return staged.root / ".headtohead" / "summary.json"
 
 
-def figures(staged):
-    summary = summarise(staged.save())
+def figures(staged, read=reported_summary):
+    summary = read(staged.save())
     return summary.verdicts, list(summary.methods.values())
 
 
 def test_after_the_report_the_others_count_nothing_and_say_the_same(reported, monkeypatch):
     def said():
-        summary = summarise(reported.save())
+        summary = reported_summary(reported.save())
         return warnings(summary, None), list(overview(summary)), entries(summary)
 
     with monkeypatch.context() as patch:
@@ -39,6 +41,29 @@ def test_after_the_report_the_others_count_nothing_and_say_the_same(reported, mo
     assert reported.text not in stored_file(reported).read_text(encoding="utf-8")
     stored_file(reported).unlink()
     assert said() == from_the_file
+
+
+def test_after_the_report_one_plan_is_made_for_each_method(reported, monkeypatch):
+    seeds_planned, make = [], plan._training_plan
+
+    def counted(workspace, run):
+        seeds_planned.append(run.seed)
+        return make(workspace, run)
+
+    monkeypatch.setattr(plan, "_training_plan", counted)
+    assert [one.status for one in reported_summary(reported.save()).outcomes] == ["done"] * 5
+    assert seeds_planned == [1, 1, 1]
+
+
+def another_encoder(staged):
+    path = staged.root / "encoders" / "encoders.json"
+    fetched = read_json(path)
+    fetched["encoders"]["bert"]["digest"] = "another"
+    write_json(path, fetched)
+
+
+def a_lost_second_run(staged):
+    staged.lose("mine-bert-lstm-s2")
 
 
 def other_predictions(staged):
@@ -64,14 +89,23 @@ def an_earlier_look(staged):
 
 
 @pytest.mark.parametrize(
-    "change", [other_predictions, another_margin, another_baseline, a_stale_method, an_earlier_look]
+    "change",
+    [
+        another_encoder,
+        a_lost_second_run,
+        other_predictions,
+        another_margin,
+        another_baseline,
+        a_stale_method,
+        an_earlier_look,
+    ],
 )
 def test_a_change_is_seen_at_once(reported, change):
     before = figures(reported)
     change(reported)
     after = figures(reported)
     stored_file(reported).unlink()
-    assert before != after == figures(reported)
+    assert before != after == figures(reported, summarise)
 
 
 def test_other_code_or_a_damaged_file_makes_the_figures_anew(reported, monkeypatch):

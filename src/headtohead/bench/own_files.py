@@ -144,9 +144,7 @@ class Bench:
 def _ours(file: Path, scratch: Path, minutes: float | None) -> Figures:
     """Time `compare` as a user runs it, from the start of the process, and again with nothing changed."""
     proposal = Proposal(scratch / "workspace", Files(file), Options(minutes=minutes))
-    estimate = sum(
-        proposal.estimates(proposal.draft.experiment, [run.method for run in proposal.draft.added])
-    )
+    estimate = proposal.forecast([run.method for run in proposal.draft.added]).seconds
     command = [*COMMAND, "compare", str(file), "--out", "workspace"]
     if minutes is not None:
         command += ["--minutes", str(minutes)]

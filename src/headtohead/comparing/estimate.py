@@ -42,6 +42,28 @@ class Texts(TextSizes):
 
 
 @dataclass(frozen=True)
+class Forecast:
+    """The seconds that some runs will take."""
+
+    runs: Sequence[str]
+    """Each run's method."""
+    cheap: float
+    """For the runs of the deterministic methods, which go first."""
+    others: float
+
+    @property
+    def seconds(self) -> float:
+        return self.cheap + self.others
+
+    def __str__(self) -> str:
+        runs = counted(len(self.runs), "run")
+        text = f"Expect {in_words(self.seconds)} for {runs}, on an otherwise idle machine."
+        if self.cheap and self.others:
+            text += f" The cheap methods give verdicts and a model in {in_words(self.cheap)}."
+        return text
+
+
+@dataclass(frozen=True)
 class Forecaster:
     """Estimates the seconds that runs on these texts would take on this machine."""
 
@@ -49,10 +71,11 @@ class Forecaster:
     experiment: Experiment
     texts: Texts
 
-    def of_rungs(self, runs: Sequence[str]) -> list[float]:
-        """Return the seconds for the cheap runs and those for the others. `runs` has each run's method."""
+    def forecast(self, runs: Sequence[str]) -> Forecast:
+        """Estimate these runs, each of which is given by its method."""
         cheap = [one for one in runs if self.experiment.is_deterministic(one)]
-        return [self._rung(cheap), self._rung([one for one in runs if one not in cheap])]
+        others = [one for one in runs if one not in cheap]
+        return Forecast(runs, self._rung(cheap), self._rung(others))
 
     def _rung(self, runs: Sequence[str]) -> float:
         if not runs:
@@ -101,14 +124,6 @@ def _described(source: str, revision: str | None) -> EncoderShape:
         config = {}
     layers = config.get("num_hidden_layers") or config.get("n_layers") or 12
     return EncoderShape(layers, config.get("hidden_size") or config.get("dim") or 768)
-
-
-def expectation(estimates: list[float], runs: int) -> str:
-    """Say how long the runs will take, given the seconds for the cheap ones and for the others."""
-    sentence = f"Expect {in_words(sum(estimates))} for {counted(runs, 'run')}, on an otherwise idle machine."
-    if all(estimates):
-        sentence += f" The cheap methods give verdicts and a model in {in_words(estimates[0])}."
-    return f"\n{sentence}\n"
 
 
 def in_words(seconds: float) -> str:

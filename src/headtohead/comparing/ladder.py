@@ -6,13 +6,12 @@ as `linear`, and the last rung has the networks. If the cheap rung is slow, a pa
 
 import math
 import shlex
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from headtohead.comparing.estimate import Forecaster, Texts, expectation
+from headtohead.comparing.estimate import Forecast, Forecaster, Texts
+from headtohead.comparing.folder import Backup, alone_in
 from headtohead.comparing.options import RECORD, Files, Options, asks_anew, budget_in, require_ours
 from headtohead.comparing.preparing import Proposal
 from headtohead.console import say
@@ -20,19 +19,18 @@ from headtohead.data.intake.table import counted
 from headtohead.data.prepared import Prepared
 from headtohead.errors import HeadToHeadError, HeldBack, UserError
 from headtohead.experiment.best import read_best, require_released
-from headtohead.experiment.outcomes import outcomes
-from headtohead.experiment.plan import fetched_encoders
+from headtohead.experiment.outcomes import Outcome, outcomes
+from headtohead.experiment.plan import fetched_encoders, read_plan
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.params import Run
 from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.files import write_text
-from headtohead.orchestration.access import FLOW_LOCK, queued
 from headtohead.orchestration.graph import CLOSING, Graph, Stage, upstream
 from headtohead.orchestration.scheduling import Scheduler
 from headtohead.orchestration.terminal import scheduler_for, workers_for
 from headtohead.orchestration.workers import Workers
+from headtohead.pipeline.reported import reported_summary
 from headtohead.report.advice import MEND_THE_DATA, current_best, warnings
-from headtohead.report.summary import summarise
 from headtohead.report.tracking.overview import ending
 from headtohead.scoring.verdicts import wording
 
@@ -45,18 +43,44 @@ class Refused(UserError):
     """A user's mistake that a stage found before any training. The command's changes are then undone."""
 
 
-def compare(files: Files, options: Options, out: Path, *, quiet: bool = False) -> None:
-    """Make or extend the workspace `out`, and run it. `quiet` leaves the last rung's results unprinted."""
-    with _alone_in(out):
-        if (out / "params.yaml").exists() and not asks_anew(out, files, options):
-            say(f"Going on in {out}, with its params.yaml. What is finished isn't trained again.")
-            go_on(out, budget_in(Workspace(out), options.minutes), quiet=quiet)
-            return
-        proposal = Proposal(out, files, options)
-        proposal.tell()
-        with _undone_if_refused(out):
-            proposal.write()
+def compare(
+    files: Files, options: Options, out: Path, *, quiet: bool = False, unsaved: Mapping[Path, str] = {}
+) -> None:
+    """Make or extend the workspace `out`, and run it. `quiet` leaves the last rung's results unprinted.
+
+    `unsaved` has the texts of any files that must be written first, as when Python's data is compared.
+    """
+    with alone_in(out):
+        backup = Backup(out)
+        backup.keep(*unsaved)
+        try:
+            for path, text in unsaved.items():
+                write_text(path, text)
+            proposal = _propose(files, options, out)
+        except UserError:
+            backup.restore()
+            raise
+        try:
+            if proposal:
+                backup.keep(out / "params.yaml", out / "methods.yaml", Workspace(out).state / RECORD)
+                proposal.write()
             go_on(out, budget_in(Workspace(out), options.minutes), quiet=quiet, proposal=proposal)
+        except Refused:
+            if backup.differs:
+                backup.restore()
+                if backup.is_of_a_workspace:
+                    _plan_again(out)
+            raise
+
+
+def _propose(files: Files, options: Options, out: Path) -> Proposal | None:
+    """Say what will be done, and return the new settings. There are none if the question is the last one."""
+    if (out / "params.yaml").exists() and not asks_anew(out, files, options):
+        say(f"Going on in {out}, with its params.yaml. What is finished isn't trained again.")
+        return None
+    proposal = Proposal(out, files, options)
+    proposal.tell()
+    return proposal
 
 
 def go_on(
@@ -78,7 +102,7 @@ def go_on(
             if proposal and proposal.options.encoder:
                 _require_own_encoders(workspace)
             scheduler.on_failure = _tell_failure
-            _climb(out, scheduler, workers, proposal.texts if proposal else None, budget, quiet)
+            _climb(out, scheduler, workers, proposal, budget, quiet)
     except KeyboardInterrupt:
         say(f"Stopped. {AGAIN}")
         raise
@@ -94,56 +118,19 @@ def dry_run(files: Files, options: Options, out: Path) -> None:
     proposal.tell()
     methods = [run.method for run in proposal.draft.added]
     if is_begun:
-        methods += [run.method for run in _waiting(Workspace(out)).values()]
+        methods += [run.method for run in _waiting(outcomes(Workspace(out))).values()]
     if methods:
-        say(expectation(proposal.estimates(proposal.draft.experiment, methods), len(methods)))
+        say(f"\n{proposal.forecast(methods)}\n")
     else:
         say("\nNothing is left to train.\n")
     say(f"This was a dry run. Nothing was written to {out}.")
 
 
-@contextmanager
-def _alone_in(out: Path) -> Iterator[None]:
-    """Keep other commands out of the folder. If it ends up holding nothing but that lock, remove the lock."""
-    require_ours(out)
-    workspace, existed = Workspace(out), out.exists()
-    with queued(workspace.state / FLOW_LOCK, say):
-        try:
-            yield
-        finally:
-            if list(workspace.root.iterdir()) == [workspace.state]:
-                shutil.rmtree(workspace.state, ignore_errors=True)
-            if not existed:
-                with suppress(OSError):  # It isn't empty.
-                    out.rmdir()
-
-
-@contextmanager
-def _undone_if_refused(out: Path) -> Iterator[None]:
-    """Put the folder back as it was after a refusal, so that the mended command can start afresh."""
-    workspace, is_new = Workspace(out), not (out / "params.yaml").exists()
-    kept = {*out.iterdir(), out / "rescued"}
-    files = (out / "params.yaml", out / "methods.yaml", workspace.state / RECORD)
-    earlier = {path: path.read_bytes().decode() for path in files if path.exists()}
-    try:
-        yield
-    except Refused:
-        for path, text in earlier.items():
-            write_text(path, text)
-        if is_new:
-            for path in set(out.iterdir()) - kept:
-                if path.is_dir():
-                    shutil.rmtree(path)
-                else:
-                    path.unlink()
-        else:
-            # DVC has removed the earlier plans, without which the report would count as out of date.
-            with (
-                workers_for(workspace.root, quiet=True) as workers,
-                scheduler_for(workspace, workers) as scheduler,
-            ):
-                scheduler.run(upstream(scheduler.graph, ["plan"]))
-        raise
+def _plan_again(out: Path) -> None:
+    """Bring back the plans that DVC removed before a refusal. Without them the report counts as stale."""
+    workspace = Workspace(out)
+    with workers_for(workspace.root, quiet=True) as workers, scheduler_for(workspace, workers) as scheduler:
+        scheduler.run(upstream(scheduler.graph, ["plan"]))
 
 
 def _plan(scheduler: Scheduler) -> None:
@@ -168,7 +155,7 @@ def _require_own_encoders(workspace: Workspace) -> None:
 
 
 def _climb(
-    out: Path, scheduler: Scheduler, workers: Workers, texts: Texts | None, budget: float, quiet: bool
+    out: Path, scheduler: Scheduler, workers: Workers, proposal: Proposal | None, budget: float, quiet: bool
 ) -> None:
     """Train the rungs in turn, and sum up after each.
 
@@ -176,17 +163,14 @@ def _climb(
     is left, and gets `budget` seconds.
     """
     workspace, graph = Workspace(out), scheduler.graph
-    experiment, waiting = workspace.experiment, _waiting(workspace)
+    experiment, waiting = workspace.experiment, _waiting(outcomes(workspace, read_plan))
     cheap = {name for name, run in experiment.params.runs.items() if experiment.is_deterministic(run.method)}
     rungs = [cheap]
     if waiting and experiment.best_dataset:
-        texts = texts or Texts.prepared(Prepared(workspace.prepared(experiment.best_dataset)))
-        estimates = Forecaster(workspace, experiment, texts).of_rungs(
-            [run.method for run in waiting.values()]
-        )
-        say(expectation(estimates, len(waiting)))
-        cheap_seconds = estimates[0]
-        if cheap_seconds > SOON:
+        methods = [run.method for run in waiting.values()]
+        forecast = proposal.forecast(methods) if proposal else _forecast(workspace, methods)
+        say(f"\n{forecast}\n")
+        if forecast.cheap > SOON:
             rungs.insert(0, _first_round(experiment, cheap))
 
     left = set(waiting)
@@ -209,6 +193,14 @@ def _climb(
     else:
         scheduler.run(["track"])
         say(f"The minutes are spent, and fine-tuning isn't finished. {AGAIN}")
+
+
+def _forecast(workspace: Workspace, methods: list[str]) -> Forecast:
+    """Estimate a run of each of these methods, on the rows that the workspace has prepared."""
+    experiment = workspace.experiment
+    assert experiment.best_dataset
+    texts = Texts.prepared(Prepared(workspace.prepared(experiment.best_dataset)))
+    return Forecaster(workspace, experiment, texts).forecast(methods)
 
 
 def _closing_and_later(graph: Graph) -> set[str]:
@@ -235,9 +227,9 @@ def _first_round(experiment: Experiment, cheap: set[str]) -> set[str]:
     return first
 
 
-def _waiting(workspace: Workspace) -> dict[str, Run]:
+def _waiting(found: Iterable[Outcome]) -> dict[str, Run]:
     """Return the runs that could have a current result, and have none."""
-    return {one.name: one.run for one in outcomes(workspace) if one.status not in ("done", "not run")}
+    return {one.name: one.run for one in found if one.status not in ("done", "not run")}
 
 
 def _tell_failure(stage: Stage, error: HeadToHeadError) -> None:
@@ -272,7 +264,7 @@ def _tell_so_far(out: Path, scheduler: Scheduler) -> None:
     if not _pick_and_report(scheduler):
         return
     workspace = Workspace(out)
-    summary = summarise(workspace)
+    summary = reported_summary(workspace)
     say("")
     for one in summary.verdicts:
         if one.role == "main" and one.comparison:
@@ -288,7 +280,7 @@ def _sum_up(out: Path, scheduler: Scheduler, *, quiet: bool) -> None:
     if not _pick_and_report(scheduler) or quiet:
         return
     workspace = Workspace(out)
-    summary = summarise(workspace)
+    summary = reported_summary(workspace)
     for key, method in list(summary.methods.items()):  # That a run is yet to come is no news.
         summary.methods[key] = replace(
             method, outcomes=[one for one in method.outcomes if one.status != "missing"]

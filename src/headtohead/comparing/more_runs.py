@@ -14,9 +14,10 @@ from headtohead.experiment.scaffold.template import read_profile
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import write_text
+from headtohead.pipeline.reported import reported_summary
 from headtohead.report.method_summary import MethodSummary
 from headtohead.report.pairing import Pairing
-from headtohead.report.summary import Summary, summarise
+from headtohead.report.summary import Summary
 from headtohead.report.units import duration
 from headtohead.scoring.verdicts import Question
 from headtohead.scoring.verdicts.looks import plan_looks
@@ -33,7 +34,7 @@ def add_runs(folder: Path, minutes: float, dry_run: bool = False) -> None:
 
     A look is a verdict after a planned number of rounds. An earlier command's plan is finished first.
     """
-    summary = summarise(Workspace(folder))
+    summary = reported_summary(Workspace(folder))
     if any(one.question.planned_rounds for one in _main(summary)) and _waiting(summary) and not dry_run:
         say("Going on with the plan in params.yaml.")
         summary = _run(folder)
@@ -44,7 +45,7 @@ def add_runs(folder: Path, minutes: float, dry_run: bool = False) -> None:
         if dry_run:
             return
         _write_plan(folder, questions)
-        summary = summarise(Workspace(folder))
+        summary = reported_summary(Workspace(folder))
     while not dry_run and (runs := _missing(Workspace(folder).experiment, _next_looks(summary))):
         say(f"Adding {len(runs)} runs.")
         _add(folder, runs)
@@ -159,4 +160,4 @@ def _add(folder: Path, runs: list[Wanted]) -> None:
 
 def _run(folder: Path) -> Summary:
     go_on(folder, quiet=True)
-    return summarise(Workspace(folder))
+    return reported_summary(Workspace(folder))

@@ -11,17 +11,18 @@ from typing import Any
 import pandas as pd
 
 from headtohead.comparing import ladder
-from headtohead.comparing.options import Files, Options, default_folder, require_ours
+from headtohead.comparing.options import Files, Options, default_folder
 from headtohead.data.intake import stream_texts
 from headtohead.data.intake.options import ReadOptions
 from headtohead.data.intake.writing import save_data
 from headtohead.errors import UserError
 from headtohead.experiment.best import read_best
 from headtohead.experiment.workspace import Workspace
-from headtohead.files import digest, write_text
+from headtohead.files import digest
 from headtohead.inference.model import Model, load
+from headtohead.pipeline.reported import reported_summary
 from headtohead.report.advice import warnings
-from headtohead.report.summary import Summary, summarise
+from headtohead.report.summary import Summary
 
 Data = Any
 """A path, a DataFrame, or a list of records."""
@@ -93,12 +94,10 @@ def compare(
         if options.get(key) is not None:
             options[key] = _strings(options[key])
     asked = Options.of(options | {"text": text, "label": label, "against": outside or None}, "compare")
-    require_ours(folder)
-    for name, lines in saved.items():
-        write_text(path_of(name), lines)
+    unsaved = {path_of(name): lines for name, lines in saved.items()}
     splits = {name: Path(path_of(name)) for name in ("dev", "test") if given[name] is not None}
-    ladder.compare(Files(Path(path_of("data")), **splits), asked, folder, quiet=True)
-    return _result(folder, summarise(Workspace(folder)))
+    ladder.compare(Files(Path(path_of("data")), **splits), asked, folder, quiet=True, unsaved=unsaved)
+    return _result(folder, reported_summary(Workspace(folder)))
 
 
 def _records(texts: list[Any], labels: list[Any]) -> list[dict[str, Any]]:

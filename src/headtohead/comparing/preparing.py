@@ -1,9 +1,7 @@
 """Make a comparison's workspace, or add a question to one, and say what is planned."""
 
-import copy
-import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,9 +19,10 @@ from headtohead.comparing.choices import (
     choose,
 )
 from headtohead.comparing.drafts import Draft
-from headtohead.comparing.estimate import Forecaster, Texts
-from headtohead.comparing.options import Files, Options, budget, note_question, note_start
-from headtohead.comparing.questions import ask, networks, unused
+from headtohead.comparing.estimate import Forecast, Forecaster, Texts
+from headtohead.comparing.minutes import within_minutes
+from headtohead.comparing.options import Files, Options, note_question, note_start
+from headtohead.comparing.questions import networks, unused
 from headtohead.console import say, warn
 from headtohead.data import intake
 from headtohead.data.intake.options import NONE, ReadOptions
@@ -31,21 +30,18 @@ from headtohead.data.intake.problems import Problem, refuse_unusable
 from headtohead.data.intake.table import counted
 from headtohead.errors import UserError
 from headtohead.experiment.scaffold.create import write_workspace
+from headtohead.experiment.scaffold.earlier import note_earlier_datasets
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.params import OwnFile
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import sha256_of, write_text
 from headtohead.orchestration.terminal import Shortcuts
 from headtohead.pipeline.own_files import copies
-from headtohead.pipeline.prepare_own import write_prepared
+from headtohead.pipeline.prepare_own import read_as_listed, tell_reading, write_prepared
+from headtohead.pipeline.unprepared import preparing, require_downloaded
 from headtohead.scoring.tasks import get_task
 
 COLUMNS = ("text", "label", "question", "id", "group", "time")
-FEWEST_EPOCHS = 2
-PLANNED_SHARE = 0.9
-"""The share of the minutes that is planned for. The rest is for the estimate's error."""
-HEADROOM = 1.2
-"""A note advises this many times the minutes, as the next command measures the machine's speed anew."""
 
 
 class Proposal:
@@ -54,18 +50,16 @@ class Proposal:
     def __init__(self, out: Path, files: Files, options: Options) -> None:
         self.out, self.files, self.options = out, files, options
         self.is_new = not (out / "params.yaml").exists()
+        paths = {key: Path(path) for key, path in files.absolute().items()}
+        self._digests = _digests_of(paths)
         if self.is_new:
-            name, read, max_rows = None, options.read, options.max_rows
+            name, self.dataset = None, _read_anew(files, options)
         else:
             name, entry = _own_file(out)
-            read, max_rows = entry.read.updated(task=entry.task), entry.max_rows
-        if read.task and read.task not in LADDERS:
-            raise UserError(
-                f"`compare` has no methods for the task {read.task}. Name it in a workspace's params.yaml, "
-                "and use `headtohead add` and `dvc repro`."
-            )
-        self._digests = _digests_of({key: Path(path) for key, path in files.absolute().items()})
-        self.dataset = _read(files, read, max_rows, options.slice or [])
+            _require_ladder(entry.task)
+            slices = list(dict.fromkeys([*entry.slices, *(options.slice or ())]))
+            entry = entry.model_copy(update={"slices": slices})
+            self.dataset = read_as_listed(Workspace(out), name, entry, paths)
         train, self.task = self.dataset.records("train"), self.dataset.options.task or ""
         self.texts = Texts.of(train, sum(len(part.splits) for part in self.dataset.parts))
         self.speed = None if options.methods == [LINEAR] else speed.measure()
@@ -86,7 +80,10 @@ class Proposal:
             self._set_metric(draft, options.metric)
         for method, value in (options.against or {}).items():
             self._add_outside(draft, method, value)
-        self.draft = self._within_budget(draft)
+        sized = within_minutes(draft, options, self.task, self._estimate)
+        self.draft, self._forecast = sized.draft, sized.forecast
+        if sized.note:
+            self.notes.append(sized.note)
 
     def _set_metric(self, draft: Draft, metric: str) -> None:
         """Write the metric into the settings, once it is known to be one of this data's."""
@@ -136,50 +133,21 @@ class Proposal:
             "folds": folds if folds > 1 else None,
         }
 
-    def _within_budget(self, start: Draft) -> Draft:
-        """Return the draft with the question asked, and with no more fine-tuning than the minutes allow.
+    def _estimate(self, draft: Draft, runs: Sequence[str] | None = None) -> Forecast:
+        """Estimate these runs under the draft's settings, or by default those that the draft adds."""
+        if runs is None:
+            runs = [run.method for run in draft.added]
+        return Forecaster(Workspace(self.out), draft.experiment, self.texts).forecast(runs)
 
-        If need be, the ladder's network gets fewer epochs, then fewer layers, and at last is left out.
+    def forecast(self, runs: Sequence[str]) -> Forecast:
+        """Return how long these runs will take, each of which is given by its method.
+
+        Usually they are the ones that were estimated to fit the minutes. But the folder may have unfinished
+        runs too, and an encoder that can't be fetched takes some away.
         """
-
-        def asked(fine_tune: bool) -> Draft:
-            draft = copy.deepcopy(start)
-            ask(draft, self.options, fine_tune=fine_tune)
-            return draft
-
-        def needed(draft: Draft) -> float:
-            _, seconds = self.estimates(draft.experiment, [run.method for run in draft.added])
-            return seconds / PLANNED_SHARE
-
-        def advised(draft: Draft) -> int:
-            return math.ceil(HEADROOM * needed(draft) / 60)
-
-        draft, allowed = asked(True), budget(self.options.question, self.options.minutes, self.task)
-        if allowed == math.inf or needed(draft) <= allowed:
-            return draft
-        without = asked(False)
-        if without.added == draft.added:  # The user named these networks, so they stay as they are.
-            return draft
-        in_full = least = advised(draft)
-        may_shrink = not (self.options.epochs or networks(start.experiment, start.in_use))
-        if may_shrink:
-            for cheaper in _cheaper(draft, LADDERS[self.task].tuned):
-                if needed(cheaper) <= allowed:
-                    self.notes.append(
-                        "To fit the minutes, fine-tuning has fewer epochs or layers than usual. "
-                        f"In full: --minutes {in_full}, with an --out that hasn't been trained in"
-                    )
-                    return cheaper
-                least = advised(cheaper)
-        note = f"Fine-tuning is left out to fit the minutes. To add it: --minutes {least}"
-        if in_full > least:
-            note += f", or {in_full} to have it in full"
-        self.notes.append(note)
-        return without
-
-    def estimates(self, experiment: Experiment, runs: list[str]) -> list[float]:
-        """Return the seconds for the cheap runs and those for the others. `runs` has each run's method."""
-        return Forecaster(Workspace(self.out), experiment, self.texts).of_rungs(runs)
+        if self._forecast and sorted(self._forecast.runs) == sorted(runs):
+            return self._forecast
+        return self._estimate(self.draft, runs)
 
     def write(self) -> None:
         """Make the workspace, or replace its settings. The pipeline's stages check and do all the rest."""
@@ -195,7 +163,7 @@ class Proposal:
         note_question(workspace, self.options)
 
     def shortcuts(self) -> Shortcuts:
-        """Return a way to do a new workspace's `prepare` stage with the rows that have been read here."""
+        """Return a way to do the `prepare` stage with the rows that have been read here."""
         workspace, name = Workspace(self.out), self.draft.dataset
 
         def prepare() -> bool:
@@ -203,10 +171,15 @@ class Proposal:
             assert isinstance(entry, OwnFile)
             if _digests_of(copies(workspace, name, entry)) != self._digests:
                 return False  # A file has changed since it was read.
-            write_prepared(workspace, name, entry, self.dataset, self._problems)
+            note_earlier_datasets(workspace.root)
+            with preparing(workspace, name):
+                require_downloaded(workspace, name)
+                if not self.is_new:  # Of a new workspace's file, `tell` has said more.
+                    tell_reading(name, self.dataset, self._problems)
+                write_prepared(workspace, name, entry, self.dataset, self._problems)
             return True
 
-        return {f"prepare@{name}": prepare} if self.is_new else {}
+        return {f"prepare@{name}": prepare}
 
     @cached_property
     def _problems(self) -> list[Problem]:
@@ -243,21 +216,6 @@ class Proposal:
         yield from (("note", note) for note in self.notes)
 
 
-def _cheaper(draft: Draft, tuned: str) -> Iterator[Draft]:
-    """Yield the draft again and again, with a little less fine-tuning each time, alike for all networks."""
-    (recipe,) = networks(draft.experiment, [tuned]).values()
-    block = draft.params["training"][recipe.training]
-    while block["epochs"] > FEWEST_EPOCHS:
-        block["epochs"] -= 1
-        yield draft
-    recipes = networks(draft.experiment, draft.in_use)
-    # Each step changes every network, so there is none if any of them can't be made cheaper.
-    for changes in zip(*(recipe.cheaper() for recipe in recipes.values()), strict=False):
-        for method, change in zip(recipes, changes, strict=True):
-            draft.methods["methods"][method]["train"].update(change)
-        yield draft
-
-
 def _settings(experiment: Experiment, method: str) -> Iterator[str]:
     """Yield the phrases that describe a method's encoders and sizes."""
     recipe = experiment.recipe(method)
@@ -283,11 +241,26 @@ def _digests_of(files: dict[str, Path]) -> dict[str, str]:
     }
 
 
-def _read(files: Files, read: ReadOptions, max_rows: int | None, slices: list[str]) -> intake.OwnDataset:
-    if read.label == NONE:
+def _require_ladder(task: str | None) -> None:
+    if task and task not in LADDERS:
+        raise UserError(
+            f"`compare` has no methods for the task {task}. Name it in a workspace's params.yaml, "
+            "and use `headtohead add` and `dvc repro`."
+        )
+
+
+def _read_anew(files: Files, options: Options) -> intake.OwnDataset:
+    """Read the files of a workspace that is yet to be made, as the options say."""
+    _require_ladder(options.read.task)
+    if options.read.label == NONE:
         raise UserError(f"Training needs labels, so --label can't be {NONE}. Name their column.")
     dataset = intake.read_dataset(
-        files.path, read, dev=files.dev, test=files.test, max_rows=max_rows, slices=slices
+        files.path,
+        options.read,
+        dev=files.dev,
+        test=files.test,
+        max_rows=options.max_rows,
+        slices=options.slice or [],
     )
     refuse_unusable(dataset)
     return dataset

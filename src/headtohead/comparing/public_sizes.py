@@ -41,7 +41,7 @@ def forecast(workspace: Workspace, names: Iterable[str]) -> str:
                 rows = texts.train + texts.held_out
                 train = round(rows * (1 - 1 / entry.folds) * (1 - 1 / DEV_PARTS))
                 texts = replace(texts, train=train, held_out=rows - train)
-            seconds += sum(Forecaster(workspace, experiment, texts).of_rungs(methods))
+            seconds += Forecaster(workspace, experiment, texts).forecast(methods).seconds
             counted += len(methods)
     if not counted:
         return ""

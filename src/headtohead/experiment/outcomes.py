@@ -1,5 +1,6 @@
 """Where each run stands. The report and MLflow read results through here, so neither shows an old score."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +24,7 @@ from headtohead.scoring.decision import Decision
 from headtohead.scoring.tagging import PhraseFigures
 
 Status = Literal["done", "outdated", "not run", "failed", "stale", "missing"]
+PlanOf = Callable[[Workspace, str], Plan]
 
 
 class LabelScore(BaseModel):
@@ -57,15 +59,24 @@ class Outcome:
     """Always from today's settings and data. From today's code, or if outdated, from an earlier release's."""
 
 
-def outcomes(workspace: Workspace) -> list[Outcome]:
+def read_result(workspace: Workspace, name: str) -> Result:
+    """Return a run's stored result, whether or not it is still current."""
+    return Result.model_validate(read_json(workspace.results(name) / "result.json"))
+
+
+def outcomes(workspace: Workspace, plan_of: PlanOf = make_plan) -> list[Outcome]:
     """Return an outcome for each run that params.yaml lists now, in its order."""
-    return [_outcome(workspace, name, run) for name, run in workspace.experiment.params.runs.items()]
+    return [outcome_of(workspace, name, plan_of) for name in workspace.experiment.params.runs]
 
 
-def _outcome(workspace: Workspace, name: str, run: Run) -> Outcome:
-    path = workspace.results(name) / "result.json"
+def outcome_of(workspace: Workspace, name: str, plan_of: PlanOf = make_plan) -> Outcome:
+    """Set a run's result against its plan.
+
+    The plan is made from today's settings, data and code. Right after the plan stage, `read_plan` will do.
+    """
+    run, path = workspace.experiment.params.runs[name], workspace.results(name) / "result.json"
     try:
-        plan = make_plan(workspace, name)
+        plan = plan_of(workspace, name)
     except UserError as error:
         return Outcome(name, run, "stale" if path.exists() else "missing", str(error))
     if plan.not_run:

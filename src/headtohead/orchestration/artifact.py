@@ -14,9 +14,10 @@ from headtohead.experiment.best import Best, install_command, readable_best
 from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.files import sha256_of
 from headtohead.pipeline.best.history import History
+from headtohead.pipeline.reported import reported_summary
 from headtohead.report.advice import current_best, warnings
 from headtohead.report.origins import MADE_UP
-from headtohead.report.summary import Summary, summarise
+from headtohead.report.summary import Summary
 from headtohead.report.tracking import overview
 from headtohead.report.tracking.links import links_to_results
 from headtohead.scoring.verdicts import wording
@@ -98,7 +99,7 @@ def artifact(workspace: Workspace, before: Snapshot, work: WorkDone) -> Artifact
         blocks.append(_choices(workspace, str(held.name), str(after.model_name)))
     if "report" in work.finished:
         see_own_classes(workspace)
-        blocks += _results(workspace, summarise(workspace), work.failures)
+        blocks += _results(workspace, reported_summary(workspace), work.failures)
     else:
         blocks.append("The flow wrote no report, so it has no scores and no verdicts to show.")
     return Artifact(_text(news.what), "\n\n".join(filter(None, blocks)), f"{news}. {detail}")

@@ -10,7 +10,7 @@ from headtohead.data.intake.splitting import OwnDataset, read_dataset
 from headtohead.data.prepared import DatasetCard, write_folds, write_splits
 from headtohead.data.records import ASIDE, SPLITS
 from headtohead.errors import UserError
-from headtohead.experiment.scaffold.earlier import earlier_datasets
+from headtohead.experiment.scaffold.earlier import earlier_datasets, note_earlier_datasets
 from headtohead.experiment.scaffold.template import first_datasets
 from headtohead.experiment.settings.experiment import source_of
 from headtohead.experiment.settings.params import OwnFile
@@ -22,12 +22,17 @@ from headtohead.pipeline.own_files import copies
 
 def prepare_own(workspace: Workspace, name: str, entry: OwnFile) -> None:
     dataset, problems = read_copies(workspace, name, entry)
+    tell_reading(name, dataset, problems)
+    write_prepared(workspace, name, entry, dataset, problems)
+
+
+def tell_reading(name: str, dataset: OwnDataset, problems: list[Problem]) -> None:
+    """Say what was guessed or passed over in reading the files, and warn of their problems."""
     for part in dataset.parts:
         for note in part.reading.notes:
             say(f"{part.reading.path}: {note}")
     for problem in _of_every_method(problems):
         warn(f"{name}: {problem}")
-    write_prepared(workspace, name, entry, dataset, problems)
 
 
 def write_prepared(
@@ -68,26 +73,9 @@ def _of_every_method(problems: list[Problem]) -> list[Problem]:
 def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[OwnDataset, list[Problem]]:
     """Read the workspace's copies, and find their problems. Every message names the user's own files."""
     paths = copies(workspace, name, entry)
-    if (grouped := entry.group_near_copies) is None:
-        grouped = name not in first_datasets(workspace.root)
+    note_earlier_datasets(workspace.root)
     try:
-        dataset = read_dataset(
-            paths["path"],
-            entry.read.updated(task=entry.task),
-            dev=paths.get("dev"),
-            test=paths.get("test"),
-            seed=entry.split_seed,
-            max_rows=entry.max_rows,
-            group_near_copies=grouped,
-            word_rule=LETTER_RUNS if name in earlier_datasets(workspace.root) else WHOLE_WORDS,
-            slices=entry.slices,
-        )
-        named = zip(dataset.parts, map(Path, entry.files.values()), strict=True)
-        dataset = OwnDataset(
-            [replace(part, reading=replace(part.reading, path=path)) for part, path in named]
-        )
-        problems = find_problems(dataset, in_folds=bool(entry.folds))
-        refuse_unusable(dataset)
+        dataset = read_as_listed(workspace, name, entry, paths)
     except UserError as error:
         message = str(error)
         for key, copy in paths.items():
@@ -95,4 +83,28 @@ def read_copies(workspace: Workspace, name: str, entry: OwnFile) -> tuple[OwnDat
         if " --" in message:
             message += f" In params.yaml, the options are keys of datasets.{name}.read."
         raise UserError(message) from None
-    return dataset, problems
+    return dataset, find_problems(dataset, in_folds=bool(entry.folds))
+
+
+def read_as_listed(workspace: Workspace, name: str, entry: OwnFile, paths: dict[str, Path]) -> OwnDataset:
+    """Read and split the files at `paths` as the entry says. In the result they have the entry's names."""
+    groups_near_copies = entry.group_near_copies
+    if groups_near_copies is None:
+        groups_near_copies = name not in first_datasets(workspace.root)
+    dataset = read_dataset(
+        paths["path"],
+        entry.read.updated(task=entry.task),
+        dev=paths.get("dev"),
+        test=paths.get("test"),
+        seed=entry.split_seed,
+        max_rows=entry.max_rows,
+        group_near_copies=groups_near_copies,
+        word_rule=LETTER_RUNS if name in earlier_datasets(workspace.root) else WHOLE_WORDS,
+        slices=entry.slices,
+    )
+    refuse_unusable(dataset)
+    parts = []
+    for part, key in zip(dataset.parts, paths, strict=True):
+        written = Path(entry.files.get(key, paths[key]))
+        parts.append(replace(part, reading=replace(part.reading, path=written)))
+    return OwnDataset(parts)

@@ -28,7 +28,7 @@ def report(workspace: Workspace) -> None:
     summary = summarise(workspace)
     looks.note(workspace, summary.outcomes)
     write_report(workspace, summary, workspace.reports)
-    note_report_inputs(workspace)
+    note_report_inputs(workspace, summary.outcomes)
 
 
 def write_report(workspace: Workspace, summary: Summary, folder: Path) -> None:

@@ -5,10 +5,13 @@ the report again, so `dvc repro` always takes the mark away.
 """
 
 import filecmp
+from collections.abc import Iterable
+from contextlib import suppress
 
 from headtohead.baselines.outside.tying import answer_runs
 from headtohead.errors import UserError
 from headtohead.experiment.best import REPORT
+from headtohead.experiment.outcomes import Outcome
 from headtohead.experiment.plan import read_plan
 from headtohead.experiment.settings.params import OwnFile
 from headtohead.experiment.workspace import Workspace
@@ -19,9 +22,18 @@ from headtohead.strict import read_yaml
 NOTE = "report.json"
 
 
-def note_report_inputs(workspace: Workspace) -> None:
-    """Note what the report has just been made from."""
-    write_json(workspace.state / NOTE, _inputs(workspace))
+def note_report_inputs(workspace: Workspace, found: Iterable[Outcome]) -> None:
+    """Note what the report has just been made from, and which runs it found done."""
+    done = [one.name for one in found if one.status == "done"]
+    write_json(workspace.state / NOTE, _inputs(workspace) | {"done": done})
+
+
+def runs_reported_done(workspace: Workspace) -> set[str]:
+    """Return the runs that the report found done, or none if the settings, plans or results have changed."""
+    with suppress(UserError):  # The note is damaged.
+        if not _changed_input(workspace):
+            return set(read_json(workspace.state / NOTE).get("done", ()))
+    return set()
 
 
 def why_report_is_stale(workspace: Workspace) -> str | None:

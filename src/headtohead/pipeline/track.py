@@ -12,8 +12,9 @@ from headtohead.experiment.best import readable_best, require_released
 from headtohead.experiment.outcomes import Outcome
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import digest, files_in, read_json, write_json
+from headtohead.pipeline.reported import reported_summary
 from headtohead.pipeline.unprepared import require_answers, require_prepared, unreadable
-from headtohead.report.summary import Summary, summarise
+from headtohead.report.summary import Summary
 from headtohead.report.tracking.addresses import address, running
 from headtohead.report.tracking.best_model import log_best
 from headtohead.report.tracking.entries import ExperimentEntries, entries
@@ -26,7 +27,7 @@ from headtohead.version import __version__
 
 
 def track(workspace: Workspace) -> None:
-    summary = summarise(workspace)
+    summary = reported_summary(workspace)
     datasets = entries(summary)
     try:
         # With nothing done, a store that exists still has old runs to put away.

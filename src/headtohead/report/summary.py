@@ -1,8 +1,8 @@
 """An experiment's results as plain data: each method's mean, and each pair's verdict.
 
-The report, MLflow and the terminal all start from `summarise`. The first to call it on new results reads the
-predictions and runs the bootstrap, and stores what it finds in `.headtohead/summary.json`. The others only
-check that each run is still current, and read that file. It holds none of the rows' texts.
+The `report` stage is the first to call `summarise` on new results. That reads the predictions, runs the
+bootstrap, and stores what it finds in `.headtohead/summary.json`, which holds none of the rows' texts. What
+comes after that stage reads the same summary, through `pipeline.reported`.
 
 This module imports neither PyTorch nor Matplotlib.
 """
@@ -145,9 +145,11 @@ class Summary:
         return pairing_of(self.experiment, self.methods, judged, self.precomputed)
 
 
-def summarise(workspace: Workspace) -> Summary:
-    """Return the summary of the workspace's results as they stand now."""
-    experiment, found = workspace.experiment, outcomes(workspace)
+def summarise(workspace: Workspace, found: Sequence[Outcome] | None = None) -> Summary:
+    """Return the summary of the workspace's results as they stand now. `found` has the outcomes, if known."""
+    experiment = workspace.experiment
+    if found is None:
+        found = outcomes(workspace)
     done = [one for one in found if one.result]
     cards = {
         name: Prepared(workspace.prepared(name)).card

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from headtohead.console import warn
 from headtohead.errors import UserError
-from headtohead.experiment.scaffold.earlier import earlier_datasets
+from headtohead.experiment.scaffold.earlier import note_earlier_datasets
 from headtohead.experiment.scaffold.grids import Request, present_grids, wanted_runs
 from headtohead.experiment.scaffold.lines import extend
 from headtohead.experiment.scaffold.template import TEMPLATE, read_profile, write_template
@@ -58,7 +58,7 @@ def require_empty(folder: Path) -> None:
 def write_workspace(folder: Path, texts: dict[str, str]) -> None:
     """Write the template and these files. params.yaml comes last, so a folder that has it is whole."""
     write_template(folder)
-    earlier_datasets(folder)  # Writes an empty list, in time for the first commit.
+    note_earlier_datasets(folder)  # Writes an empty list, in time for the first commit.
     write_text(folder / ".dvc" / ".gitignore", "/config.local\n/tmp\n/cache\n")
     has_git = _git(folder, "init")
     if not has_git:

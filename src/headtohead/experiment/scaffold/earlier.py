@@ -16,11 +16,18 @@ LISTED_IN_CHECKOUT = "data/.earlier-datasets.json"
 
 
 def earlier_datasets(root: Path) -> list[str]:
-    """Return the names of those data sets. The first call lists all that DVC has prepared so far."""
-    path = root / (LISTED_IN_CHECKOUT if root == TEMPLATE else LISTED)
-    if not path.exists():
-        write_json(path, {"datasets": _prepared_so_far(root)})
-    return read_json(path)["datasets"]
+    """Return the names of those data sets. Until they are noted, they are all that DVC has prepared."""
+    return read_json(_list(root))["datasets"] if _list(root).exists() else _prepared_so_far(root)
+
+
+def note_earlier_datasets(root: Path) -> None:
+    """Write their names down, unless that is done. It must be, before this release prepares a data set."""
+    if not _list(root).exists():
+        write_json(_list(root), {"datasets": _prepared_so_far(root)})
+
+
+def _list(root: Path) -> Path:
+    return root / (LISTED_IN_CHECKOUT if root == TEMPLATE else LISTED)
 
 
 def _prepared_so_far(root: Path) -> list[str]:

@@ -11,14 +11,13 @@ from filelock import FileLock
 from headtohead.data.prepared import Prepared
 from headtohead.errors import UserError, suggest
 from headtohead.experiment.best import REPORT, Best, PassedOver, readable_best
-from headtohead.experiment.outcomes import Result
+from headtohead.experiment.outcomes import read_result
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import (
     WRITTEN,
     files_written,
     link_file,
     link_tree,
-    read_json,
     recover_folder,
     replacing_folder,
     updating_folder,
@@ -126,7 +125,7 @@ def note_installed_gold(workspace: Workspace) -> None:
     if not (old and old.run and old.dataset) or (History(workspace).folder(old.name) / GOLD).exists():
         return
     with suppress(UserError), opened(workspace) as history:  # Its result or its rows may be gone.
-        result = Result.model_validate(read_json(workspace.results(old.run) / "result.json"))
+        result = read_result(workspace, old.run)
         data, adopted = Prepared(workspace.prepared(old.dataset)), history.installed
         if adopted and (result.fingerprint, result.trained.plan.data) == (old.fingerprint, data.card.digest):
             note_gold(data, history.folder(adopted.name) / GOLD)
