@@ -1,7 +1,10 @@
 import pytest
 
 from headtohead.data.intake import ReadOptions, stream_texts
+from headtohead.data.intake.options import KNOWN_TASKS
+from headtohead.data.intake.tasks import INTAKES
 from headtohead.errors import UserError
+from headtohead.scoring.tasks import TASKS
 
 CELLS = {
     "number": lambda row: row + 100,
@@ -136,3 +139,7 @@ def test_a_rare_third_class_beside_flags_is_no_mistake(save, read, refusal):
     assert "or choose the labels' column with --label" in refusal(
         save([("post", "rude", "level"), *rows[2:]])
     )
+
+
+def test_each_of_our_tasks_is_read_scored_and_offered_under_one_name():
+    assert list(INTAKES) == list(TASKS) == list(KNOWN_TASKS)

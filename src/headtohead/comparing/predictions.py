@@ -9,9 +9,10 @@ from typing import Any
 
 from headtohead.console import warn
 from headtohead.data.intake import predictions as outside
+from headtohead.data.intake.dataset import FileReading
 from headtohead.data.intake.formats import Source
 from headtohead.data.intake.options import NONE, ReadOptions
-from headtohead.data.intake.reading import FileReading, read_file
+from headtohead.data.intake.reading import read_file
 from headtohead.data.records import Record
 from headtohead.data.text import shown, some
 from headtohead.errors import UserError, require

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from headtohead.baselines.outside.kinds import Answers
 from headtohead.baselines.outside.ties import Ties
 from headtohead.data.intake import predictions
+from headtohead.data.intake.dataset import FileReading
 from headtohead.data.intake.options import NONE, ReadOptions
-from headtohead.data.intake.reading import FileReading, stream_texts
+from headtohead.data.intake.reading import stream_texts
 from headtohead.data.prepared import Prepared
 from headtohead.data.records import Record
 from headtohead.data.text import shown, some

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,7 +39,6 @@ _LABEL_NAMES = names.LABEL | names.LIKELY_LABEL
 class Columns:
     """The position of the column, or columns, that each role has."""
 
-    is_qa: bool
     text: list[int]
     """May be empty in a file that is only scored."""
     id: int | None
@@ -83,79 +82,60 @@ class Columns:
 
 
 class Chooser:
-    """Gives each role its column, and refuses where the choice is unclear. Use one for one `choose`."""
+    """Gives each role its column, and refuses where the choice is unclear. The task says which it needs.
 
-    def __init__(self, table: RawTable, rows: Sequence[Row], options: ReadOptions) -> None:
-        self._table = table
-        self._rows = rows
-        self._options = options
+    `answer_names` is given for a file that is only scored, and so needs no texts. It holds the sets of
+    names that the column of answers may have, the likeliest first.
+    """
+
+    def __init__(
+        self,
+        table: RawTable,
+        rows: Sequence[Row],
+        options: ReadOptions,
+        answer_names: Sequence[Collection[str]] = (),
+    ) -> None:
+        if not rows:
+            raise UserError(f"{table.path} has no rows of data. It needs a row for each text.")
+        self.table = table
+        self.rows = rows
+        self.options = options
+        self.is_scored = bool(answer_names)
+        self._answer_names = answer_names
         self._folded = [names.fold(name) for name in table.columns]
         self._roles: dict[int, str] = {}
 
-    def choose(self, answer_names: Sequence[Collection[str]] = ()) -> Columns:
-        """Choose the columns.
-
-        `answer_names` is given for a file that is only scored, and so needs no texts. It holds the sets of
-        names that the column of answers may have, the likeliest first.
-        """
-        options = self._options
-        is_scored = bool(answer_names)
+    def given_columns(self) -> Columns:
+        """Take the columns that the options name, and those that are found alike for every task."""
         text = self._given_list("text")
         label = self._given_labels()
         question = self._given("question")
         id_ = self._given("id")
         group = self._given("group")
         time = self._given("time")
-        if options.id is None:
+        if self.options.id is None:
             id_ = self._take(self._guess_id(), "id")
-        if options.group is None:
-            group = self._take(self._first_named(names.GROUP), "group")
-        if is_scored and label is None:
-            label = self._scored_answers(answer_names)
-        needs_label = label is None and options.label is None
+        if self.options.group is None:
+            group = self.take_first(names.GROUP, "group")
+        if self.is_scored and label is None:
+            label = self._scored_answers()
+        return Columns(text, id_, group, question, label, start=None, time=time)
 
-        if options.task is None:
-            is_qa = question is not None or self._looks_like_qa(label, is_scored)
-        else:
-            is_qa = options.task == "qa"
-        if question is not None and not is_qa:
-            raise UserError(f"--question is for the task qa, not {options.task}. Leave out one of the two.")
-        start = None
-        if is_qa:
-            if needs_label:
-                label = self._take_only(names.ANSWER, "label")
-            start = self._take(self._first_named(names.START), "start")
-            if question is None and (not is_scored or self._named(names.QUESTION)):
-                question = self._take_only(names.QUESTION, "question")
-
-        try:
-            text = text or [self._guess_text(is_qa)]
-        except UserError:
-            if not is_scored:
-                raise
-        if needs_label and not is_qa:
-            label = self._guess_label()
-        if (
-            self._table.has_imported_columns
-            and options.label is None
-            and isinstance(label, int)
-            and not is_qa
-        ):
-            self._require_only_label(label)
-        return Columns(is_qa, text, id_, group, question, label, start, time)
-
-    def rivals(self, text: int) -> list[int]:
-        """Return the columns that have no role and hold prose, as the column `text` does."""
+    def rivals(self, columns: Columns) -> list[str]:
+        """If the texts' column is a guess, return the names of the free columns that hold prose too."""
+        if self.options.text:
+            return []
         other_roles = _LABEL_NAMES | names.GROUP | names.ANSWER | names.ID
         free = [column for column in self._free() if self._folded[column] not in other_roles]
-        return [at for at in free if self._profiles[at].prose > self._profiles[text].prose * _RIVAL_SHARE]
+        least_prose = self._profiles[columns.text[0]].prose * _RIVAL_SHARE
+        return [self.table.columns[column] for column in free if self._profiles[column].prose > least_prose]
 
     def find(self, name: str, role: str) -> int:
         """Return the column that the user means by a name or a number."""
         folded = names.fold(name)
         found = [column for column, other in enumerate(self._folded) if other == folded]
         if len(found) > 1:
-            found = [column for column in found if self._table.columns[column] == name] or found
+            found = [column for column in found if self.table.columns[column] == name] or found
         if len(found) > 1:
             raise self._unclear(found, role)
         if found:
@@ -168,18 +148,22 @@ class Chooser:
 
     @cached_property
     def _profiles(self) -> list["Profile"]:
-        return _profile_columns(self._rows, len(self._folded))
+        return _profile_columns(self.rows, len(self._folded))
 
     def _free(self) -> list[int]:
         return [column for column in range(len(self._folded)) if column not in self._roles]
 
-    def _named(self, among: Collection[str]) -> list[int]:
-        """Return the free columns that have one of these names. The group may take a second role."""
-        named = [column for column, name in enumerate(self._folded) if name in among]
-        return [column for column in named if self._roles.get(column) in (None, "group")]
+    def called(self, among: Collection[str]) -> list[int]:
+        """Return the columns that have one of these names."""
+        return [column for column, name in enumerate(self._folded) if name in among]
 
-    def _first_named(self, among: Collection[str]) -> int | None:
-        return next(iter(self._named(among)), None)
+    def named(self, among: Collection[str]) -> list[int]:
+        """Return the free columns that have one of these names. The group may take a second role."""
+        return [column for column in self.called(among) if self._roles.get(column) in (None, "group")]
+
+    def take_first(self, among: Collection[str], role: str) -> int | None:
+        """Give the role to the first column that has one of these names, if there is any."""
+        return self._take(next(iter(self.named(among)), None), role)
 
     def _take(self, column: int | None, role: str) -> int | None:
         """Give the column the role, and return it."""
@@ -189,22 +173,22 @@ class Chooser:
                 raise self._error(f"--{earlier} and --{role} are both {self._listed([column])}. Change one.")
         return column
 
-    def _take_only(self, among: Collection[str], role: str) -> int:
+    def take_only(self, among: Collection[str], role: str) -> int:
         """Give the role to the one column that has one of these names."""
-        found = self._named(among)
+        found = self.named(among)
         if len(found) != 1:
             raise self._unclear(found, role)
         self._take(found[0], role)
         return found[0]
 
     def _given(self, role: str) -> int | None:
-        name = getattr(self._options, role)
+        name = getattr(self.options, role)
         if name in (None, NONE):
             return None
         return self._take(self.find(name, role), role)
 
     def _given_list(self, role: str) -> list[int]:
-        given = getattr(self._options, role) or []
+        given = getattr(self.options, role) or []
         if isinstance(given, str):
             is_one_name = names.fold(given) in self._folded
             given = [given] if is_one_name else given.split(",")
@@ -214,55 +198,52 @@ class Chooser:
         return columns
 
     def _given_labels(self) -> int | list[int] | None:
-        if self._options.label in (None, NONE):
+        if self.options.label in (None, NONE):
             return None
         columns = self._given_list("label")
-        if len(columns) == 1 and isinstance(self._options.label, str):
+        if len(columns) == 1 and isinstance(self.options.label, str):
             return columns[0]
         return columns
 
-    def _scored_answers(self, answer_names: Sequence[Collection[str]]) -> int | None:
+    def _scored_answers(self) -> int | None:
         """Return the one column with the likeliest name, or else the only free one."""
         found = self._free()
-        for among in answer_names:
-            if named := self._named(among):
+        for among in self._answer_names:
+            if named := self.named(among):
                 found = named
                 break
         return self._take(found[0], "label") if len(found) == 1 else None
 
-    def _looks_like_qa(self, label: int | list[int] | None, is_scored: bool) -> bool:
-        label_is_answers = isinstance(label, int) and self._folded[label] in names.ANSWER
-        if self._options.label is None:
-            if is_scored:
-                return label_is_answers
-            has_context = self._options.text or self._named(names.CONTEXT | names.TEXT)
-            return bool(has_context and self._named(names.QUESTION) and self._named(names.ANSWER))
-        if label_is_answers or self._options.label == NONE:
-            return bool(self._named(names.CONTEXT) and self._named(names.QUESTION))
-        return False
-
     def _guess_id(self) -> int | None:
         """Return a column named like an id, or else a first column such as `ticket_id` that never repeats."""
-        if found := self._named(names.ID):
+        if found := self.named(names.ID):
             plainly_named = [column for column in found if self._folded[column] == "id"]
             return (plainly_named or found)[0]
         if 0 in self._free() and self._folded[0].endswith("_id") and self._folded[0] not in names.GROUP:
-            first_cells = [cell_at(cells, 0) for _, cells in self._rows]
+            first_cells = [cell_at(cells, 0) for _, cells in self.rows]
             ids = {cell.strip() for cell in first_cells if isinstance(cell, str)} - {""}
-            if len(ids) == len(self._rows):
+            if len(ids) == len(self.rows):
                 return 0
         return None
 
-    def _guess_text(self, is_qa: bool) -> int:
-        if is_qa and self._named(names.CONTEXT):
-            return self._take_only(names.CONTEXT, "text")
-        if self._named(names.TEXT):
-            return self._take_only(names.TEXT, "text")
+    def guess_text(self, likeliest: Collection[str] = ()) -> list[int]:
+        """Take the column of texts, by its name or else by its content. A scored file may have none."""
+        try:
+            for among in (likeliest, names.TEXT):
+                if self.named(among):
+                    return [self.take_only(among, "text")]
+            return [self._take_wordiest()]
+        except UserError:
+            if self.is_scored:
+                return []
+            raise
+
+    def _take_wordiest(self) -> int:
         free = [column for column in self._free() if self._folded[column] not in _LABEL_NAMES]
         prose = {column: self._profiles[column].prose for column in free}
         most_prose = max(prose.values(), default=0)
         wordiest = [column for column in free if prose[column] * _TEXT_LEAD > most_prose]
-        likely = self._named(names.LIKELY_TEXT)
+        likely = self.named(names.LIKELY_TEXT)
         found = [column for column in wordiest if column in likely] or wordiest or likely
         # One of a pair, such as `text_a`, is not the text while the other is there too.
         stems = {column: _PAIR_ENDING.sub("", self._folded[column]) for column in free if prose[column]}
@@ -273,18 +254,19 @@ class Chooser:
         self._take(found[0], "text")
         return found[0]
 
-    def _guess_label(self) -> int | list[int]:
-        if self._named(names.LABEL):
-            return self._take_only(names.LABEL, "label")
+    def guess_label(self, takes_all_marks: Callable[[Sequence[Row], list[int]], bool]) -> int | list[int]:
+        """Return the column of labels, or the 0/1 columns. The task says whether it can take all of those."""
+        if self.named(names.LABEL):
+            return self.take_only(names.LABEL, "label")
         marks = [column for column in self._free() if self._profiles[column].is_marks]
-        likely = [column for column in self._named(names.LIKELY_LABEL) if self._profiles[column].is_filled]
+        likely = [column for column in self.named(names.LIKELY_LABEL) if self._profiles[column].is_filled]
         if len(likely) == 1 and len(marks) < 2:
             return likely[0]
         found = sorted({*likely, *marks}) if likely else self._label_like(marks)
         if len(found) == 1:
             return found[0]
         # A 0/1 column such as `sentiment` is more likely the whole label than one label among flags.
-        if found and found == marks and (not likely or self._task_takes_all(marks)):
+        if found and found == marks and (not likely or takes_all_marks(self.rows, marks)):
             return marks
         if len(marks) > 1:
             hint = " For 0/1 columns, list them: --label A,B."
@@ -304,25 +286,16 @@ class Chooser:
         profiles = self._profiles
         found = [column for column in self._free() if profiles[column].could_be_labels]
         if len(found) == 1:
-            never_repeats = profiles[found[0]].variety == 1 and len(self._rows) >= 20
+            never_repeats = profiles[found[0]].variety == 1 and len(self.rows) >= 20
             return [] if never_repeats else found
         varied = [column for column in found if column in marks or self._varies(column)]
         repeating = [at for at in varied if at in marks or profiles[at].variety <= _LABEL_VARIETY]
         return repeating or [column for column in varied if profiles[column].variety < 1]
 
     def _varies(self, column: int) -> bool:
-        return len({str(cell_at(cells, column)) for _, cells in self._rows}) > 1
+        return len({str(cell_at(cells, column)) for _, cells in self.rows}) > 1
 
-    def _task_takes_all(self, marks: list[int]) -> bool:
-        """Return whether a task was given under which all these 0/1 columns can be labels."""
-        if self._options.task == "classify":
-            return all(
-                len([column for column in marks if spellings.mark(cell_at(cells, column))]) <= 1
-                for _, cells in self._rows
-            )
-        return self._options.task == "multilabel"
-
-    def _require_only_label(self, label: int) -> None:
+    def require_only_label(self, label: int) -> None:
         """Refuse if another column could be the label too, since a name doesn't show who filled it in."""
         found = {label}
         for column in self._free():
@@ -340,9 +313,9 @@ class Chooser:
         return some([*described, *columns[_LISTED_COLUMNS:]], _LISTED_COLUMNS)
 
     def _described(self, column: int) -> str:
-        name, number = self._table.columns[column], column + 1
+        name, number = self.table.columns[column], column + 1
         if name == str(number):
-            _, first_cells = self._rows[0]
+            _, first_cells = self.rows[0]
             return f"{name} (such as {shown(str(cell_at(first_cells, column)))})"
         if self._folded.count(self._folded[column]) > 1:
             return f"{shown(name)} (number {number})"
@@ -359,8 +332,8 @@ class Chooser:
         return self._error(f"{fault} Choose with --{role}.{hint}")
 
     def _error(self, message: str) -> UserError:
-        first_number, _ = self._rows[0]
-        return self._table.error(self._table.layout.get("header") or first_number, message)
+        first_number, _ = self.rows[0]
+        return self.table.error(self.table.layout.get("header") or first_number, message)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,14 @@ given only cells that name a year.
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Literal
 
 import pandas as pd
 
+from headtohead.data.intake.table import RawTable, Row, Typed, cell_at, string
 from headtohead.data.json_values import BadRecord
+from headtohead.data.records import Record
 from headtohead.data.text import shown
 
 NO_DATE = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null"))
@@ -73,6 +76,28 @@ class BadDate(BadRecord):
 
 class UnknownOrder(BadDate):
     """The cells are dates whether the day or the month comes first."""
+
+
+def add_times(
+    table: RawTable, rows: list[Row], records: list[Record], column: int, day_first: bool | None
+) -> bool | None:
+    """Give each record its `time`, unless its cell is blank. Return whether the day comes first."""
+    written = []
+    for number, cells in rows:
+        cell = cell_at(cells, column)
+        if isinstance(cell, Typed) and isinstance(cell.value, datetime):
+            cell = cell.value.isoformat()  # At midnight, its text has no zone.
+        with table.at(number):
+            written.append(string(cell, "the time"))
+    try:
+        times, day_first = read_times(written, day_first)
+    except BadDate as error:
+        number, _ = rows[error.position]
+        raise table.error(number, f"in the column {shown(table.columns[column])}, {error}") from None
+    for record, time in zip(records, times, strict=True):
+        if time:
+            record["time"] = time
+    return day_first
 
 
 def read_times(

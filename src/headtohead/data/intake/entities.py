@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from headtohead.data.intake import names
-from headtohead.data.intake.table import HEAD_ROWS, Cell, RawTable, Row, cell_at
-from headtohead.data.text import shown
+from headtohead.data.intake.table import HEAD_ROWS, Cell, RawTable, Row, cell_at, shown_column
 from headtohead.errors import UserError
 
 WAY_FORWARD = (
@@ -72,10 +71,17 @@ def holds_tags(table: RawTable, rows: Sequence[Row], column: int) -> bool:
     return are_tags(own_cells) or _are_numbered_tags(own_cells)
 
 
+def refuse_any(table: RawTable, rows: Sequence[Row], label: str | list[str] | None) -> None:
+    """Refuse a file with a column of entities, unless the user has chosen another as the `label`."""
+    for column, name in enumerate(table.columns):
+        may_be_label = label is None or names.fold(str(label)) == names.fold(name)
+        if may_be_label and (holds_spans(rows, column) or holds_tags(table, rows, column)):
+            raise refusal(table, column) from None
+
+
 def refusal(table: RawTable, column: int, *, may_be_classes: bool = False) -> UserError:
-    name = table.columns[column]
     otherwise = " If these are classes after all, pass --task classify." if may_be_classes else ""
     return UserError(
-        f"{table.path}: column {name if name.isdecimal() else shown(name)} holds entity tags. {WAY_FORWARD} "
+        f"{table.path}: {shown_column(table.columns[column])} holds entity tags. {WAY_FORWARD} "
         f"If another column labels whole texts, choose it with --label.{otherwise}"
     )

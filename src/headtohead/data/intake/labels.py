@@ -1,4 +1,7 @@
-"""Read the labels of every row, and tell from them whether the task is `multilabel` or `classify`."""
+"""Read the labels of every row.
+
+`several` says whether a row may have several labels. Where it is None, the labels themselves must show that.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +9,7 @@ from typing import Any, Literal
 
 from headtohead.data import limits
 from headtohead.data.intake import names, spellings
-from headtohead.data.intake.options import NONE, ReadOptions, TaskName
+from headtohead.data.intake.options import NONE
 from headtohead.data.intake.table import MISSING, RawTable, Row, Typed, cell_at, counted, string
 from headtohead.data.json_values import BadRecord
 from headtohead.data.text import shown, some
@@ -20,9 +23,9 @@ _MARK_SPELLINGS = {"0", "1", "0.", "1.", "0.0", "1.0", "true", "false"}
 
 @dataclass(frozen=True)
 class Labels:
-    task: TaskName
+    several: bool
     of_rows: list[tuple[str, ...]]
-    """Each row's labels, sorted. For `classify`, a row has one or none."""
+    """Each row's labels, sorted. Unless `several` is set, a row has one or none."""
     separator: str | None = None
     lacking: Sequence[int] = ()
     """The numbers of the rows whose cell is null or absent."""
@@ -50,8 +53,10 @@ def _type_of(cell: object) -> LabelType:
     return "string"
 
 
-def from_marks(table: RawTable, rows: Sequence[Row], columns: list[int], options: ReadOptions) -> Labels:
-    """Read labels that have a 0/1 column each."""
+def from_marks(
+    table: RawTable, rows: Sequence[Row], columns: list[int], several: bool | None, *, are_named: bool
+) -> Labels:
+    """Read labels that have a 0/1 column each. `are_named` says whether the user chose these columns."""
     first_number, _ = rows[0]
     with table.at(table.layout.get("header") or first_number):
         named = sorted((spellings.label(table.columns[column]), column) for column in columns)
@@ -59,7 +64,7 @@ def from_marks(table: RawTable, rows: Sequence[Row], columns: list[int], options
             raise BadRecord("two label columns have the same name. Rename one.")
     if len(named) > limits.LABELS:
         raise _too_many(table)
-    otherwise = "" if options.label else ", or choose the labels' column with --label"
+    otherwise = "" if are_named else ", or choose the labels' column with --label"
     # Rows with the same labels share one tuple, which saves memory.
     label_sets: dict[tuple[str, ...], tuple[str, ...]] = {}
     of_rows = []
@@ -75,30 +80,32 @@ def from_marks(table: RawTable, rows: Sequence[Row], columns: list[int], options
             if is_set:
                 found.append(name)
         of_rows.append(label_sets.setdefault(tuple(found), tuple(found)))
-    if options.task is None and all(len(labels) == 1 for labels in label_sets):
+    if several is None and all(len(labels) == 1 for labels in label_sets):
         table.notes.append("Every row has exactly one label. If that is the rule, pass --task classify.")
-    elif options.task is None and options.label is None:
+    elif several is None and not are_named:
         table.notes.append(
             f"Each of {some([shown(name) for name, _ in named])} is read as a label. "
             "If some are only flags, name the labels with --label."
         )
-    return _checked(table, rows, Labels(options.task or "multilabel", of_rows))
+    return _checked(table, rows, Labels(True if several is None else several, of_rows))
 
 
-def from_column(table: RawTable, rows: Sequence[Row], column: int, options: ReadOptions) -> Labels:
+def from_column(
+    table: RawTable, rows: Sequence[Row], column: int, several: bool | None, given_separator: str | None
+) -> Labels:
     """Read labels that stand in one column. Each different cell is parsed only once."""
     written = _written_cells(table, rows, column)
     first_rows: dict[_Written, int] = {}
     for (number, _), cell in zip(rows, written, strict=True):
         first_rows.setdefault(cell, number)
 
-    lists = _lists(table, first_rows, options.label_separator)
+    lists = _lists(table, first_rows, given_separator)
     has_plural_name = names.fold(table.columns[column]) in names.MANY_LABELS
     # doccano writes a list even where a text can have only one class.
     lists_mean_several = bool(lists) and not table.may_be_unannotated
-    expects_several = options.task == "multilabel" or lists_mean_several or has_plural_name
+    expects_several = several or lists_mean_several or has_plural_name
     plain = {cell: cell.strip() for cell in first_rows if isinstance(cell, str) and cell not in lists}
-    separator = options.label_separator or _separator(table, plain, first_rows, options.task, expects_several)
+    separator = given_separator or _separator(table, plain, first_rows, several, expects_several)
 
     parsed: dict[_Written, tuple[str, ...]] = {}
     known: set[str] = set()
@@ -111,23 +118,22 @@ def from_column(table: RawTable, rows: Sequence[Row], column: int, options: Read
             raise _too_many(table)
     of_rows = [parsed[cell] for cell in written]
 
-    task = options.task
-    if task is None:
+    if several is None:
         if not expects_several:
             _refuse_stray_lists(table, rows, written, of_rows)
-        task = _guess_task(table, rows, of_rows, has_plural_name, lists_mean_several)
-    elif task == "multilabel" and table.may_be_unannotated and () in of_rows:
+        several = _guess_several(table, rows, of_rows, has_plural_name, lists_mean_several)
+    elif several and table.may_be_unannotated and () in of_rows:
         table.notes.append(
             f"Read as texts to which no label applies: {counted(of_rows.count(()), 'row')}. "
             "Remove any that aren't annotated yet."
         )
-    if options.label_separator is None and (unusual := spellings.unusual_separator(known)):
+    if given_separator is None and (unusual := spellings.unusual_separator(known)):
         sign, label = unusual
         table.notes.append(
             f"{shown(label)} is read as one label. If it is several, pass --label-separator '{sign}'."
         )
     lacking = [number for number, cells in rows if cell_at(cells, column) is MISSING]
-    return _checked(table, rows, Labels(task, of_rows, separator, lacking))
+    return _checked(table, rows, Labels(several, of_rows, separator, lacking))
 
 
 def _written_cells(table: RawTable, rows: Sequence[Row], column: int) -> list[_Written]:
@@ -160,19 +166,19 @@ def _refuse_stray_lists(
         )
 
 
-def _guess_task(
+def _guess_several(
     table: RawTable,
     rows: Sequence[Row],
     of_rows: list[tuple[str, ...]],
     has_plural_name: bool,
     lists_mean_several: bool,
-) -> TaskName:
-    """Return the task that the labels show. Refuse where a row without a label may just be unlabelled."""
+) -> bool:
+    """Return whether a row may have several labels. Refuse where a row with none may just be unlabelled."""
     label_sets = set(of_rows)
     has_several = any(len(labels) > 1 for labels in label_sets)
     has_empty_rows = () in label_sets and len(label_sets) > 1
     if not has_empty_rows:
-        return "multilabel" if has_several or lists_mean_several else "classify"
+        return has_several or lists_mean_several
 
     first_empty, _ = rows[of_rows.index(())]
     if has_several and table.may_be_unannotated:
@@ -183,7 +189,7 @@ def _guess_task(
         )
     lists_one_label = lists_mean_several and len(label_sets) == 2
     if has_several or has_plural_name or lists_one_label:
-        return "multilabel"
+        return True
     raise table.error(
         first_empty,
         "there is no label, and no row has more than one. Fill it in, or pass --task multilabel if "
@@ -214,7 +220,7 @@ def _separator(
     table: RawTable,
     plain: dict[str, str],
     first_rows: dict[_Written, int],
-    task: TaskName | None,
+    several: bool | None,
     expects_several: bool,
 ) -> str | None:
     """Return the signs that separate the labels in a cell, or refuse if the cells don't show that.
@@ -222,7 +228,7 @@ def _separator(
     `plain` maps each cell that is no list to its trimmed text.
     """
     texts = set(plain.values())
-    if task != "classify" and spellings.joined_by_hashes(texts):
+    if several is not False and spellings.joined_by_hashes(texts):
         return "#"
     signs = spellings.signs_in(texts)
     if not signs:
@@ -236,14 +242,14 @@ def _separator(
     if spellings.only_ends(texts, signs):
         return signs
     number, example = first_with(signs)
-    if task is None and spellings.may_be_decimals(texts):
+    if several is None and spellings.may_be_decimals(texts):
         raise table.error(
             number,
             f"{example} may be one number or two labels. Pass --label-separator {NONE} if it is a number, "
             "or --label-separator ','.",
         )
     proven = spellings.proven_separators(texts)
-    if task == "classify":
+    if several is False:
         if proven:
             _, example = first_with(proven)
             table.notes.append(f"{example} is read as one class. If it is several, pass --task multilabel.")
@@ -283,7 +289,7 @@ def _label_set(parts: Sequence[Any]) -> tuple[str, ...]:
 
 def _checked(table: RawTable, rows: Sequence[Row], labels: Labels) -> Labels:
     """Return the labels, unless a row has several where the task allows one."""
-    if labels.task == "classify":
+    if not labels.several:
         for (number, _), found in zip(rows, labels.of_rows, strict=True):
             if len(found) > 1:
                 raise table.error(

@@ -8,7 +8,7 @@ from typing import Any
 
 from headtohead.data import limits
 from headtohead.data.intake import names
-from headtohead.data.intake.table import MISSING, Cell, RawTable, Row, counted, to_cell, unlabelled
+from headtohead.data.intake.table import MISSING, Cell, RawTable, Row, to_cell, unlabelled
 from headtohead.data.json_values import BadRecord, Values, top_values
 from headtohead.data.squad import read_squad
 from headtohead.data.text import TextFile, shown
@@ -197,8 +197,7 @@ def _unwrapped(table: RawTable, content: Any) -> list[Any] | None:
 def _squad_records(table: RawTable, content: dict[str, Any]) -> list[Any]:
     squad = read_squad(content, table.path)
     table.kind = "SQuAD"
-    if squad.repaired:
-        table.notes.append(f"Moved the start of {counted(squad.repaired, 'answer')} to where the text is.")
+    table.note_moved_answers(squad.repaired)
     return squad.records
 
 

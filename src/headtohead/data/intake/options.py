@@ -13,9 +13,8 @@ NONE = "none"
 """As an option's value: there is no such column or sign, so don't look for one."""
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 
-LABEL_TASKS = ("multilabel", "classify")
-KNOWN_TASKS = (*LABEL_TASKS, "qa")
-"""The tasks that a file can be recognised as. Any other reads its own answers."""
+KNOWN_TASKS = ("multilabel", "classify", "qa")
+"""The names of our own tasks. `intake.tasks` says how each is read."""
 
 
 def _check_task(name: str) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from headtohead.data.intake import names
+from headtohead.data.intake.dataset import FileReading
 from headtohead.data.intake.formats import Source
 from headtohead.data.intake.options import NONE, ReadOptions
-from headtohead.data.intake.reading import FileReading, read_file
+from headtohead.data.intake.reading import read_file
 from headtohead.data.intake.shifts import find_shift
 from headtohead.data.records import Record, labels_of
 from headtohead.data.text import read_text, shown, some

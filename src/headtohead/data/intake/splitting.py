@@ -1,51 +1,20 @@
 """Read a user's file, with any ready-made dev and test files, as one data set that is split."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
 from headtohead.data.groups import COPIES, WHOLE_WORDS, WordRule, group_key, join_near_copies, text_key
+from headtohead.data.intake.dataset import DatasetFile, FileReading, OwnDataset
 from headtohead.data.intake.options import ReadOptions
-from headtohead.data.intake.reading import FileReading, collector_paused, read_file
+from headtohead.data.intake.reading import collector_paused, read_file
 from headtohead.data.intake.table import counted, numbered
 from headtohead.data.records import ASIDE, Record, labels_of
 from headtohead.data.splits import draw_rows, first_tested_time, split_by_hash
 from headtohead.errors import UserError
 
-
-@dataclass(frozen=True)
-class DatasetFile:
-    """One file of a data set."""
-
-    reading: FileReading
-    splits: list[str]
-    """The split of each record."""
-    keys: list[bytes]
-    """The `text_key` of each record."""
-
-
-@dataclass(frozen=True)
-class OwnDataset:
-    parts: list[DatasetFile]
-    """The main file, then the ready-made dev and test files if there are any."""
-
-    @property
-    def options(self) -> ReadOptions:
-        """How the main file was read."""
-        return self.parts[0].reading.options
-
-    def records(self, split: str) -> list[Record]:
-        return [
-            record
-            for part in self.parts
-            for record, its_split in zip(part.reading.records, part.splits, strict=True)
-            if its_split == split
-        ]
-
-    def usable(self, split: str) -> list[Record]:
-        """Return a split's records without the unanswered questions, which can't be learnt or scored."""
-        return [record for record in self.records(split) if "answers" not in record or record["answers"]]
+__all__ = ["OwnDataset", "read_dataset"]
 
 
 @collector_paused()

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable, Iterator
 
 from rich.cells import cell_len
 
+from headtohead.data.intake.dataset import FileReading, OwnDataset
 from headtohead.data.intake.options import NONE, ReadOptions
-from headtohead.data.intake.problems import Problem, label_counts
-from headtohead.data.intake.reading import FileReading, Stream
-from headtohead.data.intake.splitting import OwnDataset
-from headtohead.data.intake.table import RawTable, counted
+from headtohead.data.intake.pool import Problem
+from headtohead.data.intake.problems import label_counts
+from headtohead.data.intake.reading import Stream
+from headtohead.data.intake.table import RawTable, counted, shown_column
+from headtohead.data.intake.tasks import intake_of
 from headtohead.data.records import SPLITS, day_of
 from headtohead.data.text import shown, some
 
@@ -72,41 +74,41 @@ def _layout(reading: FileReading | RawTable, options: ReadOptions) -> Iterator[s
 
 
 def _columns(options: ReadOptions, kind: str) -> Iterator[tuple[str, str]]:
-    def column(name: str) -> str:
-        return f"column {name if name.isdecimal() else shown(name)}"
-
-    is_qa = options.task == "qa"
-    yield "context" if is_qa else "text", column(options.text or "")
+    task = intake_of(options.task)
+    yield task.text_key, shown_column(options.text or "")
     if options.question:
-        yield "question", column(options.question)
+        yield "question", shown_column(options.question)
 
     if isinstance(options.label, list):
         yield "labels", f"a 0/1 column each: {some([shown(name) for name in options.label])}"
     elif options.label and options.label != NONE:
-        described = column(options.label)
+        described = shown_column(options.label)
         if options.label_separator not in (None, NONE):
             described += f", divided at {options.label_separator!r}"
         if options.class_names:
             described += ", with its numbers read as the classes' names"
-        yield "answers" if is_qa else "label", described
+        yield task.answer_noun, described
 
     if kind == "CAIL" and options.id == "id":
         yield "id", "the document's position, then the sentence's"
     elif options.id is None or options.id == NONE:
         yield "id", "each row's position"
     else:
-        yield "id", column(options.id)
+        yield "id", shown_column(options.id)
 
     if options.group is None or options.group == NONE or kind == "SQuAD":
-        yield "group", "each context" if is_qa else "none, so copies of a text stay together"
+        yield (
+            "group",
+            f"each {task.text_key}" if task.groups_by_text else "none, so copies of a text stay together",
+        )
     elif kind == "CAIL" and options.group == "group":
         yield "group", "each document"
     else:
-        yield "group", column(options.group)
+        yield "group", shown_column(options.group)
 
     if options.time:
         order = {None: "", True: ", day first", False: ", month first"}[options.day_first]
-        yield "time", column(options.time) + order
+        yield "time", shown_column(options.time) + order
 
 
 def _aligned(pairs: Iterable[tuple[str, str]]) -> list[str]:
@@ -127,12 +129,11 @@ def _count_table(dataset: OwnDataset) -> list[str]:
         rows.append(("to", *(day_of(max(own, default="")) for own in times)))
     for name, _ in totals.most_common(_LISTED_LABELS):
         rows.append((shown(name), *(f"{counts[split][name]:,}" for split in SPLITS)))
-    if dataset.options.task == "multilabel":
-        unlabelled = Counter(
-            split for split in SPLITS for record in dataset.records(split) if not record["labels"]
-        )
-        if unlabelled:
-            rows.append(("no label", *(f"{unlabelled[split]:,}" for split in SPLITS)))
+    unlabelled = Counter(
+        split for split in SPLITS for record in dataset.records(split) if record.get("labels") == []
+    )
+    if unlabelled:
+        rows.append(("no label", *(f"{unlabelled[split]:,}" for split in SPLITS)))
     width = max(cell_len(name) for name, *_ in rows)
     cell_width = 12 if dataset.options.time else 10
     lines = []

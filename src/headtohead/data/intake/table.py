@@ -10,7 +10,7 @@ from typing import Any
 
 from headtohead.data import limits
 from headtohead.data.json_values import BadRecord
-from headtohead.data.text import some
+from headtohead.data.text import shown, some
 from headtohead.errors import UserError
 
 Cell = str | list[Any]
@@ -110,6 +110,10 @@ class RawTable:
                 f"Left out {counted(len(numbers), 'row')} {why}: {numbered(self.unit, numbers)}."
             )
 
+    def note_moved_answers(self, count: int) -> None:
+        if count:
+            self.notes.append(f"Moved the start of {counted(count, 'answer')} to where the text is.")
+
 
 def cell_at(cells: Sequence[Cell], column: int) -> Cell:
     return cells[column] if column < len(cells) else MISSING
@@ -158,6 +162,11 @@ def string(cell: object, what: str) -> str:
         except UnicodeEncodeError as error:
             raise BadRecord(f"{what} holds half a character, {cell[error.start]!r}. Remove it.") from None
     return str(cell)
+
+
+def shown_column(name: str) -> str:
+    """Return a phrase such as "column 2" or "column 'text'"."""
+    return f"column {name if name.isdecimal() else shown(name)}"
 
 
 def counted(count: int, noun: str) -> str:
