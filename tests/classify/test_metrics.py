@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
-from headtohead.scoring import classify as metrics
 from headtohead.scoring.tasks import get_task
 
 LABELS = list("abcdef")
@@ -23,6 +22,5 @@ def test_agrees_with_scikit_learn(seed, listed):
         "accuracy": 100 * accuracy_score(gold, predicted),
         "macro_f1": 100 * f1_score(gold, predicted, labels=listed, average="macro", zero_division=0),
     }
-    assert metrics.score(gold, predicted, listed or sorted({*gold, *predicted})) == pytest.approx(expected)
     from_records = get_task("classify").score(as_records(gold), as_records(predicted)[::-1], listed)
     assert from_records == pytest.approx(expected)

@@ -31,7 +31,7 @@ def test_agrees_with_scikit_learn(seed):
         "macro_recall": reference(recall_score, "macro"),
         "cail_score": (micro + reference(f1_score, "macro", 1)) / 2,
     }
-    assert metrics.score(gold, predicted) == pytest.approx(expected)
+    assert metrics.from_counts(metrics.count(gold, predicted)) == pytest.approx(expected)
     from_records = get_task("multilabel").score(as_records(gold), as_records(predicted)[::-1], LABELS)
     assert from_records == pytest.approx(expected)
 

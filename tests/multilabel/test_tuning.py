@@ -21,15 +21,12 @@ def drawn(random, rows):
 def test_shared_thresholds_beat_a_search_for_each_label_where_labels_are_rare():
     random, gains, labels = np.random.default_rng(0), [], list(map(str, range(20)))
     scores, gold = drawn(random, 20_000)
+    task = get_task("multilabel")
     for _ in range(5):
         dev = drawn(random, 400)
-        tuned, searched = (
-            multilabel.score(
-                gold, decide(get_task("multilabel"), rule, *dev, labels).apply({"scores": scores})
-            )
-            for rule in (TUNED, Search(rule="search"))
-        )
-        gains.append(tuned["average"] - searched["average"])
+        decisions = (decide(task, rule, *dev, labels) for rule in (TUNED, Search(rule="search")))
+        tuned, searched = (multilabel.count(gold, one.apply({"scores": scores})) for one in decisions)
+        gains.append(task.main_score(tuned) - task.main_score(searched))
     assert np.mean(gains) > 1
 
 

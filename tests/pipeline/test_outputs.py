@@ -16,13 +16,13 @@ from headtohead.experiment.trained import read_card, read_outputs
 from headtohead.experiment.workspace import Workspace
 from headtohead.files import read_json, read_jsonl
 from headtohead.pipeline.planning import disk_needed, write_plans
-from headtohead.scoring.multilabel import score
+from headtohead.scoring.multilabel import count, from_counts
 
 
 def test_every_sample_score_is_well_above_guessing(finished):
     gold = Prepared(finished / "data/prepared/sample-cases").marks("test")
     by_chance = np.random.default_rng(0).random(gold.shape) < gold.mean(axis=0)
-    guessing = max(score(gold, guess)["average"] for guess in (by_chance, np.ones_like(gold)))
+    guessing = max(from_counts(count(gold, guess))["average"] for guess in (by_chance, np.ones_like(gold)))
     scores = [one.result.scores["average"] for one in outcomes(Workspace(finished))]
     assert len(scores) == 5
     assert min(scores) > guessing + 30

@@ -53,9 +53,11 @@ def fetch(file: RemoteFile, folder: Path, *, attempts: int = 4, timeout: float =
     target = folder / file.name
     mirror = os.environ.get(MIRROR)
     mirrored = Path(mirror).expanduser().absolute() / file.path if mirror else None
-    # Without a checksum, only a comparison shows that the user has replaced their copy.
-    replaced = not file.checksum and mirrored and mirrored.is_file() and not _same(mirrored, target)
-    if target.is_file() and file.matches(target) and not replaced:
+    is_current = target.is_file() and file.matches(target)
+    if is_current and not file.checksum and mirrored and mirrored.is_file():
+        # Without a checksum, only a comparison shows that the user has replaced their copy.
+        is_current = filecmp.cmp(mirrored, target, shallow=False)
+    if is_current:
         return target
     try:
         if mirrored:
@@ -71,10 +73,6 @@ def fetch(file: RemoteFile, folder: Path, *, attempts: int = 4, timeout: float =
             f"in the folder that {MIRROR} names, or as {target}."
         ) from None
     return target
-
-
-def _same(one: Path, other: Path) -> bool:
-    return other.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
 def _copy(file: RemoteFile, source: Path, target: Path) -> None:

@@ -37,7 +37,9 @@ def read_values(path: Path) -> Values:
     For an element, that is the line on which its array starts.
     """
     for line, value in top_values(open_text(path)):
-        yield from ((line, one) for one in (value if isinstance(value, list) else [value]))
+        elements = value if isinstance(value, list) else [value]
+        for element in elements:
+            yield line, element
 
 
 def top_values(file: TextFile) -> Values:
@@ -45,7 +47,8 @@ def top_values(file: TextFile) -> Values:
     lines = enumerate(file.lines(), start=1)
     streamed = 0
     for number, line in lines:
-        if not (text := line.strip()):
+        text = line.strip()
+        if not text:
             continue
         try:
             value, end = _DECODER.raw_decode(text)
@@ -54,7 +57,7 @@ def top_values(file: TextFile) -> Values:
         if end == len(text):
             streamed += 1
             yield number, value
-        elif streamed > 1:
+        elif streamed > 1:  # The file is JSON Lines, so no value goes on into the next line.
             yield from _run_of_values(file, line, number)
         else:
             yield from _run_of_values(file, line + "".join(rest for _, rest in lines), number)

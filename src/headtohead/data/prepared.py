@@ -37,6 +37,7 @@ def to_marks(label_sets: Sequence[Iterable[str]], labels: Sequence[str]) -> Mark
 
 
 TESTED = ("test", "all")
+"""The files whose rows are tested, and so have slices."""
 
 
 class SplitCounts(BaseModel):
@@ -94,7 +95,8 @@ class Prepared:
     """
 
     def __init__(self, folder: Path, seed: int = 0) -> None:
-        self.folder, self.seed = folder, seed or 1
+        self.folder = folder
+        self.seed = seed or 1
         self.card = DatasetCard.model_validate(read_json(folder / "dataset.json"))
         self.labels = list(self.card.labels)
 
@@ -122,8 +124,10 @@ class Prepared:
     def records(self, split: str) -> Iterator[Record]:
         """Yield the records of one split, or of `all`."""
         if self.card.folds:
-            return compress(self._read("all"), (split in ("all", own) for own in self.splits))
-        return chain.from_iterable(map(self._read, self.card.splits if split == "all" else [split]))
+            is_wanted = (split in ("all", own) for own in self.splits)
+            return compress(self._read("all"), is_wanted)
+        files = self.card.splits if split == "all" else [split]
+        return chain.from_iterable(map(self._read, files))
 
     def _read(self, name: str) -> Iterator[Record]:
         slices = self._beside("slices") if name in TESTED else {}

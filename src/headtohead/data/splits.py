@@ -62,7 +62,8 @@ def split_by_hash(
         for label in own:
             first_with_label.setdefault(label, unit)
     always_trained = set(first_with_label.values())
-    fifths = ["train" if split in given else split for split in ("test", "dev", "train", "train", "train")]
+    usual_fifths = ("test", "dev", "train", "train", "train")
+    fifths = ["train" if split in given else split for split in usual_fifths]
     salt = f"{seed}:".encode()
     return ["train" if unit in always_trained else fifths[drawn_number(salt + unit) % 5] for unit in units]
 

@@ -25,10 +25,18 @@ class Squad:
     """Answers that are nowhere in their passage. They can still be scored, and their `start` is None."""
 
 
-def locate(text: str, context: str, near: int | None) -> int | None:
-    """Return the start of `text` in `context` that is nearest to `near`, or None if there is none."""
-    starts = (found.start() for found in re.finditer(f"(?={re.escape(text)})", context))
-    return min(starts, key=lambda start: abs(start - (near or 0)), default=None)
+def locate(text: str, context: str, start: int | None) -> dict[str, Any] | None:
+    """Return an answer with its true start, the one nearest to `start`, or None if the context lacks it.
+
+    The answer is trimmed if it is only found so.
+    """
+    if start is not None and start >= 0 and context.startswith(text, start):
+        return {"text": text, "start": start}
+    for spelling in (text, text.strip()):
+        starts = [found.start() for found in re.finditer(f"(?={re.escape(spelling)})", context)]
+        if starts:
+            return {"text": spelling, "start": min(starts, key=lambda other: abs(other - (start or 0)))}
+    return None
 
 
 def read_squad(content: object, path: Path) -> Squad:
@@ -72,14 +80,13 @@ def _answer(entry: Any, context: str, where: str, squad: Squad) -> dict[str, Any
     start = entry.get("answer_start")
     if start is not None and type(start) is not int:
         raise UserError(f'{where}: "answer_start" is {start!r}. Write a whole number, without quotes.')
-    if start is not None and start >= 0 and context.startswith(text, start):
-        return {"text": text, "start": start}
-    for spelling in (text, text.strip()):
-        if (found := locate(spelling, context, start)) is not None:
-            squad.repaired += 1
-            return {"text": spelling, "start": found}
-    squad.unrepaired += 1
-    return {"text": text, "start": None}
+    answer = locate(text, context, start)
+    if answer is None:
+        squad.unrepaired += 1
+        return {"text": text, "start": None}
+    if answer != {"text": text, "start": start}:
+        squad.repaired += 1
+    return answer
 
 
 def _field(parent: object, key: str, where: str) -> object:

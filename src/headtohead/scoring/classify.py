@@ -9,9 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from headtohead.data.prepared import to_marks
 from headtohead.data.records import Record
-from headtohead.scoring.multilabel import count
 from headtohead.scoring.task import Floats, LabelTask, f1_per_label
 
 METRICS = ("weighted_f1", "accuracy", "macro_f1")
@@ -28,12 +26,6 @@ def from_counts(counts: Floats) -> dict[str, Floats]:
         "accuracy": 100 * tp.sum(axis=-1) / items,
         "macro_f1": f1.mean(axis=-1),
     }
-
-
-def score(gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
-    """Return every metric, from one right label and one predicted label for each item."""
-    marks = (to_marks([(label,) for label in side], labels) for side in (gold, predicted))
-    return {metric: float(value) for metric, value in from_counts(count(*marks)).items()}
 
 
 class Classify(LabelTask):

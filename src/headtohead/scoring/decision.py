@@ -36,7 +36,8 @@ class Decision(BaseModel):
                 scores = scores * np.array(self.favour, scores.dtype)
             return np.arange(scores.shape[1]) == scores.argmax(axis=1, keepdims=True)
         if self.thresholds is None:
-            if (key := "generated" if self.beam == 1 else f"beam_{self.beam}") not in outputs:
+            key = "generated" if self.beam == 1 else f"beam_{self.beam}"
+            if key not in outputs:
                 raise UserError(f"The decoder gave no `{key}`. Let the method decide by search or fixed.")
             return outputs[key]
         return above(outputs["scores"], np.array(self.thresholds))

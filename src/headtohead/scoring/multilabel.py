@@ -46,11 +46,6 @@ def from_counts(counts: Floats) -> dict[str, Floats]:
     }
 
 
-def score(gold: Marks, predicted: Marks) -> dict[str, float]:
-    """Return every metric, from the right and the predicted labels of each item."""
-    return {metric: float(value) for metric, value in from_counts(count(gold, predicted)).items()}
-
-
 class Multilabel(LabelTask):
     """Give each text any number of labels."""
 

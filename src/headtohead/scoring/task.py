@@ -86,8 +86,8 @@ class Task(ABC):
     def read_answer(self, cell: str | list[Any], record: Record) -> Any:
         """Return the right answer that a cell of the user's file gives, which the record keeps under `key`.
 
-        Raise `ValueError` to refuse the row. Our own tasks are read by `data.intake`, which also has to find
-        out which of them a file is for.
+        Raise `ValueError` to refuse the row. Our own tasks need more than a cell, so each has a class of
+        its own in `data.intake.tasks`.
         """
         return cell
 
@@ -156,7 +156,8 @@ class Task(ABC):
         if metric is None or metric == self.metric():
             return self
         judged = copy(self)
-        judged.usual, judged.metrics = self, (metric, *(name for name in self.metrics if name != metric))
+        judged.usual = self
+        judged.metrics = (metric, *(name for name in self.metrics if name != metric))
         if metric in self.metrics:
             return judged
         if not (self.has_labels and metric.startswith(LABEL_F1)):

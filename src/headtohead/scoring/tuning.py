@@ -47,7 +47,8 @@ def _tune_thresholds(task: Task, scores: NDArray[Any], gold: Marks) -> Decision:
         missed = np.concatenate([[0], np.cumsum(truth[order])])[below]
         hits = (truth.sum() - missed).clip(min=0)
         counts[..., label] = np.stack([hits, len(values) - below - hits, missed], axis=-1)
-    smooth = _smoothed(_smoothed(task.main_score(counts)).T).T
+    over_levels = _smoothed(task.main_score(counts))
+    smooth = _smoothed(over_levels.T).T
     # Of equals, as where the labels are told apart without fault, the one in the middle is safest.
     best = np.argwhere(smooth == smooth.max())
     level, slope = best[len(best) // 2]
@@ -69,7 +70,8 @@ def _tune_one_label(task: Task, scores: NDArray[Any], gold: Marks) -> Decision:
     That metric says nothing of the other labels, so among themselves they are decided as usual.
     """
     assert task.usual and task.focus
-    usual, is_focus = tune(task.usual, scores, gold), np.arange(gold.shape[1]) == task.focus.column
+    usual = tune(task.usual, scores, gold)
+    is_focus = np.arange(gold.shape[1]) == task.focus.column
 
     def shifted(shift: float) -> Decision:
         if usual.thresholds:
@@ -86,7 +88,8 @@ def _tune_one_label(task: Task, scores: NDArray[Any], gold: Marks) -> Decision:
 
 def _scores_of(decisions: list[Decision], task: Task, scores: NDArray[Any], gold: Marks) -> Floats:
     """Return the main metric of each decision, on the steadied gold."""
-    truth, counts = _steadied(scores, gold), []
+    truth = _steadied(scores, gold)
+    counts = []
     for decision in decisions:
         given = decision.apply({"scores": scores})
         hits = (given * truth).sum(axis=0)

@@ -34,14 +34,10 @@ def read_answers(cell: Cell, starts: Cell, context: str) -> tuple[list[dict[str,
         text, start = string(answer, "an answer"), _start(place)
         if not text.strip():
             continue
-        if start is None or start < 0 or not context.startswith(text, start):
-            if text not in context:
-                text = text.strip()
-            found = locate(text, context, start)
-            if start is not None and found is not None:
-                moved += 1
-            start = found
-        answers.append({"text": text, "start": start})
+        found = locate(text, context, start)
+        if found and start is not None and found != {"text": text, "start": start}:
+            moved += 1
+        answers.append(found or {"text": text.strip(), "start": None})
     return answers, moved
 
 

@@ -28,7 +28,6 @@ _SAMPLE_ROWS = 2000
 _GOLDEN_RATIO = 0.618034
 _LETTER = re.compile(r"[^\W\d_]")
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T].*)?")
-_BETWEEN_LABELS = re.compile(rf"""[{spellings.SEPARATORS}\[\]'"]""")
 _PAIR_ENDING = re.compile(r"_?\d$|_[ab]$|^(premise|hypothesis)$")
 """What sets apart the names of two texts that are labelled together, such as `text_a` and `text_b`."""
 _SPLIT_NAMES = frozenset(("train", "training", "dev", "val", "valid", "validation", "test", "testing"))
@@ -367,11 +366,13 @@ def _profile(cells: Sequence[object]) -> Profile:
     texts = [text for text in strings if text]
     lists = [cell for cell in cells if isinstance(cell, list)]
     distinct_texts = set(texts)
-    values = [part for text in texts for part in _parts(text[:1000])]
+    values = [part for text in texts for part in spellings.rough_labels(text[:1000])]
     values += [item for items in lists for item in items if isinstance(item, str)]
     names_splits = len(distinct_texts) > 1 and all(text.lower() in _SPLIT_NAMES for text in distinct_texts)
     holds_dates = bool(texts) and all(map(_DATE.fullmatch, distinct_texts))
-    phrases = set() if holds_dates else {part for text in distinct_texts for part in _parts(text)}
+    phrases = (
+        set() if holds_dates else {part for text in distinct_texts for part in spellings.rough_labels(text)}
+    )
     prose_bytes = sum(len(phrase.encode(errors="replace")) for phrase in phrases if _LETTER.search(phrase))
     distinct = len(set(values))
     return Profile(
@@ -382,12 +383,6 @@ def _profile(cells: Sequence[object]) -> Profile:
         is_marks=not lists and _are_marks(texts),
         could_be_labels=bool(values) and not names_splits and not holds_dates,
     )
-
-
-def _parts(text: str) -> list[str]:
-    """Return the labels that a cell would list if it held labels."""
-    stripped = map(str.strip, _BETWEEN_LABELS.split(text))
-    return [part for part in stripped if part]
 
 
 def _are_marks(texts: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from headtohead.data import limits
 from headtohead.data.intake import names
 from headtohead.data.intake.header import TITLE_ROWS, GridRow, below_header, header_line, take_header
-from headtohead.data.intake.options import DELIMITERS, NONE, ReadOptions
+from headtohead.data.intake.options import DELIMITERS, NONE, ReadOptions, delimiter_name
 from headtohead.data.intake.table import HEAD_ROWS, RawTable
 from headtohead.data.text import TextFile
 from headtohead.errors import UserError
@@ -103,7 +103,7 @@ def _find_dialect(file: TextFile, options: ReadOptions) -> _Dialect:
         quotes = sign != NONE or _is_named_csv(file)
     always_before_space = all(line.count(sign) == line.count(f"{sign} ") for line in model_lines)
     is_spaced = sign != " " and sign in sample and always_before_space
-    return _Dialect(str(ReadOptions(delimiter=sign).delimiter), quotes, is_spaced)
+    return _Dialect(delimiter_name(sign), quotes, is_spaced)
 
 
 def _is_in_most(sign: str, lines: list[str]) -> bool:

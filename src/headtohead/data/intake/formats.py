@@ -98,7 +98,7 @@ def _open_file(path: Path, options: ReadOptions, use: Use) -> RawTable:
             table = read_delimited(file, options)
         table.layout["encoding"] = file.encoding
         table.is_encoding_guessed = file.is_guessed
-        table.notes[:0] = file.notes()
+        table.notes = [*file.notes(), *table.notes]
     table.layout["format"] = form
     for option, forms in _LAYOUT_OPTIONS.items():
         if getattr(options, option) is not None and form not in forms:

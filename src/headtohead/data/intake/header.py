@@ -8,6 +8,7 @@ from statistics import median
 from headtohead.data import limits
 from headtohead.data.intake import names
 from headtohead.data.intake.options import NONE, ReadOptions
+from headtohead.data.intake.spellings import rough_labels
 from headtohead.data.intake.table import RawTable, numbered
 from headtohead.data.text import shown
 from headtohead.errors import UserError
@@ -20,7 +21,6 @@ TITLE_ROWS = 30
 """How far down the header is sought."""
 _NAME_CHARACTERS = 40
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
-_BETWEEN_LABELS = re.compile(r"""[,;|，；、\[\]'"]""")
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -254,12 +254,8 @@ def _column_below(grid: Grid, at: int, column: int) -> list[str]:
 
 def _recurs(grid: Grid, at: int, column: int) -> bool:
     """Return whether the cell, or each label that it lists, is also further down its column."""
-
-    def parts(cell: str) -> set[str]:
-        return {part.strip() for part in _BETWEEN_LABELS.split(cell)} - {""}
-
-    own = parts(grid[at][column])
-    further_down = {part for value in _column_below(grid, at, column) for part in parts(value)}
+    own = set(rough_labels(grid[at][column]))
+    further_down = {part for value in _column_below(grid, at, column) for part in rough_labels(value)}
     return bool(own) and own <= further_down
 
 

@@ -80,7 +80,8 @@ def adapted(table: RawTable, *, labelled: bool) -> RawTable:
     columns = set(table.columns)
     adapter: Adapter
     if "annotations" in columns and any(name.startswith("data.") for name in columns):
-        tool, adapter = "Label Studio", _studio_tasks if labelled else _studio_texts
+        tool = "Label Studio"
+        adapter = _studio_tasks if labelled else _studio_texts
     elif {"id", "annotation_id", "annotator"} <= columns and labelled:
         tool, adapter = "Label Studio", _studio_rows
     elif "answer" in columns and columns & {"_input_hash", "_task_hash", "accept"} and labelled:
@@ -279,7 +280,7 @@ def _prodigy(table: RawTable, rows: Rows) -> Rows:
         if label is None and not asks_one_label:
             continue
         unused -= {number for number, _ in same_text}
-        accepted = [row for row in same_text if row[1]["answer"] == "accept"]
+        accepted = [(number, fields) for number, fields in same_text if fields["answer"] == "accept"]
         number, first = same_text[0] if asks_one_label else accepted[0]
         if label is TIED:
             tied.append(number)

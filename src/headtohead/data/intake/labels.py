@@ -79,7 +79,9 @@ def from_marks(
                     raise BadRecord(f"{shown(name)} is {shown(value)}. Write 0 or 1{otherwise}.")
             if is_set:
                 found.append(name)
-        of_rows.append(label_sets.setdefault(tuple(found), tuple(found)))
+        own = tuple(found)
+        label_sets.setdefault(own, own)
+        of_rows.append(label_sets[own])
     if several is None and all(len(labels) == 1 for labels in label_sets):
         table.notes.append("Every row has exactly one label. If that is the rule, pass --task classify.")
     elif several is None and not are_named:

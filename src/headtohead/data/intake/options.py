@@ -17,6 +17,11 @@ KNOWN_TASKS = ("multilabel", "classify", "qa")
 """The names of our own tasks. `intake.tasks` says how each is read."""
 
 
+def delimiter_name(sign: str) -> str:
+    """Return a sign as `--delimiter` spells it, such as `comma`."""
+    return next((name for name, known in DELIMITERS.items() if known == sign), sign)
+
+
 def _check_task(name: str) -> str:
     if name not in KNOWN_TASKS and not names_a_class(name):
         raise ValueError(f"{name!r} is not a choice. {suggest(name, KNOWN_TASKS)}")
@@ -80,7 +85,7 @@ class ReadOptions(Strict):
             raise ValueError(
                 f"{given!r} can't be a delimiter. Give one sign, or {', '.join(DELIMITERS)} or {NONE}."
             )
-        return next((name for name, known in DELIMITERS.items() if known == sign), sign)
+        return delimiter_name(sign)
 
     def updated(self, **values: Any) -> "ReadOptions":
         return ReadOptions.model_validate({**self.model_dump(), **values})

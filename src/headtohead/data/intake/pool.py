@@ -53,7 +53,8 @@ class Pool:
 
     def places(self, rows: Sequence[int]) -> str:
         """Say where the first five rows are, and count the rest."""
-        return some([*map(self.place, rows[:5]), *rows[5:]])
+        only_counted = rows[5:]
+        return some([*map(self.place, rows[:5]), *only_counted])
 
     def clashes(self, sets: Iterable[list[int]], value: Callable[[int], Hashable]) -> tuple[int, str]:
         """Count the sets of rows that disagree on a value, and say where the first few pairs are."""

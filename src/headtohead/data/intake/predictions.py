@@ -42,6 +42,7 @@ def read_predictions(
     try:
         reading = read_file(source, ReadOptions(label=column, group=NONE), gold, "predictions")
     except UserError as error:
+        # Here the answers' column is chosen with --prediction, and no other option applies.
         message = str(error).replace("--label ", "--prediction ").replace("--label.", "--prediction.")
         if " --" in message.replace(" --prediction", ""):
             message += " Options are for the gold file, so save this one as UTF-8 CSV with a header."
@@ -60,7 +61,8 @@ def scored_labels(predictions: FileReading) -> set[str]:
 def refuse_unlisted(reading: FileReading, listed: Collection[str]) -> None:
     allowed = set(listed)
     for number, record in zip(reading.numbers, reading.records, strict=True):
-        for label in set(labels_of(record)) - allowed:
+        if unlisted := set(labels_of(record)) - allowed:
+            label = min(unlisted)
             raise UserError(
                 f"{reading.path}, {reading.unit} {number}: the label {shown(label)} isn't among --labels. "
                 f"Add it there, or correct it. {suggest(label, allowed)}"
@@ -69,10 +71,13 @@ def refuse_unlisted(reading: FileReading, listed: Collection[str]) -> None:
 
 def matching_fields(gold: Sequence[Record], predictions: FileReading, gold_has_ids: bool) -> list[str]:
     """Return the fields to match by: ids if both have them, or else texts, or else the rows' numbers."""
-    has_ids, given = predictions.options.id != NONE, predictions.records[0]
-    texts: list[str] = [key for key in ("text", "context", "question") if key in gold[0] and key in given]
-    if {"text", "question"} & set(texts) and not (has_ids and gold_has_ids):
-        return texts
+    has_ids = predictions.options.id != NONE
+    shared: list[str] = [
+        key for key in ("text", "context", "question") if key in gold[0] and key in predictions.records[0]
+    ]
+    texts_tell_rows_apart = "text" in shared or "question" in shared
+    if texts_tell_rows_apart and not (has_ids and gold_has_ids):
+        return shared
     return ["id"] if has_ids else []
 
 
@@ -118,9 +123,11 @@ def align(
     found: list[Record | None] = []
     for own, record in zip(keys, gold, strict=True):
         queue = queues.get(own)
-        found.append(
-            (queue.popleft() if len(queue) > 1 else queue[0]) | {"id": record["id"]} if queue else None
-        )
+        if not queue:
+            found.append(None)
+            continue
+        prediction = queue.popleft() if len(queue) > 1 else queue[0]
+        found.append(prediction | {"id": record["id"]})
     _refuse_moved(gold, found, predictions)
     if in_order or rests_on_ids(gold, predictions, gold_has_ids):
         _refuse_shifted(gold, found, predictions)
@@ -136,7 +143,7 @@ def _refuse_moved(gold: Sequence[Record], found: Sequence[Record | None], predic
     field, texts = _texts_of(gold)
     pairs = [(row, _plain(one.get(field, ""))) for row, one in zip(gold, found, strict=True) if one]
     moved = [shown(row["id"]) for row, text in pairs if text in texts and text != _plain(row.get(field, ""))]
-    altered = sum(text not in texts for _, text in pairs)
+    altered = len([text for _, text in pairs if text not in texts])
     if len(moved) > min(altered, len(pairs) / 10):
         raise UserError(
             f"{predictions.path}: its rows for {some(moved)} have the {field}s of other gold rows. "
@@ -171,23 +178,28 @@ def _respell(reading: FileReading, labels: Collection[str]) -> None:
         spellings[names.fold_label(label)].append(label)
     given = {label for record in reading.records for label in labels_of(record)}
     scored = scored_labels(reading)
-    foreign = given - set(labels) - (scored if scored.issuperset(labels) else set())
-    matched = {
-        one: found[0] for one in sorted(foreign) if len(found := spellings[names.fold_label(one)]) == 1
-    }
+    foreign = given - set(labels)
+    if scored.issuperset(labels):  # The model has the gold's labels, so its others are no misspellings.
+        foreign -= scored
+    matched = {}
+    for label in sorted(foreign):
+        alike = spellings[names.fold_label(label)]
+        if len(alike) == 1:
+            matched[label] = alike[0]
     if len(labels) > 1 and given and foreign == given and not matched:
         raise UserError(
             f"{reading.path}: none of its labels ({some(list(map(shown, sorted(given))))}) is one of the "
             f"gold's ({some(list(map(shown, labels)))}). Spell them alike, or choose with --prediction."
         )
-    for record in reading.records if matched else ():
+    if not matched:
+        return
+    for record in reading.records:
         if record.get("labels"):
             record["labels"] = sorted({matched.get(label, label) for label in record["labels"]})
         elif record.get("label") in matched:
             record["label"] = matched[record["label"]]
-    if matched:
-        pairs = some([f"{shown(one)} as {shown(other)}" for one, other in matched.items()])
-        reading.notes.append(f"Read with the gold's spelling: {pairs}.")
+    pairs = some([f"{shown(one)} as {shown(other)}" for one, other in matched.items()])
+    reading.notes.append(f"Read with the gold's spelling: {pairs}.")
 
 
 def refuse_copy(gold: Sequence[Record], found: Sequence[Record | None], predictions: FileReading) -> None:
@@ -198,7 +210,8 @@ def refuse_copy(gold: Sequence[Record], found: Sequence[Record | None], predicti
     labels = {names.fold_label(label) for wanted, _ in pairs for label in wanted}
     for name, cells in predictions.unused.items():
         values = [one for cell in cells for one in (cell if isinstance(cell, list) else cell.split(","))]
-        if sum(names.fold_label(str(one)) in labels for one in values) * 2 > len(values) and name != "group":
+        known = [one for one in values if names.fold_label(str(one)) in labels]
+        if len(known) > len(values) / 2 and name != "group":
             raise UserError(
                 f"{predictions.path}: {shown(str(predictions.options.label))} is the gold on every row, and "
                 f"{shown(name)} holds labels too. Choose the predictions' column with --prediction."

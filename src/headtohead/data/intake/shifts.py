@@ -25,9 +25,10 @@ class Shift(NamedTuple):
 def find_shift(gold: Sequence[Hashable], given: Sequence[Hashable]) -> Shift | None:
     """Return where and how far the answers have slipped, or None if there is no clear sign of that."""
     codes: dict[Hashable, int] = {}
-    wanted, answers = (
-        np.array([codes.setdefault(one, len(codes)) for one in side]) for side in (gold, given)
-    )
+    for answer in (*gold, *given):
+        codes.setdefault(answer, len(codes))
+    wanted = np.array([codes[answer] for answer in gold])
+    answers = np.array([codes[answer] for answer in given])
     right_in_place = (answers == wanted).astype(int)
     found, strongest = None, float(LEAST_DEVIATIONS)
     for by in range(-LARGEST_SHIFT, LARGEST_SHIFT + 1):

@@ -27,6 +27,7 @@ _ITEM = re.compile(
     r"""\s*+(?:('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*,?|([^,'"\[\]]++)(?:,|\Z))""", re.DOTALL
 )
 _SIGN = re.compile(f"([{SEPARATORS}])")
+_BETWEEN_LABELS = re.compile(rf"""[{SEPARATORS}\[\]'"]""")
 _ENDED = re.compile(f"[^{SEPARATORS}]+[{SEPARATORS}]")
 _RATING = re.compile(r"-?\d+(,[05])?")
 
@@ -95,6 +96,12 @@ def split(cell: str, separators: str) -> list[str]:
     if separators in ("", NONE):
         return [cell]
     return re.split(f"[{re.escape(separators)}]", cell)
+
+
+def rough_labels(cell: str) -> list[str]:
+    """Return the labels that a cell would list if it held labels, whichever way they are written."""
+    stripped = map(str.strip, _BETWEEN_LABELS.split(cell))
+    return [part for part in stripped if part]
 
 
 def signs_in(cells: Iterable[str]) -> str:

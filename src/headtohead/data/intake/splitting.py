@@ -49,11 +49,9 @@ def read_dataset(
 
     readings = [main, *ready_made.values()]
     if group_near_copies:
+        kept = "no set is in both train and dev" if main.options.time else "each set stays in one split"
         for reading in readings:
             if joined := join_near_copies(reading.records, word_rule):
-                kept = (
-                    "no set is in both train and dev" if main.options.time else "each set stays in one split"
-                )
                 reading.notes.append(f"{joined:,} rows are near copies, and {kept}.")
     total = sum(len(reading.records) for reading in readings)
     if max_rows is not None and max_rows < total:

@@ -73,7 +73,7 @@ def write_answers(path: Path, stream: Stream, answer: Callable[[Iterable[Record]
     own = stream.table.columns
     taken = set(map(names.fold, own))
     for synonyms in (names.LABEL, names.ANSWER):
-        if synonyms & taken:
+        if synonyms & taken:  # Beside a column `labels`, our `label` would pass for the user's too.
             taken |= synonyms
     kept = [f"earlier_{name}" if names.fold(name) in names.PREDICTION else name for name in own]
     added = [f"predicted_{key}" if key in taken else key for key in answers[0]]
