@@ -114,7 +114,7 @@ class Bench:
         self, name: str, records: list[Record], task: str, fresh: list[str], scratch: Path
     ) -> tuple[Figures, list[Any]]:
         labels, texts = get_task(task).labels_in(records), [record["text"] for record in records]
-        several = task == "multilabel"
+        several = not get_task(task).one_label
         training_rows = records[: len(records) * 3 // 5]
         choices = choose(training_rows, task, Options(), None)
         targets = [

@@ -26,7 +26,8 @@ from headtohead.comparing.questions import networks, unused
 from headtohead.console import say, warn
 from headtohead.data import intake
 from headtohead.data.intake.options import NONE, ReadOptions
-from headtohead.data.intake.problems import Problem, refuse_unusable
+from headtohead.data.intake.pool import Problem
+from headtohead.data.intake.problems import refuse_unusable
 from headtohead.data.intake.table import counted
 from headtohead.errors import UserError
 from headtohead.experiment.scaffold.create import write_workspace

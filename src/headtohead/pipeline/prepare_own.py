@@ -5,8 +5,10 @@ from pathlib import Path
 
 from headtohead.console import say, warn
 from headtohead.data.groups import LETTER_RUNS, WHOLE_WORDS, group_key
-from headtohead.data.intake.problems import Problem, find_problems, label_counts, refuse_unusable
-from headtohead.data.intake.splitting import OwnDataset, read_dataset
+from headtohead.data.intake.dataset import OwnDataset
+from headtohead.data.intake.pool import Problem
+from headtohead.data.intake.problems import find_problems, label_counts, refuse_unusable
+from headtohead.data.intake.splitting import read_dataset
 from headtohead.data.prepared import DatasetCard, write_folds, write_splits
 from headtohead.data.records import ASIDE, SPLITS
 from headtohead.errors import UserError

@@ -19,8 +19,6 @@ from headtohead.data.text import shown
 from headtohead.data.words import words_and_signs
 from headtohead.errors import UserError
 
-__all__ = ["Problem", "estimate_tokens", "find_problems", "label_counts", "refuse_unusable"]
-
 MAX_LENGTH = 512
 
 _SMALL_SPLIT = 0.05

@@ -14,8 +14,6 @@ from headtohead.data.records import ASIDE, Record, labels_of
 from headtohead.data.splits import draw_rows, first_tested_time, split_by_hash
 from headtohead.errors import UserError
 
-__all__ = ["OwnDataset", "read_dataset"]
-
 
 @collector_paused()
 def read_dataset(
