@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 SIMPLIFIED = [("物流很快，包装也很好。", "好评"), ("质量太差了，不会再买。", "差评"), ("价格便宜", "好评")]
@@ -92,6 +94,16 @@ def test_a_utf8_row_among_others_is_named(save, refusal, rows, codec, text):
     assert f"line {10 * len(rows) + 2}: the file mixes encodings" in message
 
 
+def test_no_short_western_mixture_is_read(save, refusal):
+    random = Random(0)
+    texts = ["un café froid", "don’t like it", "only £5", "naïve idea", "señor", "à bientôt", "5 € each"]
+    for _ in range(100):
+        codecs = ["utf-8", "cp1252", *random.choices(["utf-8", "cp1252"], [1, 4], k=random.randrange(6))]
+        random.shuffle(codecs)
+        lines = [f"{random.choice(texts)},a\n".encode(codec) for codec in codecs]
+        assert "mixes encodings" in refusal(save(b"".join([b"text,label\n", *lines])))
+
+
 def test_a_windows_row_among_utf8_is_named(save, refusal):
     others = save([("text", "label"), *WESTERN]).read_bytes()
     message = refusal(save(others + "un café,a\r\n".encode("cp1252")))
@@ -106,6 +118,7 @@ def test_a_windows_row_among_utf8_is_named(save, refusal):
         ("Дуже гарний товар, дякую за швидку доставку", "cp1251", "Ні"),
         ("พัสดุยังไม่มาถึง", "cp874", "แดง"),
         ("物流很快，包装也很好。", "gb18030", "没钱"),
+        ("物流很快，包装也很好。", "gb18030", "颍川"),
     ],
 )
 def test_a_row_that_is_valid_utf8_by_chance_is_no_mixture(save, pairs, usual, codec, text):
