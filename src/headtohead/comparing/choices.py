@@ -148,6 +148,6 @@ def language_of(texts: Iterable[str]) -> Language:
     # Chinese prose is full of Latin names and codes, and a Chinese word is about two characters.
     if han > 2 * len(words):
         return "Chinese" if len(_KANA_OR_HANGUL.findall(text)) < han / 20 else "other"
-    foreign = han / 2 + sum(not word.isascii() for word in words)
-    english = sum(bool(_ENGLISH.fullmatch(word)) for word in words)
+    foreign = han / 2 + len([word for word in words if not word.isascii()])
+    english = len([word for word in words if _ENGLISH.fullmatch(word)])
     return "English" if english > ENGLISH_SHARE * len(words) and foreign < len(words) / 30 else "other"

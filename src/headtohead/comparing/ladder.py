@@ -6,7 +6,7 @@ as `linear`, and the last rung has the networks. If the cheap rung is slow, a pa
 
 import math
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,10 +19,9 @@ from headtohead.data.intake.table import counted
 from headtohead.data.prepared import Prepared
 from headtohead.errors import HeadToHeadError, HeldBack, UserError
 from headtohead.experiment.best import read_best, require_released
-from headtohead.experiment.outcomes import Outcome, outcomes
+from headtohead.experiment.outcomes import outcomes
 from headtohead.experiment.plan import fetched_encoders, read_plan
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.experiment.settings.params import Run
 from headtohead.experiment.workspace import Workspace, see_own_classes
 from headtohead.files import write_text
 from headtohead.orchestration.graph import CLOSING, Graph, Stage, upstream
@@ -31,6 +30,7 @@ from headtohead.orchestration.terminal import scheduler_for, workers_for
 from headtohead.orchestration.workers import Workers
 from headtohead.pipeline.reported import reported_summary
 from headtohead.report.advice import MEND_THE_DATA, current_best, warnings
+from headtohead.report.summary import Summary
 from headtohead.report.tracking.overview import ending
 from headtohead.scoring.verdicts import wording
 
@@ -118,7 +118,7 @@ def dry_run(files: Files, options: Options, out: Path) -> None:
     proposal.tell()
     methods = [run.method for run in proposal.draft.added]
     if is_begun:
-        methods += [run.method for run in _waiting(outcomes(Workspace(out))).values()]
+        methods += [one.run.method for one in outcomes(Workspace(out)) if one.is_due]
     if methods:
         say(f"\n{proposal.forecast(methods)}\n")
     else:
@@ -163,17 +163,18 @@ def _climb(
     is left, and gets `budget` seconds.
     """
     workspace, graph = Workspace(out), scheduler.graph
-    experiment, waiting = workspace.experiment, _waiting(outcomes(workspace, read_plan))
+    experiment = workspace.experiment
+    waiting = [one for one in outcomes(workspace, read_plan) if one.is_due]
     cheap = {name for name, run in experiment.params.runs.items() if experiment.is_deterministic(run.method)}
     rungs = [cheap]
     if waiting and experiment.best_dataset:
-        methods = [run.method for run in waiting.values()]
+        methods = [one.run.method for one in waiting]
         forecast = proposal.forecast(methods) if proposal else _forecast(workspace, methods)
         say(f"\n{forecast}\n")
         if forecast.cheap > SOON:
             rungs.insert(0, _first_round(experiment, cheap))
 
-    left = set(waiting)
+    left = {one.name for one in waiting}
     for rung in rungs:
         scheduler.run(upstream(graph, (f"evaluate@{name}" for name in rung)))
         has_news = not left.isdisjoint(rung)
@@ -227,11 +228,6 @@ def _first_round(experiment: Experiment, cheap: set[str]) -> set[str]:
     return first
 
 
-def _waiting(found: Iterable[Outcome]) -> dict[str, Run]:
-    """Return the runs that could have a current result, and have none."""
-    return {one.name: one.run for one in found if one.status not in ("done", "not run")}
-
-
 def _tell_failure(stage: Stage, error: HeadToHeadError) -> None:
     if stage.name != "track":  # `_require_success` speaks for that one.
         say(f"error: {stage.name}: {error}")
@@ -275,18 +271,21 @@ def _tell_so_far(out: Path, scheduler: Scheduler) -> None:
         print(f"So far: {best.summary}\nBest model: {out / 'models' / 'best'}", flush=True)
 
 
+def _without_runs_to_come(summary: Summary) -> Summary:
+    """Leave out the runs that have not begun, and methods that have no others. They are no news."""
+    methods = {}
+    for key, method in summary.methods.items():
+        if begun := [one for one in method.outcomes if one.status != "missing"]:
+            methods[key] = replace(method, outcomes=begun)
+    return replace(summary, methods=methods)
+
+
 def _sum_up(out: Path, scheduler: Scheduler, *, quiet: bool) -> None:
     """Sum up the last rung, and print the scores, the main verdicts, the model and the next step."""
     if not _pick_and_report(scheduler) or quiet:
         return
     workspace = Workspace(out)
-    summary = reported_summary(workspace)
-    for key, method in list(summary.methods.items()):  # That a run is yet to come is no news.
-        summary.methods[key] = replace(
-            method, outcomes=[one for one in method.outcomes if one.status != "missing"]
-        )
-        if not summary.methods[key].outcomes:
-            del summary.methods[key]
+    summary = _without_runs_to_come(reported_summary(workspace))
     say("")
     print(*ending(workspace, summary), sep="\n\n")
     best = read_best(workspace.reports)

@@ -68,7 +68,7 @@ def _is_open(pairing: Pairing) -> bool:
 def _waiting(summary: Summary) -> bool:
     """Say whether a run behind a main question could have a result, and has none."""
     methods = (method for one in _main(summary) for method in summary.sides(one))
-    return any(run.status not in ("done", "not run") for method in methods for run in method.outcomes)
+    return any(run.is_due for method in methods for run in method.outcomes)
 
 
 def _plan(experiment: Experiment, summary: Summary, open_: list[Pairing], budget: float) -> list[Question]:

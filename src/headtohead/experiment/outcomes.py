@@ -58,6 +58,11 @@ class Outcome:
     result: Result | None = None
     """Always from today's settings and data. From today's code, or if outdated, from an earlier release's."""
 
+    @property
+    def is_due(self) -> bool:
+        """Whether the run could have a current result, and has none."""
+        return self.status not in ("done", "not run")
+
 
 def read_result(workspace: Workspace, name: str) -> Result:
     """Return a run's stored result, whether or not it is still current."""

@@ -168,7 +168,7 @@ def _results(workspace: Workspace, summary: Summary, failures: Sequence[str]) ->
     elif best and best.method and best.expected_score is not None:
         title = summary.experiment.title(best.method)
         yield _text(f"{best.name} is {title}, with {best.metric} {best.expected_score:.2f} on held-out rows.")
-    if any(method.sample and method.results for method in summary.methods.values()):
+    if summary.has_made_up_scores:
         yield f"**{_text(MADE_UP)}**"
     if verdicts := overview.main_verdicts(summary):
         yield "#### Main verdicts"

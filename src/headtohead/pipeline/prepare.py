@@ -23,7 +23,8 @@ from headtohead.pipeline.prepare_own import prepare_own
 def prepare(workspace: Workspace, name: str) -> None:
     settings = workspace.experiment.params.datasets[name]
     if isinstance(settings, OwnFile):
-        return prepare_own(workspace, name, settings)
+        prepare_own(workspace, name, settings)
+        return
     source, raw = SOURCES[settings.source], workspace.raw(name)
     not_run = read_json(raw / "download.json")["not_run"]
     card = DatasetCard(
@@ -36,7 +37,8 @@ def prepare(workspace: Workspace, name: str) -> None:
     )
     with replacing_folder(workspace.prepared(name)) as folder:
         if not_run:
-            return write_json(folder / "dataset.json", card.model_dump())
+            write_json(folder / "dataset.json", card.model_dump())
+            return
         corpus: Corpus = resolve_name(source.loader)(raw / source.documents)
         rows = _kept(corpus.rows, settings)
         test = None if corpus.test is None else _kept(corpus.test, settings)

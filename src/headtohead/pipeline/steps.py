@@ -20,13 +20,15 @@ def run_step(workspace: Workspace, stage: str, name: str) -> None:
     target = workspace.root / FOLDERS[stage] / name
     plan = read_step_plan(workspace, stage, name)
     if not plan:
-        return write_text(target / "not-run.txt", f"{UNNEEDED}\n")
+        write_text(target / "not-run.txt", f"{UNNEEDED}\n")
+        return
     require_as_planned(workspace, name, plan)
     step = all_steps(workspace.experiment)[stage].get(name)
     if not step:
         raise UserError(f"The runs that need {name} changed after it was planned. Run `dvc repro`.")
     if plan.not_run:
-        return write_text(target / "not-run.txt", f"{plan.not_run}\n")
+        write_text(target / "not-run.txt", f"{plan.not_run}\n")
+        return
     packed = workspace.finished(plan.fingerprint)
     if packed.exists():
         with replacing_folder(target) as folder:

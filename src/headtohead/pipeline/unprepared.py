@@ -42,7 +42,8 @@ def preparing(workspace: Workspace, name: str) -> Iterator[None]:
 
 
 def require_downloaded(workspace: Workspace, name: str) -> None:
-    if (error_file := workspace.raw(name) / ERROR).exists():
+    error_file = workspace.raw(name) / ERROR
+    if error_file.exists():
         raise UserError(error_file.read_text(encoding="utf-8"))
 
 

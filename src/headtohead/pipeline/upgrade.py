@@ -1,6 +1,5 @@
 """Bring a workspace's dvc.yaml and scripts up to this release, and train nothing again on that account."""
 
-import hashlib
 import shutil
 import tempfile
 from pathlib import Path
@@ -16,7 +15,7 @@ from headtohead.experiment.scaffold.template import (
     pipeline_files,
 )
 from headtohead.experiment.workspace import Workspace
-from headtohead.files import digest, link_tree, read_json, replacing_folder, write_json, write_text
+from headtohead.files import digest, link_tree, md5_of, read_json, replacing_folder, write_json, write_text
 
 FIRST_ORIGINALS = Path(__file__).with_name("first_originals.json")
 """For workspaces of the first release, which kept no originals of their own."""
@@ -104,7 +103,11 @@ def _spare(workspace: Workspace) -> None:
             if "nfiles" not in one
         }
         plan = next((path for path in files if path.parent.is_relative_to(workspace.state / "plan")), None)
-        if plan and stage.get("outs") and all(path.is_file() and _md5(path) == files[path] for path in files):
+        if (
+            plan
+            and stage.get("outs")
+            and all(path.is_file() and md5_of(path) == files[path] for path in files)
+        ):
             for output in (workspace.root / one["path"] for one in stage["outs"]):
                 if output.is_dir():
                     with replacing_folder(_spared(workspace, plan, output)) as folder:
@@ -130,8 +133,4 @@ def drop_spared(workspace: Workspace) -> None:
 
 
 def _spared(workspace: Workspace, plan: Path, output: Path) -> Path:
-    return workspace.state / "spared" / output.relative_to(workspace.root) / _md5(plan)
-
-
-def _md5(path: Path) -> str:
-    return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
+    return workspace.state / "spared" / output.relative_to(workspace.root) / md5_of(plan)

@@ -15,7 +15,7 @@ from headtohead.report.curves import dev_curve, loss_curve
 from headtohead.report.examples import GivenAnswers, Wins
 from headtohead.report.labels import confusions_table, label_table, weakest_table
 from headtohead.report.learning import abstaining_figure, learning_figure
-from headtohead.report.method_summary import MethodSummary
+from headtohead.report.method_summary import MethodSummary, titles_by_note
 from headtohead.report.pairing import Pairing
 from headtohead.report.parts import Figure, Table
 from headtohead.report.periods import periods_figure
@@ -139,10 +139,7 @@ def _series_name(method: MethodSummary, among: list[MethodSummary]) -> str:
 
 def _remarks(card: DatasetCard, methods: list[MethodSummary]) -> list[str]:
     """Return remarks on what bears on the scores. Methods with the same remark share a line."""
-    titles: dict[str, list[str]] = {}
-    for method in methods:
-        for remark in _remarks_on(card, method):
-            titles.setdefault(remark, []).append(method.title)
+    titles = titles_by_note(methods, lambda method: _remarks_on(card, method))
     remarks = [*card.notes, *(f"{', '.join(names)}: {remark}." for remark, names in titles.items())]
     tested = {label for method in methods for label, score in method.per_label.items() if score.support}
     if unseen := [title for label, title in label_titles(card).items() if label not in tested]:

@@ -129,7 +129,8 @@ def _tabular(table: Table, places: list[int], rows: list[list[Cell]], marks: "Ma
     for row in rows:
         texts, start = [], 0
         for cell in row:
-            if width := sum(start <= place < start + cell.span for place in places):
+            width = len([place for place in places if start <= place < start + cell.span])
+            if width:
                 texts.append(_spanning(marks.written(cell, row), width))
             start += cell.span
         lines.append(_line(texts))

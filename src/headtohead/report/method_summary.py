@@ -1,7 +1,7 @@
 """What is known of one method on one data set: its scores, its cost, and what it lacks."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean, median, stdev
 
@@ -92,6 +92,17 @@ class MethodSummary:
         if self.main.items < self.rows:
             return f"answers {self.main.items:,} of {self.rows:,} rows"
         return ""
+
+
+def titles_by_note(
+    methods: Iterable[MethodSummary], notes_on: Callable[[MethodSummary], Iterable[str]]
+) -> dict[str, list[str]]:
+    """Return for each note the titles of the methods that have it, so that they can share a line."""
+    titles: dict[str, list[str]] = {}
+    for method in methods:
+        for note in filter(None, notes_on(method)):
+            titles.setdefault(note, []).append(method.title)
+    return titles
 
 
 def encoder_note(result: Result, own_data: bool, layers: Mapping[str, int]) -> str:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Self
 from unicodedata import east_asian_width
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Template
 
 from headtohead.experiment.best import Best
 from headtohead.experiment.workspace import Workspace
@@ -22,6 +22,7 @@ from headtohead.report.parts import Section, Table
 from headtohead.report.shared_folds import rankings
 from headtohead.report.summary import Summary
 from headtohead.report.tables import uncovered_tables, unfinished_table, verdicts_table
+from headtohead.report.templating import new_environment
 from headtohead.report.terms import AGAINST_RIVAL, Glossary, about
 from headtohead.scoring.verdicts import wording
 from headtohead.version import __version__
@@ -97,7 +98,7 @@ class Page:
             made=datetime.now(UTC),
             runs=len(runs),
             undone=Counter(one.status for one in runs if not one.result),
-            outdated=sum(one.status == "outdated" for one in runs),
+            outdated=len([one for one in runs if one.status == "outdated"]),
         )
 
 
@@ -112,13 +113,7 @@ def study_html(section: Section, summary: Summary) -> str:
 
 
 def _template(name: str, precomputed: bool) -> Template:
-    environment = Environment(
-        loader=PackageLoader("headtohead.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = new_environment()
     environment.globals |= {
         "MADE_UP": MADE_UP,
         "PRECOMPUTED": PRECOMPUTED,

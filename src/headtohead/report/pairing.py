@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from headtohead.data.folds import ROUNDS
 from headtohead.experiment.settings.experiment import Experiment
-from headtohead.report.method_summary import MethodSummary
+from headtohead.report.method_summary import MethodSummary, titles_by_note
 from headtohead.report.origins import origin_notes
 from headtohead.report.units import duration
 from headtohead.scoring.verdicts import (
@@ -128,11 +128,10 @@ def _what_is_uneven(comparison: Comparison, sides: Sequence[MethodSummary]) -> I
 
 def _caveats(sides: Sequence[MethodSummary], name_the_dataset: bool) -> list[str]:
     """Return a line for each note on an encoder or on missing runs. Methods with the same note share it."""
-    titles: dict[str, list[str]] = {}
-    for side in sides:
-        shortfall = side.shortfall
-        if shortfall and name_the_dataset:
-            shortfall += f" on {side.dataset}"
-        for note in filter(None, (side.encoder_note, shortfall)):
-            titles.setdefault(note, []).append(side.title)
+
+    def notes_on(side: MethodSummary) -> list[str]:
+        where = f" on {side.dataset}" if side.shortfall and name_the_dataset else ""
+        return [side.encoder_note, side.shortfall + where]
+
+    titles = titles_by_note(sides, notes_on)
     return [f"{' and '.join(dict.fromkeys(names))}: {note}." for note, names in titles.items()]

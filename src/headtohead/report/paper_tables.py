@@ -133,7 +133,8 @@ def _our_cells(table: ScoreTable, ours: Ours, timed: bool) -> Iterator[Cell]:
 def _score(table: ScoreTable, method: MethodSummary, key: str) -> Cell:
     if not table.figure:
         return cells.score(method, key)
-    values = [value for result in method.results if (value := table.figure(result, key)) is not None]
+    figures = [table.figure(result, key) for result in method.results]
+    values = [value for value in figures if value is not None]
     spread = stdev(values) if len(values) > 1 and not method.deterministic else None
     return cells.points(fmean(values), sample=method.sample, spread=spread)
 

@@ -64,6 +64,10 @@ class Summary:
         return "ours, precomputed" if self.precomputed else "ours"
 
     @property
+    def has_made_up_scores(self) -> bool:
+        return any(method.sample and method.results for method in self.methods.values())
+
+    @property
     def margin(self) -> float:
         return self.experiment.params.margin
 

@@ -1,6 +1,5 @@
 """Files in a DVC remote, under their MD5 as DVC keeps them. So `dvc push` finds them there already."""
 
-import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from headtohead.errors import UserError, disk_is_full
-from headtohead.files import replacing
+from headtohead.files import md5_of, replacing
 from headtohead.orchestration.processes import Transient
 from headtohead.orchestration.repository import default_remote, remote_file_system
 
@@ -46,7 +45,7 @@ class Storage:
     def put(self, root: Path, paths: Iterable[Path]) -> Files:
         """Upload the files that the remote lacks, and list them all. A folder stands for its files."""
         found = {one for path in paths for one in (path, *path.rglob("*")) if one.is_file()}
-        files = {path.relative_to(root).as_posix(): _md5(path) for path in sorted(found)}
+        files = {path.relative_to(root).as_posix(): md5_of(path) for path in sorted(found)}
         with self._reached():
             for name, md5 in files.items():
                 place, size = self._place(md5), (root / name).stat().st_size
@@ -72,7 +71,7 @@ class Storage:
         with replacing(target) as partial:
             with self._reached():
                 self._fs.get_file(self._place(md5), str(partial))
-            if _md5(partial) != md5:
+            if md5_of(partial) != md5:
                 raise Transient(f"{self._place(md5)} in the DVC remote {self.name} is damaged. Delete it.")
 
     def _place(self, md5: str) -> str:
@@ -89,8 +88,3 @@ class Storage:
                 f"The DVC remote {self.name} can't be used ({str(error) or type(error).__name__}). "
                 "Check that home and every worker can read it and write to it."
             ) from None
-
-
-def _md5(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()

@@ -97,8 +97,7 @@ def outstanding(workspace: Workspace) -> list[PackJob]:
 
     trained = unscored(workspace)
     for one in outcomes(workspace):
-        is_due = one.status not in ("done", "not run") and one.name not in trained
-        if is_due and experiment.trained_by(one.name) == one.name:
+        if one.is_due and one.name not in trained and experiment.trained_by(one.name) == one.name:
             needs = needs_of(experiment, one.name)
             add(PackJob(stage="train", name=one.name, folder=f"trained/{one.name}", needs=needs))
     return list(jobs.values())

@@ -39,7 +39,7 @@ def _score(workspace: Workspace) -> None:
 
     DVC must do it, since it would delete a training that it has not recorded.
     """
-    if all(one.status in ("done", "not run") for one in outcomes(workspace)):
+    if not any(one.is_due for one in outcomes(workspace)):
         return
     say("Scoring the merged runs, to find the winner.")
     reproduce(workspace, up_to="evaluate")

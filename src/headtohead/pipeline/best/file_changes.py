@@ -94,7 +94,7 @@ def _relabelling(old: LearntFile, records: list[Record]) -> Iterator[str]:
         today[text_key(record).hex()].append(answer)
     # Copies of a text may disagree, so a row is unchanged if any copy still has its answer.
     shared = [(before, today[key]) for key, before in old.answers if key in today]
-    changed = sum(before not in now for before, now in shared)
+    changed = len([before for before, now in shared if before not in now])
     if changed > max(FEWEST_ROWS, LARGEST_SHARE * len(shared)):
         yield f"{changed:,} of the {len(shared):,} rows that it had before now have another answer"
 

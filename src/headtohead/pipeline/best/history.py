@@ -80,7 +80,8 @@ class History:
 
     def install(self, version: Best) -> None:
         if self.is_installed(version):
-            return write_json(self.best / REPORT, version.model_dump())
+            write_json(self.best / REPORT, version.model_dump())
+            return
         source = self.folder(version.name)
         with updating_folder(self.best) as new:
             for name in _shipped(source):

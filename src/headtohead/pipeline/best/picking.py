@@ -154,14 +154,24 @@ def entrants(workspace: Workspace, runs: list[Outcome]) -> list[Entrant]:
     for (method, seed), fold in done.items():
         if not (workspace.model(fold.name) / "model.json").exists():
             continue
-        rounds, count = [[fold]], fold.data.card.folds
-        if count:
-            rounds = []
-            while all((method, len(rounds) * count + n + 1) in done for n in range(count)):
-                rounds.append([done[method, len(rounds) * count + n + 1] for n in range(count)])
-        if rounds and (seed == 1 or not count):
+        folds = fold.data.card.folds
+        if folds and seed != 1:
+            continue
+        rounds = _whole_rounds(done, method, folds) if folds else [[fold]]
+        if rounds:
             found.append(Entrant(method, workspace.experiment.methods[method].decide, rounds))
     return found
+
+
+def _whole_rounds(done: dict[tuple[str, int], Fold], method: str, folds: int) -> list[list[Fold]]:
+    """Return the method's rounds, up to the first that lacks a fold. `done` is by method and seed."""
+    rounds: list[list[Fold]] = []
+    while True:
+        first_seed = len(rounds) * folds + 1
+        keys = [(method, seed) for seed in range(first_seed, first_seed + folds)]
+        if not all(key in done for key in keys):
+            return rounds
+        rounds.append([done[key] for key in keys])
 
 
 def pick(entrants: list[Entrant], rows: NDArray[np.bool_] | slice = slice(None)) -> Entrant:

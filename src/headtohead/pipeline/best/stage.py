@@ -64,30 +64,40 @@ def _keep(history: History, reason: str) -> Best:
 
 
 def _release(history: History, runs: list[Outcome], rivals: list[Entrant]) -> Best:
+    """Pick a rival, and install it unless the gate or the user is against that. Return the one in place."""
     workspace, old, winner = history.workspace, history.installed, pick(rivals)
     new = _version(history, _card(runs, rivals, winner), winner)
-    assert new.name and new.fingerprint
-    replaces = old and old.name != new.name
-    declined = old and old.passed_over and old.passed_over.name == new.name
-    if old and replaces and not declined:
+    is_in_place = old is not None and old.name == new.name
+    # The user has seen this very pick, and chosen the installed model over it.
+    is_declined = bool(old and old.passed_over and old.passed_over.name == new.name)
+    if old and not is_in_place and not is_declined:
         gate.judge(new, winner, old, history.folder(old.name))
     new.summary = _summary(new, workspace.experiment, runs, winner.folds[0].result.sample)
     _add_warnings(new, workspace, runs, winner)
     history.note(new)
-    if old and new.held and not declined:
+
+    if old and is_declined and not is_in_place:
+        return _pass_over(new, old, reason=None)
+    if old and new.held and not is_declined:
         for rival in rivals:
             if _key(rival) == old.key:
                 return _stay(history, runs, rivals, rival, new)
-    if not (old and replaces and (declined or new.held)):
-        history.install(new)
-        return new
-    reason = None if declined else new.held
+        if not is_in_place:
+            return _pass_over(new, old, new.held)
+    history.install(new)
+    return new
+
+
+def _pass_over(new: Best, old: Best, reason: str | None) -> Best:
+    """Return the old model's card, with a note of the new one. Without a `reason`, the user chose so."""
+    assert new.name and new.fingerprint
     old.passed_over = PassedOver(name=new.name, fingerprint=new.fingerprint, reason=reason)
-    old.summary = (
-        chosen_summary(old)
-        if declined
-        else f"models/best is still {old.name}. The new model {new.name} was not installed, as {reason}."
-    )
+    if reason:
+        old.summary = (
+            f"models/best is still {old.name}. The new model {new.name} was not installed, as {reason}."
+        )
+    else:
+        old.summary = chosen_summary(old)
     return old
 
 
@@ -147,14 +157,13 @@ def _version(history: History, new: Best, winner: Entrant) -> Best:
     """Return the winner's entry in the history, and make its model there unless that has been done before."""
     same = [one for one in history.versions if one.key == new.key]
     # A model of release 0.1 has no key, and stays as it is while it is in place.
-    if (
-        (old := history.installed)
-        and not (old.key or history.workspace.experiment.params.refit)
-        and (old.run, old.fingerprint) == (new.run, new.fingerprint)
-    ):
+    old = history.installed
+    refits = history.workspace.experiment.params.refit
+    if old and not old.key and not refits and (old.run, old.fingerprint) == (new.run, new.fingerprint):
         same.append(old)
     if same:
-        if not ((folder := history.folder(same[-1].name)) / CURVE).exists():
+        folder = history.folder(same[-1].name)
+        if not (folder / CURVE).exists():
             write_curve(winner, folder)
         return new.model_copy(update={field: getattr(same[-1], field) for field in OF_THE_MODEL})
     new.name, new.made = history.next_name(), timestamp(time.time())

@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from headtohead.experiment.best import read_best
 from headtohead.experiment.workspace import Workspace
 from headtohead.report.advice import advise, current_best, warnings
-from headtohead.report.method_summary import MethodSummary
+from headtohead.report.method_summary import MethodSummary, titles_by_note
 from headtohead.report.origins import MADE_UP
 from headtohead.report.pairing import Pairing
 from headtohead.report.summary import Summary
@@ -50,7 +50,7 @@ def overview(summary: Summary) -> Iterator[str]:
         closing.insert(0, "Main verdicts")
     if note := exploratory_note(summary):
         closing.append(note)
-    if any(method.sample and method.results for method in summary.methods.values()):
+    if summary.has_made_up_scores:
         closing.append(MADE_UP)
     if closing:
         yield "\n".join(closing)
@@ -117,12 +117,10 @@ def _score_table(dataset: str, methods: list[MethodSummary]) -> MethodScores:
     metrics = next(list(method.estimates) for method in methods if method.estimates)[:MAIN_METRICS]
     runs, unit = ("runs", "rounds of folds") if methods[0].folds else ("seeds", "seeds")
     rows = [["method", runs, *metrics]]
-    titles_by_note: dict[str, list[str]] = {}
     for method in methods:
         rows.append([method.title, str(len(method.results)), *(_cell(method, one) for one in metrics)])
-        for note in filter(None, (method.shortfall, method.encoder_note)):
-            titles_by_note.setdefault(note, []).append(method.title)
-    notes = [f"{', '.join(titles)}: {note}." for note, titles in titles_by_note.items()]
+    titles = titles_by_note(methods, lambda method: (method.shortfall, method.encoder_note))
+    notes = [f"{', '.join(names)}: {note}." for note, names in titles.items()]
     if any(method.spread(metrics[0]) is not None for method in methods):
         notes.insert(0, f"Mean ± standard deviation over {unit}.")
     title = f"Test scores on {dataset}"

@@ -20,8 +20,9 @@ def purge(workspace: Workspace, remove: Callable[[list[Path]], None]) -> None:
     with opened(workspace) as store:
         tagged = our_runs(store, f"tags.{SUPERSEDED_TAG} = 'true'", deleted_too=True)
         runs = [run for run in tagged if run.info.lifecycle_stage == "deleted"]
-        places = [place.parent for run in runs if (place := local_place(store, run)) and place.exists()]
-        remove([*places, *_replaced_models(store)])
+        places = (local_place(store, run) for run in runs)
+        folders = [place.parent for place in places if place and place.exists()]
+        remove([*folders, *_replaced_models(store)])
 
 
 def _replaced_models(store: Store) -> Iterator[Path]:

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from itertools import chain
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from headtohead.papers.registry import PAPERS
+from headtohead.report.templating import new_environment
 from headtohead.report.tracking.links import (
     REPORT,
     Link,
@@ -62,12 +61,5 @@ def _lasting(link: Link) -> Link:
 
 
 def _render(template: str, **values: object) -> str:
-    environment = Environment(
-        loader=PackageLoader("headtohead.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     # The style sheet asks for the widths at which tables stack, and these pages have no tables.
-    return environment.get_template(template).render(values, STEPS=())
+    return new_environment().get_template(template).render(values, STEPS=())
