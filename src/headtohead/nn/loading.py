@@ -1,9 +1,7 @@
 """Load a saved encoder and its tokenizer, and run a network on texts as its training did."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
-
-from torch import Tensor
 
 from headtohead.experiment.saved import Batch, Records, SavedModel, SelfBatching, damaged
 from headtohead.nn.devices import Place, device_for
@@ -16,21 +14,12 @@ if TYPE_CHECKING:
     from headtohead.nn.encoders.transformer import Subwords
 
 
-Twin = Callable[[Any, Tensor, Tensor, int | None], tuple[Tensor, Tensor | None]]
-"""From a model, padded ids, their mask and a beam's width, to the scores and any generated labels."""
-
-
 class LoadedNetwork(SelfBatching):
-    """A network whose `predict` takes a batch of tokens and these `options`, and gives tensors by name.
+    """A network whose `predict` takes a batch of tokens and these `options`, and gives tensors by name."""
 
-    It can be exported to ONNX if it has a `twin`.
-    """
-
-    def __init__(
-        self, saved: SavedModel, model: Any, tokenizer: Tokenizer, twin: Twin | None = None, **options: Any
-    ) -> None:
+    def __init__(self, saved: SavedModel, model: Any, tokenizer: Tokenizer, **options: Any) -> None:
         self.saved, self.model, self.tokenizer = saved, model, tokenizer
-        self.twin, self.options = twin, options
+        self.options = options
         self.place = Place.pick(saved.device, saved.precision, saved.scored_in)
         with self.place.computing():
             model.to(self.place.device).eval()

@@ -20,6 +20,7 @@ from headtohead.strict import Name
 if TYPE_CHECKING:
     from headtohead.experiment.saved import LoadedModel, SavedModel
     from headtohead.experiment.settings.experiment import Experiment
+    from headtohead.nn.graphs import Graph
 
 GRID = [0.00001, 0.0001, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 100.0, 1000.0]
 """The values of `c` to choose from. The ridge penalty is 1 / (2c)."""
@@ -59,6 +60,11 @@ class LinearKind(Kind):
         from headtohead.baselines.linear.loading import LoadedLinear
 
         return LoadedLinear(saved)
+
+    def graph(self, loaded: Any) -> "Graph":
+        from headtohead.baselines.linear.twin import LinearGraph
+
+        return LinearGraph(loaded)
 
     def seconds(self, costs: Costs, method: str) -> float:
         return self.seconds_to_fit(costs)
@@ -260,6 +266,11 @@ class Blend(Embedding):
         from headtohead.baselines.linear.loading import LoadedBlend
 
         return LoadedBlend(saved)
+
+    def graph(self, loaded: Any) -> "Graph":
+        from headtohead.baselines.linear.twin import BlendGraph
+
+        return BlendGraph(loaded)
 
     def why_not_exported(self, folder: Path) -> str | None:
         if not (folder / "blend.json").exists():

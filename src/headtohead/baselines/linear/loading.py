@@ -36,13 +36,14 @@ class LoadedBlend(SelfBatching):
         saved.require("blend.json")
         blend = read_json(saved.folder / "blend.json")
         self.weights: list[float] = blend["weights"]
-        self.network = recipe_from(blend["recipe"]).load(saved)
-        self._one_label = get_task(saved.task).one_label
+        self.network_recipe = recipe_from(blend["recipe"])
+        self.network = self.network_recipe.load(saved)
+        self.one_label = get_task(saved.task).one_label
 
     def batches(self, records: Records) -> Iterator[Batch]:
         for rows, of_network in batches_of(self.network, records):
             of_linear = self.linear([records[row] for row in rows])
-            scores = mix(of_network["scores"], of_linear["scores"], self.weights, self._one_label)
+            scores = mix(of_network["scores"], of_linear["scores"], self.weights, self.one_label)
             yield rows, {"scores": scores}
 
 

@@ -2,7 +2,7 @@
 
 An instance, which is a kind with its settings, is called a recipe. Other code asks the recipe what it needs
 to know. Every command reads methods.yaml, so a kind's module must be quick to import: it imports PyTorch
-only inside `train` and `load`.
+only inside its methods.
 """
 
 from importlib import import_module
@@ -75,6 +75,10 @@ class Kind(Strict):
     def load(self, saved: "SavedModel") -> "LoadedModel":
         """Load what the training saved. Return a function from a list of records to their outputs."""
         raise UserError(f"{self.model} has no `load` method, so its models can't predict. Give it one.")
+
+    def graph(self, loaded: Any) -> Any:
+        """Return the twin of what `load` returned, as a `nn.graphs.Graph`, to export it to ONNX."""
+        raise NotImplementedError  # A kind that has none says so in `why_not_exported`.
 
     def why_not_exported(self, folder: Path) -> str | None:
         """Finish the sentence "This model ..." if the one in this folder can't be exported to ONNX."""

@@ -1,7 +1,7 @@
 """A finished model as ONNX, in a folder that needs no headtohead.
 
-Training runs on packed texts, with Python loops that no graph can hold. The modules here are twins on padded
-tensors, which share the trained weights. Every export is checked against the original.
+Training runs on packed texts, with Python loops that no graph can hold. So each kind gives a twin of its
+model on padded tensors, which shares the trained weights. Every export is checked against the original.
 """
 
 import os

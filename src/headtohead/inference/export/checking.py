@@ -8,10 +8,9 @@ import numpy as np
 
 from headtohead.errors import HeadToHeadError
 from headtohead.inference.card import Card
-from headtohead.inference.export.sources import Tokenizer
 from headtohead.inference.items import Record
 from headtohead.inference.model import Predictor
-from headtohead.papers.stop_phrases.vocabularies.pieces import Pieces
+from headtohead.nn.graphs import ExportedTokenizer
 from headtohead.scoring.tasks import get_task
 
 TOLERANCE = 1e-3
@@ -28,19 +27,13 @@ class Agreement:
     largest_difference: float
 
 
-def made_up_texts(tokenizer: Tokenizer, lengths: Iterable[int]) -> list[str]:
+def made_up_texts(tokenizer: ExportedTokenizer, lengths: Iterable[int]) -> list[str]:
     """Return a text of about each length in tokens, drawn from the vocabulary."""
     random = np.random.default_rng(0)
-    if isinstance(tokenizer, list):
-        terms = [term for kind in tokenizer for term in kind.vocabulary] or ["unknown"]
-        return [" ".join(terms[at] for at in random.integers(len(terms), size=n)) for n in lengths]
-    if isinstance(tokenizer, Pieces):
-        return [tokenizer.decode(random.integers(tokenizer.size, size=n).tolist()) for n in lengths]
-    inner = tokenizer.inner
-    return [inner.decode(random.integers(len(inner), size=n).tolist()) for n in lengths]
+    return [tokenizer.decode(random.integers(tokenizer.size, size=n).tolist()) for n in lengths]
 
 
-def probes(tokenizer: Tokenizer, card: Card) -> list[list[Record]]:
+def probes(tokenizer: ExportedTokenizer, card: Card) -> list[list[Record]]:
     """Return batches of several shapes: an empty text, a short one, very unequal ones, many short ones."""
     limit = card.max_length
     shapes = ([0], [5], [1, limit // 2, limit + 9], [2 + row % 23 for row in range(32)])

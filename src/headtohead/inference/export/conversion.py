@@ -12,7 +12,7 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from headtohead.errors import UserError
-from headtohead.inference.export.graphs import TERMS, Graph
+from headtohead.nn.graphs import Graph
 
 OPSET = 20
 """The first version with GELU as one operator."""
@@ -30,21 +30,14 @@ class _TakingAList(nn.Module):
         return self.inner(*inputs)
 
 
-def _length_of(name: str) -> str:
-    """Name an input's second dimension. Inputs with the same name for it must be equally long."""
-    if name in TERMS:
-        return "terms"
-    return f"{name.rpartition('_')[0]}_tokens" if name.startswith("sentence") else "tokens"
-
-
 def convert(graph: Graph, path: Path) -> None:
     """Write the graph for any number of texts and of tokens. Weights past 2 GB go into a second file."""
     example = graph.example(EXAMPLE_TEXTS, EXAMPLE_TOKENS)
     shapes = {}
-    for name, tensor in example.items():
+    for name in example:
         shapes[name] = {0: "texts"}
-        if tensor.shape[1] == EXAMPLE_TOKENS:
-            shapes[name][1] = _length_of(name)
+        if name in graph.inputs:
+            shapes[name][1] = graph.inputs[name]
     try:
         with quiet(), torch.no_grad():
             program = torch.onnx.export(

@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 import torch
 
-from headtohead.baselines.linear import terms
 from headtohead.console import say
-from headtohead.data import words
-from headtohead.errors import UserError
 from headtohead.experiment.best import readable_best
 from headtohead.files import follow_umask, write_json, write_text
 from headtohead.inference import abstaining
@@ -26,21 +23,13 @@ from headtohead.inference.export.refusals import ABOUT
 from headtohead.inference.export.sources import ExportSource, source_of
 from headtohead.inference.items import Record
 from headtohead.inference.model import Predictor
-from headtohead.papers.stop_phrases.vocabularies import pieces
 from headtohead.scoring.tasks import get_task
 
 OPTIONAL = (
-    *("tokenizer.json", pieces.MODEL, pieces.MERGED, "sentences.json", "sentences_[0-9].json"),
+    *("tokenizer.json", "sentencepiece.model", "merged.json", "sentences.json", "sentences_[0-9].json"),
     *("terms.json", "terms.py", "words.py", "model.onnx.data"),
 )
 """Patterns for what an earlier export may have left, and a new one would not replace."""
-OUR_IMPORT = "from headtohead.data.words import words_and_signs\n"
-IMPORT_FROM_BESIDE = """import runpy
-from pathlib import Path
-
-words_and_signs = runpy.run_path(str(Path(__file__).with_name("words.py")))["words_and_signs"]
-"""
-"""What takes the place of that line in an export's terms.py. It works from any folder."""
 
 
 class HeldOut(NamedTuple):
@@ -162,26 +151,11 @@ def _loss(card: Card, metric: str | None, gold: list[Record], in_fp32: Predictor
 def _write(source: ExportSource, card: Card, folder: Path, curve: Curve | None) -> None:
     """Write all of an export but its graph."""
     libraries = {"numpy", "onnxruntime"}
-    for name, tokenizer in source.tokenizers.items():
-        if isinstance(tokenizer, list):
-            write_json(folder / "terms.json", {one.kind: one.vocabulary for one in tokenizer})
-            code = Path(terms.__file__).read_text(encoding="utf-8")
-            write_text(folder / "terms.py", code.replace(OUR_IMPORT, IMPORT_FROM_BESIDE))
-            shutil.copyfile(words.__file__, folder / "words.py")
-            libraries.add("regex")
-        elif isinstance(tokenizer, pieces.Pieces):
-            tokenizer.save(folder)
-            libraries.add("sentencepiece")
-        elif hasattr(tokenizer.inner, "backend_tokenizer"):
-            tokenizer.inner.backend_tokenizer.save(str(folder / f"{name}.json"))
-            libraries.add("tokenizers")
-        else:
-            raise UserError(
-                f"This model's {type(tokenizer.inner).__name__} runs only within Transformers, so it can't "
-                "be exported. Use `headtohead predict`."
-            )
+    for name, tokenizer in source.graph.tokenizers.items():
+        tokenizer.export(folder, name)
+        libraries.add(tokenizer.library)
     about = card.model_dump(include={"task", "fingerprint", "sample"}) | {"columns": learnt_columns(card)}
-    write_json(folder / ABOUT, about | source.settings | {"cuts": curve.cuts if curve else None})
+    write_json(folder / ABOUT, about | source.graph.settings | {"cuts": curve.cuts if curve else None})
     needed = "".join(f"{name}>={version(name)}\n" for name in sorted(libraries))
     write_text(folder / "requirements.txt", needed)
     shutil.copyfile(abstaining.__file__, folder / "abstaining.py")

@@ -18,9 +18,9 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress, count, islice, repeat, takewhile
+from itertools import compress, count, islice, repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -33,18 +33,6 @@ BATCH_TEXTS = 32
 Record = dict[str, Any]
 Inputs = dict[str, list[int]]
 """One row of each of the graph's inputs, by name."""
-
-
-class SentenceNames(NamedTuple):
-    key: str
-    """Of its settings in export.json. Its tokenizer is in a JSON file of this name."""
-    inputs: tuple[str, str]
-
-
-def sentence_names(number: int) -> SentenceNames:
-    """Return the names that go with a model's sentence encoder. The encoders are counted from 0."""
-    ending = f"_{number + 1}" if number else ""
-    return SentenceNames(f"sentences{ending}", (f"sentence{ending}_ids", f"sentence{ending}_mask"))
 
 
 class SubwordTokenizer:
@@ -111,8 +99,9 @@ class Predictor:
         if "before" in self.about:
             path = folder / "tokenizer.json"
             self.tokenizer = SubwordTokenizer(path) if path.exists() else PieceTokenizer(folder)
-        present = takewhile(lambda names: names.key in self.about, map(sentence_names, count()))
-        self.sentences = {names: SubwordTokenizer(folder / f"{names.key}.json") for names in present}
+        # Each sentence encoder has a key in export.json: `sentences`, `sentences_2` and so on.
+        encoders = [key for key in self.about if key.startswith("sentences")]
+        self.sentences = {key: SubwordTokenizer(folder / f"{key}.json") for key in encoders}
         self.terms = TermCounter(folder) if (folder / "terms.json").exists() else None
         self.abstainer = runpy.run_path(str(folder / "abstaining.py"))["abstainer"]
         self.threads, graph = threads or _cores(), folder / "model.onnx"
@@ -164,11 +153,12 @@ class Predictor:
         if self.tokenizer:
             ids = _framed(self.tokenizer.ids(text), self.about)
             inputs |= {"input_ids": ids, "attention_mask": [1] * len(ids)}
-        for (key, (ids_name, mask_name)), tokenizer in self.sentences.items():
+        for key, tokenizer in self.sentences.items():
             about = self.about[key]
             prompted = about["prompt"] + text
             ids = _framed(tokenizer.ids(prompted.lower() if about["lowers_text"] else prompted), about)
-            inputs |= {ids_name: ids, mask_name: [1] * len(ids)}
+            name = key.replace("sentences", "sentence")
+            inputs |= {f"{name}_ids": ids, f"{name}_mask": [1] * len(ids)}
         return inputs | (self.terms.inputs(text) if self.terms else {})
 
     def _answer(self, records: Sequence[Record]) -> Iterator[Record]:

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
@@ -41,6 +41,8 @@ def _loading(folder: Path) -> Iterator[None]:
 class Subwords:
     """A Transformers tokenizer."""
 
+    library = "tokenizers"
+
     def __init__(self, inner: Any) -> None:
         self.inner = inner
         ids, text_places = self._probe("a")
@@ -57,6 +59,13 @@ class Subwords:
         # "[SEP]" in a user's text is text, not a separator.
         encoded = self.inner(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)
         return encoded["input_ids"]
+
+    @property
+    def size(self) -> int:
+        return len(self.inner)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.inner.decode(ids)
 
     def locate(self, texts: list[str]) -> Iterator[tuple[NDArray[np.int32], Places]]:
         """Yield each whole text's ids, with the characters that they stand for."""
@@ -95,6 +104,15 @@ class Subwords:
 
     def save(self, folder: Path) -> None:
         self.inner.save_pretrained(folder)
+
+    def export(self, folder: Path, name: str) -> None:
+        """Write it as one file, which can be read without Transformers."""
+        if not hasattr(self.inner, "backend_tokenizer"):
+            raise UserError(
+                f"This model's {type(self.inner).__name__} runs only within Transformers, so it can't "
+                "be exported. Use `headtohead predict`."
+            )
+        self.inner.backend_tokenizer.save(str(folder / f"{name}.json"))
 
 
 def load_tokenizer(folder: Path, lowercase: bool | None = None) -> Subwords:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from headtohead.experiment.plan import Fetched
     from headtohead.experiment.saved import LoadedModel, SavedModel
     from headtohead.experiment.settings.experiment import Experiment
+    from headtohead.nn.graphs import Graph
+    from headtohead.nn.loading import LoadedNetwork
 
 Fusion = Literal["none", "3Lattv", "4Lattv", "3Lconcat", "4Lconcat"]
 DECODERS = {"thre": "a threshold for each label", "lstm": "an LSTM that writes the labels"}
@@ -94,13 +96,18 @@ class Neural(Labelling):
     def load(self, saved: "SavedModel") -> "LoadedModel":
         from headtohead.nn.loading import LoadedNetwork, load_encoder
         from headtohead.papers.case_factors.model import load
-        from headtohead.papers.case_factors.twin import twin
 
         saved.require("encoder", "head.safetensors")
         encoder, tokenizer = load_encoder(saved)
         model = load(saved.folder, encoder, self, saved.label_shares)
         beams = [saved.beam] if saved.beam > 1 else []
-        return LoadedNetwork(saved, model, tokenizer, twin, beams=beams)
+        return LoadedNetwork(saved, model, tokenizer, beams=beams)
+
+    def graph(self, loaded: "LoadedNetwork") -> "Graph":
+        from headtohead.nn.graphs import NetworkGraph
+        from headtohead.papers.case_factors.twin import twin
+
+        return NetworkGraph(loaded, twin)
 
     def why_not_exported(self, folder: Path) -> str | None:
         if names_a_class(self.decoder):

@@ -10,13 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
+from headtohead.nn.graphs import Scored
 from headtohead.nn.twins import encode
 from headtohead.papers.case_factors.lstm_decoder import LSTMDecoder
 from headtohead.papers.case_factors.model import MultilabelModel
 
 
-def twin(model: MultilabelModel, ids: Tensor, mask: Tensor, beam: int | None) -> tuple[Tensor, Tensor | None]:
-    """Return the scores [texts, labels] and, if a `beam` is given, the labels that it generates."""
+def twin(model: MultilabelModel, ids: Tensor, mask: Tensor, beam: int) -> Scored:
+    """Return the scores [texts, labels] and, with the LSTM decoder, the labels that it generates."""
     generates = model.decoder.reads_tokens
     encoded = encode(model.encoder, ids, mask, layers=model.layers, summary_only=not generates)
     summary = model.fusion(encoded.summary)
@@ -24,8 +25,6 @@ def twin(model: MultilabelModel, ids: Tensor, mask: Tensor, beam: int | None) ->
         return model.decoder.logits(summary).sigmoid(), None
     decoding = Decoding(model.decoder, summary, model.fusion(encoded.states), mask)
     scores, emitted = decoding.greedy()
-    if beam is None:
-        return scores, None
     return scores, emitted if beam == 1 else decoding.search(beam)
 
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from headtohead.experiment.saved import LoadedModel, SavedModel
     from headtohead.experiment.settings.experiment import Experiment
     from headtohead.experiment.workspace import Workspace
+    from headtohead.nn.graphs import Graph
+    from headtohead.papers.clause_complexes.readers.loading import LoadedReader
 
 USES_OF_CLAUSES = {
     "none": "",
@@ -115,6 +117,11 @@ class Reading(Weighted):
         from headtohead.papers.clause_complexes.readers.loading import LoadedReader
 
         return LoadedReader(saved, self)
+
+    def graph(self, loaded: "LoadedReader") -> "Graph":
+        from headtohead.papers.clause_complexes.readers.twin import ReaderGraph
+
+        return ReaderGraph(loaded)
 
     def work(self, costs: Costs, block: Block) -> Work:
         work = super().work(costs, block)

@@ -15,12 +15,25 @@ if TYPE_CHECKING:
     from headtohead.experiment.saved import LoadedModel, SavedModel
     from headtohead.experiment.settings.experiment import Experiment
     from headtohead.experiment.workspace import Workspace
+    from headtohead.nn.graphs import Graph
+    from headtohead.nn.loading import LoadedNetwork
 
 
-class Classifier(Labelling):
-    """A pretrained encoder that classifies, and may also tag or restore stop phrases."""
+class Classifying(Labelling):
+    """What the two kinds have in common: one label for a text, from the same head."""
 
     tasks: ClassVar = ("classify",)
+
+    def graph(self, loaded: "LoadedNetwork") -> "Graph":
+        from headtohead.nn.graphs import NetworkGraph
+        from headtohead.papers.stop_phrases.classifiers.twin import twin
+
+        return NetworkGraph(loaded, twin)
+
+
+class Classifier(Classifying):
+    """A pretrained encoder that classifies, and may also tag or restore stop phrases."""
+
     trainer: ClassVar = Part("headtohead.papers.stop_phrases.classifiers.pretrained", "0d3b3061521f1ec7")
 
     encoder: Name
@@ -69,10 +82,9 @@ class Classifier(Labelling):
         )
 
 
-class Scratch(Labelling):
+class Scratch(Classifying):
     """A Transformer that starts from random weights, over a vocabulary made from the training text."""
 
-    tasks: ClassVar = ("classify",)
     trainer: ClassVar = Part("headtohead.papers.stop_phrases.classifiers.scratch", "37d62eb558d02545")
 
     tokenizer: Name

@@ -7,7 +7,6 @@ from headtohead.nn.devices import device_for
 from headtohead.nn.encoders.base import Encoder
 from headtohead.nn.loading import LoadedNetwork, load_encoder
 from headtohead.papers.stop_phrases.classifiers.model import ClassifyModel
-from headtohead.papers.stop_phrases.classifiers.twin import twin
 
 
 def load_pretrained(saved: SavedModel, *, tags: bool) -> LoadedNetwork:
@@ -17,7 +16,7 @@ def load_pretrained(saved: SavedModel, *, tags: bool) -> LoadedNetwork:
     if tags:
         # It was scored while tagging, with the last layer computed in full, which rounds differently.
         encoder.register_forward_pre_hook(_without_options, with_kwargs=True)
-    return LoadedNetwork(saved, ClassifyModel.load(encoder, saved.folder), tokenizer, twin)
+    return LoadedNetwork(saved, ClassifyModel.load(encoder, saved.folder), tokenizer)
 
 
 def load_scratch(saved: SavedModel) -> LoadedNetwork:
@@ -30,7 +29,7 @@ def load_scratch(saved: SavedModel) -> LoadedNetwork:
     )
     encoder = transformer.load_encoder(saved.folder / "encoder", device_for(saved))
     model = ClassifyModel.load(encoder, saved.folder)
-    return LoadedNetwork(saved, model, Pieces.load(saved.folder / "encoder"), twin)
+    return LoadedNetwork(saved, model, Pieces.load(saved.folder / "encoder"))
 
 
 def _without_options(

@@ -19,6 +19,7 @@ MODEL, MERGED = "sentencepiece.model", "merged.json"
 
 class Pieces:
     frame = Frame(before=[SUMMARY])
+    library = "sentencepiece"
 
     def __init__(self, model: bytes, phrases: Sequence[Sequence[int]] = ()) -> None:
         """The ids of `phrases` come after those of the model's own pieces."""
@@ -45,6 +46,10 @@ class Pieces:
     def save(self, folder: Path) -> None:
         write_json(folder / MERGED, {"phrases": self.phrases})
         (folder / MODEL).write_bytes(self.processor.serialized_model_proto())
+
+    def export(self, folder: Path, name: str) -> None:
+        """Write it for an export, whose script finds the files by their usual names."""
+        self.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -1,22 +1,33 @@
-"""A reader, from windows of a passage to the best span in each."""
+"""A reader's twin on padded tensors, from windows of a passage to the best span in each."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from headtohead.inference.export.graphs import Graph
+from headtohead.experiment.settings.training import question_room
 from headtohead.nn.encoders.spans import IMPOSSIBLE
+from headtohead.nn.graphs import TOKEN_INPUTS, Graph
 from headtohead.nn.twins import encode
-from headtohead.papers.clause_complexes.readers.reader import Reader
+from headtohead.papers.clause_complexes.readers.loading import LoadedReader
 
 
 class ReaderGraph(Graph):
+    inputs = TOKEN_INPUTS | {"token_type_ids": "tokens"}
     outputs = ("spans", "log_probabilities")
     """The answer's first and last token [windows, 2], and its score [windows]."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, loaded: LoadedReader) -> None:
         super().__init__()
-        self.reader = reader
+        self.reader, self.tokenizers = loaded.reader, {"tokenizer": loaded.tokenizer}
+        before, between, after = loaded.tokenizer.pair_frame
+        self.settings = {
+            "before": before,
+            "between": between,
+            "after": after,
+            "max_length": loaded.saved.max_length,
+            "stride": loaded.saved.stride,
+            "question": question_room(loaded.saved.max_length),
+        }
 
     def example(self, texts: int, tokens: int) -> dict[str, Tensor]:
         inputs = super().example(texts, tokens)
