@@ -82,7 +82,7 @@ def race(title: str, names: tuple[str, ...], setup: Setup, work: Workload, repea
             loading.result()
         for done, (phase, round_, name) in enumerate(turns, start=1):
             seconds, memory[phase][name] = processes[name].submit(worker.once, phase).result()
-            if round_:
+            if round_ > 0:  # The first is the warm-up.
                 rounds[phase][name].append(len(work.texts.ids) / seconds)
             update(done, f"{phase}, {name}")
     medians = {phase: {name: median(speeds) for name, speeds in rounds[phase].items()} for phase in PHASES}

@@ -66,9 +66,8 @@ def get_sentences(tokenizer: Any, scratch: Path) -> tuple[Tokenized, str]:
         warn(f"{reason} Using made-up rows of similar lengths.")
         # Log-normal with the loan sentences' mean and spread.
         lengths = np.random.default_rng(0).lognormal(4.01, 0.79, 5000).clip(3, SHORT_LIMIT).astype(int)
-        ids = np.random.default_rng(0).integers(
-            1, min(2000, len(tokenizer.inner) if tokenizer else 2000), lengths.sum()
-        )
+        known = min(2000, tokenizer.size) if tokenizer else 2000
+        ids = np.random.default_rng(0).integers(1, known, lengths.sum())
         return Tokenized.of(np.split(ids, lengths.cumsum()[:-1])), "made-up rows"
     texts = cail.read_sentences(scratch / source.documents, list(cail.read_labels(scratch)))["text"]
     if tokenizer is not None:

@@ -40,7 +40,7 @@ ENCODERS = {
 """The `EncoderOptions` of each of our encoders over word vectors, by its `source` in methods.yaml."""
 
 
-class Section(NamedTuple):
+class MethodsSection(NamedTuple):
     key: str
     """The key by which a recipe names one of its entries."""
     entry: str
@@ -48,8 +48,8 @@ class Section(NamedTuple):
 
 
 SECTIONS = {
-    "phrases": Section("phrases", STEPS["phrases"]),
-    "tokenizers": Section("tokenizer", STEPS["tokenizers"]),
-    "parsers": Section("parser", UNLISTED_KINDS["parser"]),
+    "phrases": MethodsSection("phrases", STEPS["phrases"]),
+    "tokenizers": MethodsSection("tokenizer", STEPS["tokenizers"]),
+    "parsers": MethodsSection("parser", UNLISTED_KINDS["parser"]),
 }
 """The sections that methods.yaml may have besides `encoders` and `methods`."""

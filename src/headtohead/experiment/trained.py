@@ -135,7 +135,7 @@ class TrainingRecord(BaseModel):
     losses: list[float] = []
     """One per step. Epochs have equally many steps."""
     dev_scores: list[float] = []
-    """One per epoch: the main metric, as `deciding.epoch_score` takes it."""
+    """One per epoch: the main metric, as `epochs.epoch_score` takes it."""
     texts_cut: dict[str, int] = {}
     texts_per_second: float | None = None
     """In predicting the test rows."""
@@ -177,7 +177,7 @@ class TrainedCard(BaseModel):
     fingerprint: str
     plan: Plan
     version: str
-    """Of headtohead. `plan.code` is the digest of the code itself."""
+    """The version of headtohead. `plan.code` is the digest of the code itself."""
     edits: list[str] = Field(default_factory=list)
     """See `plan.edits_behind`."""
     encoder_source: str | None = None

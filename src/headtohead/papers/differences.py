@@ -1,7 +1,8 @@
 """Words for how a run differs from its paper."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.settings.experiment import Experiment
 from headtohead.experiment.settings.kind import Network
 from headtohead.experiment.settings.training import Training
@@ -56,6 +57,14 @@ def smaller_network(
     if training.epochs < paper.get("epochs", 0):
         epochs = "1 epoch" if training.epochs == 1 else f"{training.epochs} epochs"
         yield f"{epochs} (paper: {paper['epochs']:g})"
+
+
+def of_splits(card: DatasetCard, paper: Sequence[int], unit: str) -> Iterator[str]:
+    """Yield a phrase if the data set's splits have other sizes than the paper's."""
+    ours = " / ".join(f"{split.rows:,}" for split in card.splits.values())
+    theirs = " / ".join(f"{rows:,}" for rows in paper)
+    if ours != theirs:
+        yield f"{ours} {unit} in train / dev / test (paper: {theirs})"
 
 
 def less_data(ours: int, paper: int, unit: str) -> Iterator[str]:

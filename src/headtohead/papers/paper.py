@@ -52,6 +52,10 @@ class Study:
     def on(self, dataset: str) -> list[MethodRuns]:
         return [one for one in self.methods if one.dataset == dataset]
 
+    def cards_of(self, datasets: Iterable[str]) -> list[DatasetCard]:
+        """Return the cards of those of the data sets that have a result."""
+        return [self.cards[name] for name in datasets if name in self.cards]
+
     def source(self, dataset: str) -> str:
         return self.experiment.params.datasets[dataset].source
 

@@ -30,7 +30,7 @@ from headtohead.data.prepared import Marks, Record, labels_of, to_marks
 from headtohead.scoring.task import Floats
 
 CERTAIN = 1000.0
-"""The log odds of a label that the rows always have, and less those of one that they never have."""
+"""The log odds of a label that the rows always have. Negated, they are those of one that no row has."""
 LEAST_WEIGHT = 0.15
 """In log odds. Even where the texts seem to say nothing, a model must not give them all one answer."""
 HELD_PARTS = 5
@@ -184,7 +184,10 @@ class Learner:
             [average, *singles, priors], gold[:, varies], exclusive=self.exclusive, least=LEAST_WEIGHT
         )
         of_average, *of_singles, of_prior = found.weights
-        return of_average * in_average + (of_singles or 0), of_prior, found.bias
+        weights = of_average * in_average
+        if of_singles:
+            weights = weights + of_singles
+        return weights, of_prior, found.bias
 
 
 def _unchanged(features: Matrix) -> Matrix:

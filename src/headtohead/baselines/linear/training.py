@@ -57,13 +57,13 @@ def embedded_layers(
     spec: TrainingSpec, records: Sequence[Record], embedders: Sequence[Embedder]
 ) -> list[Embedded]:
     """Return both layers of each encoder, for these rows and for the labels' names."""
-    texts, found = [record["text"] for record in records], []
+    texts, names, found = [record["text"] for record in records], label_names(spec), []
     for number, embedder in enumerate(embedders):
         # All that the run needs is embedded in one call, so that the encoder is loaded once.
-        embedder(
-            [*label_names(spec), *texts, *(text for split in spec.predicted for text in spec.texts(split))]
-        )
-        (of_texts, _), (of_names, _) = embedder(texts), embedder(label_names(spec))
+        to_predict = [text for split in spec.predicted for text in spec.texts(split)]
+        embedder([*names, *texts, *to_predict])
+        of_texts, _ = embedder(texts)
+        of_names, _ = embedder(names)
         for layer, own_texts, own_names in zip(LAYERS, of_texts, of_names, strict=True):
             found.append(Embedded(f"{layer}_{number + 1}" if number else layer, own_texts, own_names))
     return found

@@ -29,8 +29,9 @@ def recipe_for(value: str, root: Path) -> dict[str, str]:
         )
     sys.path.append(str(Path.cwd()))
     check_class(value)
-    source = source_of(file.partition(".")[0]) or Path(file.partition(".")[0]).resolve()
-    folder = source.parents[1] if source.stem == "__init__" else source.parent
-    return {"model": "estimator", "estimator": value} | (
-        {} if is_installed(source) else {"folder": from_root(folder)}
-    )
+    package = file.partition(".")[0]
+    source = source_of(package) or Path(package).resolve()
+    recipe = {"model": "estimator", "estimator": value}
+    if not is_installed(source):
+        recipe["folder"] = from_root(source.parents[1] if source.stem == "__init__" else source.parent)
+    return recipe

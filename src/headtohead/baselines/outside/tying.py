@@ -20,9 +20,8 @@ def tie_answers(workspace: Workspace) -> None:
 def tie_scored_answers(workspace: Workspace) -> None:
     """Tie answers that were scored without ties to the rows that they were scored on."""
     for name, recipe in answer_runs(workspace).items():
-        if workspace.ties(
-            workspace.experiment.params.runs[name].dataset, recipe.path, recipe.column
-        ).exists():
+        dataset = workspace.experiment.params.runs[name].dataset
+        if workspace.ties(dataset, recipe.path, recipe.column).exists():
             continue
         with suppress(UserError, OSError):  # It has no result, or its file is gone.
             plan = read_card(workspace.trained(name)).plan

@@ -61,19 +61,21 @@ class OwnFile(Strict):
     @property
     def files(self) -> dict[str, str]:
         """The paths as they are written, by their key."""
-        return {key: path for key in ("path", "dev", "test") if (path := getattr(self, key))}
+        paths = {"path": self.path, "dev": self.dev, "test": self.test}
+        return {key: path for key, path in paths.items() if path}
 
 
-def _kind(entry: Any) -> str:
+def _form_of(entry: Any) -> str:
+    """Say which of the two classes a data set's entry is for. A `path` with no `source` is a file."""
     if isinstance(entry, Mapping):
-        return (
-            "an own file" if entry.get("source", "file" if "path" in entry else "") == "file" else "a source"
-        )
-    return "an own file" if isinstance(entry, OwnFile) else "a source"
+        is_file = entry["source"] == "file" if "source" in entry else "path" in entry
+    else:
+        is_file = isinstance(entry, OwnFile)
+    return "an own file" if is_file else "a source"
 
 
 AnyDataset = Annotated[
-    Annotated[Dataset, Tag("a source")] | Annotated[OwnFile, Tag("an own file")], Discriminator(_kind)
+    Annotated[Dataset, Tag("a source")] | Annotated[OwnFile, Tag("an own file")], Discriminator(_form_of)
 ]
 
 

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from headtohead.data.prepared import DatasetCard
 from headtohead.papers.case_factors.kinds import Neural
 from headtohead.papers.case_factors.published import DOMAIN_OF, RECIPES, SIZES, SMALL, PaperMethod
-from headtohead.papers.differences import less_data, merged, noted_encoder, of_settings, smaller_network
+from headtohead.papers.differences import (
+    less_data,
+    merged,
+    noted_encoder,
+    of_settings,
+    of_splits,
+    smaller_network,
+)
 from headtohead.papers.paper import MethodRuns, Study
 
 
@@ -23,9 +30,9 @@ def savings(study: Study, datasets: list[str], methods: list[str]) -> Iterator[s
             yield from phrases
         else:
             yield from (f"{study.experiment.title(method)}: {phrase}" for phrase in phrases)
-    if cards := [study.cards[name] for name in datasets if name in study.cards]:
+    if cards := study.cards_of(datasets):
         ours = sum(card.splits["train"].rows for card in cards)
-        theirs = sum(SIZES[DOMAIN_OF[card.settings["source"]]][0] for card in cards)
+        theirs = sum(_published_splits(card)[0] for card in cards)
         yield from less_data(ours, theirs, "sentences")
 
 
@@ -34,7 +41,7 @@ def differences(study: Study, methods: list[MethodRuns]) -> list[str]:
     methods = [method for method in methods if study.source(method.dataset) in DOMAIN_OF]
     used = {method.dataset: study.cards[method.dataset] for method in methods}
     found = [(name, _of_data(card)) for name, card in used.items()]
-    found += [(name, _of_size(card)) for name, card in used.items()]
+    found += [(name, of_splits(card, _published_splits(card), "sentences")) for name, card in used.items()]
     found += [(one.title, _of_method(one, RECIPES[one.method])) for one in methods if one.method in RECIPES]
     return merged(found)
 
@@ -46,12 +53,8 @@ def _of_data(card: DatasetCard) -> Iterator[str]:
         yield "split by document (the paper's counts suggest by sentence)"
 
 
-def _of_size(card: DatasetCard) -> Iterator[str]:
-    sizes = tuple(split.rows for split in card.splits.values())
-    paper = SIZES[DOMAIN_OF[card.settings["source"]]]
-    if sizes != paper:
-        ours, theirs = (" / ".join(f"{rows:,}" for rows in side) for side in (sizes, paper))
-        yield f"{ours} sentences in train / dev / test (paper: {theirs})"
+def _published_splits(card: DatasetCard) -> tuple[int, ...]:
+    return SIZES[DOMAIN_OF[card.settings["source"]]]
 
 
 def _of_method(method: MethodRuns, paper: PaperMethod) -> Iterator[str]:

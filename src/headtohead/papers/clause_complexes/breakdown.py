@@ -63,6 +63,14 @@ def step_folder(workspace: Workspace, run: RunKey, stage: str) -> Path | None:
     return workspace.root / step.folder if step and (workspace.root / step.folder / card).exists() else None
 
 
+def first_labels(workspace: Workspace, runs: Sequence[RunKey]) -> Path | None:
+    """Return the folder of clause labels of the first of these runs that has one."""
+    for run in runs:
+        if folder := step_folder(workspace, run, "clauses"):
+            return folder
+    return None
+
+
 def analyse(workspace: Workspace, runs: Sequence[Outcome]) -> Analysis:
     found = Breakdown()
     for one in runs:
@@ -75,7 +83,7 @@ def analyse(workspace: Workspace, runs: Sequence[Outcome]) -> Analysis:
     data = Prepared(workspace.prepared(runs[0].run.dataset))
     # With folds, only the first counts: each has test questions and clause labels of its own.
     runs = [one for one in runs if one.run.seed == 1 or not data.card.folds]
-    labels = next(filter(None, (step_folder(workspace, one.run.key, "clauses") for one in runs)), None)
+    labels = first_labels(workspace, [one.run.key for one in runs])
     questions = list(data.records("test"))
     tags = _tags(questions, labels)
     for one in runs:

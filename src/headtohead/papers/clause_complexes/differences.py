@@ -31,7 +31,7 @@ def savings(study: Study, datasets: list[str], methods: list[str]) -> list[str]:
     for method in methods:
         phrases += smaller_network(experiment, method, _papers_encoder(method), published.SETTINGS)
         phrases += _reading_savings(experiment, method)
-    for card in (study.cards[name] for name in datasets if name in study.cards):
+    for card in study.cards_of(datasets):
         phrases += less_data(card.splits["train"].rows, published.TRAINING_QUESTIONS, "questions")
     return [*phrases, UNJUDGED] if phrases else []
 

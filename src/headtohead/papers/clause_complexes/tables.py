@@ -10,8 +10,8 @@ from headtohead.papers.clause_complexes.breakdown import (
     Breakdown,
     ParserFigures,
     ReaderFigures,
+    first_labels,
     learned_from,
-    step_folder,
 )
 from headtohead.papers.clause_complexes.clauses.labels import passages_in
 from headtohead.papers.clause_complexes.clauses.notation import write_notation
@@ -213,8 +213,8 @@ def _quotations(study: Study, dataset: str) -> Iterator[Quotation]:
     """Yield the first held-out training passages with their silver labels, whatever their quality."""
     if not (workspace := study.workspace):
         return
-    folders = (step_folder(workspace, RunKey(dataset, one.method), "clauses") for one in study.on(dataset))
-    if not (labels := next(filter(None, folders), None)):
+    labels = first_labels(workspace, [RunKey(dataset, one.method) for one in study.on(dataset)])
+    if not labels:
         return
     title = f"A passage of {dataset}, in newline-indent form"
     note = "Silver labels, from the automatic labeller. A clause is indented to the end of what it shares."

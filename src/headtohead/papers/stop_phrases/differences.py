@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from headtohead.data.prepared import DatasetCard
 from headtohead.experiment.settings.params import RunKey
 from headtohead.experiment.settings.wiring import steps_before
-from headtohead.papers.differences import less_data, merged, noted_encoder, of_settings, smaller_network
+from headtohead.papers.differences import (
+    less_data,
+    merged,
+    noted_encoder,
+    of_settings,
+    of_splits,
+    smaller_network,
+)
 from headtohead.papers.paper import MethodRuns, Study
 from headtohead.papers.stop_phrases import published
 from headtohead.papers.stop_phrases.kinds import Classifier, Scratch
@@ -25,7 +32,7 @@ def savings(study: Study, datasets: list[str], methods: list[str]) -> Iterator[s
             yield from smaller_network(
                 study.experiment, method, published.ENCODER, published.TAGGING_SETTINGS
             )
-    for card in (study.cards[name] for name in datasets if name in study.cards):
+    for card in study.cards_of(datasets):
         train, _, _ = _published_splits(card)
         yield from less_data(card.splits["train"].rows, train, "texts")
 
@@ -38,12 +45,10 @@ def differences(study: Study, methods: list[MethodRuns]) -> list[str]:
 def lowered_vocabulary(study: Study, method: MethodRuns) -> Iterator[str]:
     """Yield a phrase if the training text gave the method's tokenizer fewer pieces than were asked for."""
     step = steps_before(study.experiment, RunKey(method.dataset, method.method)).get("tokenizers")
-    if (
-        step
-        and study.workspace
-        and (shortfall := read_vocabulary_card(study.workspace.root / step.folder).shortfall)
-    ):
-        yield shortfall
+    if step and study.workspace:
+        card = read_vocabulary_card(study.workspace.root / step.folder)
+        if card.shortfall:
+            yield card.shortfall
 
 
 def _published_splits(card: DatasetCard) -> list[int]:
@@ -52,10 +57,7 @@ def _published_splits(card: DatasetCard) -> list[int]:
 
 
 def _of_data(card: DatasetCard) -> Iterator[str]:
-    sides = ([split.rows for split in card.splits.values()], _published_splits(card))
-    ours, theirs = (" / ".join(f"{rows:,}" for rows in side) for side in sides)
-    if ours != theirs:
-        yield f"{ours} texts in train / dev / test (paper: {theirs})"
+    yield from of_splits(card, _published_splits(card), "texts")
     if card.settings["clean"]:
         yield "line-break markup removed"
 

@@ -106,16 +106,16 @@ def _attention(method: MethodRuns) -> list[list[float]]:
 
 def _attention_figure(methods: list[MethodRuns]) -> Iterator[Lines]:
     """Yield the figure for methods that share their phrases, if there are two to compare."""
-    series = {
-        method.full_title: [(range(1, len(layers) + 1), layers) for layers in seeds]
-        for method in methods
-        if (seeds := _attention(method))
-    }
+    series: dict[str, list[Line]] = {}
+    means = {}
+    for method in methods:
+        if seeds := _attention(method):
+            series[method.full_title] = [(range(1, len(layers) + 1), layers) for layers in seeds]
+            means[method.method] = np.mean(seeds, axis=0)
     if len(series) < 2:
         return
     dataset, sample = methods[0].dataset, methods[0].sample
     note = "What one stop-phrase token receives, in the test texts that the model got right. A line a seed."
-    means = {one.method: np.mean(seeds, axis=0) for one in methods if (seeds := _attention(one))}
     single, multi = means.get("single-task"), means.get("multi-task")
     if not sample and single is not None and multi is not None and len(single) == len(multi):
         lower = np.count_nonzero(multi < single)

@@ -50,7 +50,8 @@ def _new_run(context: str, clause: Span, asked: set[object]) -> list[re.Match[st
 
 def answer(context: str, question: str) -> tuple[Span, float]:
     """Return the answer's span, and the share of the question's terms that the best clause has."""
-    (spans, terms, counts), asked = _clauses(context), _terms(question)
+    spans, terms, counts = _clauses(context)
+    asked = _terms(question)
     if not spans:
         return (0, 0), 0.0
     # Rounded, since a set's order, and so a sum's last digit, differs between processes.
@@ -58,7 +59,8 @@ def answer(context: str, question: str) -> tuple[Span, float]:
     best = weights.index(max(weights))
     runs = [_new_run(context, clause, asked) for clause in spans[best : best + 2]]
     run = next((run for run in runs if sum(len(word[0]) for word in run) >= ENOUGH), runs[0])
-    return (run[0].start(), run[-1].end()) if run else (0, 0), len(terms[best] & asked) / max(len(asked), 1)
+    span = (run[0].start(), run[-1].end()) if run else (0, 0)
+    return span, len(terms[best] & asked) / max(len(asked), 1)
 
 
 def outputs_of(records: Sequence[Record]) -> Outputs:
@@ -70,7 +72,7 @@ def outputs_of(records: Sequence[Record]) -> Outputs:
 
 
 def _save(folder: Path) -> None:
-    """DVC keeps no empty folder."""
+    """Write a note in place of weights, since DVC keeps no empty folder."""
     write_text(folder / "overlap.txt", "The word-overlap baseline has no weights.\n")
 
 

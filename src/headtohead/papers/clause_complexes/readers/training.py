@@ -65,14 +65,14 @@ def train(spec: TrainingSpec) -> Trained | None:
         reader.save(folder)
         tokenizer.save(folder / "encoder")
 
-    job, seen = (
-        Job(spec.name, reader, batch, train.tokens.lengths[usable], encoder.pads, dev_score),
-        train.tokens,
-    )
+    job = Job(spec.name, reader, batch, train.tokens.lengths[usable], encoder.pads, dev_score)
+    seen = train.tokens
     if recipe.clauses == "joint":
         slots = Slots(training_passages(spec.needs), tokenizer, settings.max_length, labelled=True)
-        job, seen = with_clauses(job, reader, slots, machine), Tokenized.of([seen.ids, slots.tokens.ids])
-    for learner in (encoder, second) if second and not recipe.freeze else (encoder,):
+        job = with_clauses(job, reader, slots, machine)
+        seen = Tokenized.of([seen.ids, slots.tokens.ids])
+    learners = [encoder, second] if second and not recipe.freeze else [encoder]
+    for learner in learners:
         learner.prepare_training(seen, gradient_checkpointing=settings.gradient_checkpointing)
     record = fitting.fit(job, {split: one.tokens for split, one in windows.items()})
     trained = Trained.of(spec, record, outputs, save)

@@ -78,9 +78,11 @@ class Windows:
             if answer is None or not len(places):
                 continue
             start, end = trimmed(record["context"], answer["start"], answer["start"] + len(answer["text"]))
-            opens, closes = (not self._is_of(owner, other) for other in (row - 1, row + 1))
-            whole = (opens or places[0, 0] <= start) and (closes or end <= places[-1, 1])
-            if whole and (found := tokens_of(places, start, end)):
+            # A passage's first and last windows also stand for what lies beyond their tokens.
+            is_first, is_last = not self._is_of(owner, row - 1), not self._is_of(owner, row + 1)
+            has_start = is_first or places[0, 0] <= start
+            has_end = is_last or end <= places[-1, 1]
+            if has_start and has_end and (found := tokens_of(places, start, end)):
                 targets[row] = 1 + self.lead + np.array(found)
         answerable = np.isin(self.owners, self.owners[targets[:, 0] != NOTHING])
         return np.flatnonzero(answerable), targets
