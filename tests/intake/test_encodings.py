@@ -1,5 +1,3 @@
-from random import Random
-
 import pytest
 
 SIMPLIFIED = [("物流很快，包装也很好。", "好评"), ("质量太差了，不会再买。", "差评"), ("价格便宜", "好评")]
@@ -74,57 +72,6 @@ def test_english_utf8_with_a_damaged_byte_is_no_other_encoding(save, refusal, da
 def test_a_damaged_byte_is_found(save, refusal, codec, rows):
     good = save([("text", "label"), *SIMPLIFIED * rows], encoding=codec or "utf-8").read_bytes()
     assert f"line {3 * rows + 2}: " in refusal(save(good + b"caf\xff,a\r\n"), encoding=codec)
-
-
-@pytest.mark.parametrize(
-    ("rows", "codec", "text"),
-    [
-        (WESTERN, "cp1252", "un café"),
-        (ENGLISH, "cp1252", "naïve"),
-        (ENGLISH, "cp1252", "don’t"),
-        (ENGLISH, "cp1252", "only £5"),
-        (ENGLISH, "cp1252", "great 😀"),
-        ([("Очень хороший товар", "a")], "cp1251", "Плохо"),
-        (SIMPLIFIED, "gb18030", "质量很好"),
-    ],
-)
-def test_a_utf8_row_among_others_is_named(save, refusal, rows, codec, text):
-    others = save([("text", "label"), *rows * 10], encoding=codec).read_bytes()
-    message = refusal(save(others + f"{text},a\r\n".encode()))
-    assert f"line {10 * len(rows) + 2}: the file mixes encodings" in message
-
-
-def test_no_short_western_mixture_is_read(save, refusal):
-    random = Random(0)
-    texts = ["un café froid", "don’t like it", "only £5", "naïve idea", "señor", "à bientôt", "5 € each"]
-    for _ in range(100):
-        codecs = ["utf-8", "cp1252", *random.choices(["utf-8", "cp1252"], [1, 4], k=random.randrange(6))]
-        random.shuffle(codecs)
-        lines = [f"{random.choice(texts)},a\n".encode(codec) for codec in codecs]
-        assert "mixes encodings" in refusal(save(b"".join([b"text,label\n", *lines])))
-
-
-def test_a_windows_row_among_utf8_is_named(save, refusal):
-    others = save([("text", "label"), *WESTERN]).read_bytes()
-    message = refusal(save(others + "un café,a\r\n".encode("cp1252")))
-    assert "line 5: " in message and "mixes encodings" in message
-
-
-@pytest.mark.parametrize(
-    ("usual", "codec", "text"),
-    [
-        ("Die Größe passt überhaupt nicht", "cp1252", "Macht Spaß…"),
-        ("Proszę o zwrot pieniędzy, przesyłka nie dotarła", "cp1250", "PÓŁ ROKU"),
-        ("Дуже гарний товар, дякую за швидку доставку", "cp1251", "Ні"),
-        ("พัสดุยังไม่มาถึง", "cp874", "แดง"),
-        ("物流很快，包装也很好。", "gb18030", "没钱"),
-        ("物流很快，包装也很好。", "gb18030", "颍川"),
-    ],
-)
-def test_a_row_that_is_valid_utf8_by_chance_is_no_mixture(save, pairs, usual, codec, text):
-    assert text.encode(codec).decode() != text
-    rows = [*[(usual, "a")] * 10, (text, "b")]
-    assert pairs(save([("text", "label"), *rows], encoding=codec)) == rows
 
 
 def test_a_stored_encoding_is_refused_once_the_file_is_utf8(save, refusal):

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import regex
-
 from headtohead.data import limits
 from headtohead.errors import UserError
 
@@ -16,9 +14,6 @@ SHOWN_CHARACTERS = 40
 _FIRST_BYTES = 512
 _WINDOWS_CODECS = {"big5": "cp950", "shift-jis": "cp932"}
 """Under these names, Windows writes a larger character set than Python's codec of the same name reads."""
-_SURE_SURPLUS = 3
-"""If UTF-8 makes so many fewer characters of a line than another encoding does, that is no chance."""
-_UNASSIGNED = regex.compile(r"\p{Unassigned}")
 _BAD_BYTE = re.compile("[\0\udc80-\udcff]")
 """A NUL, or what Python's `surrogateescape` puts in the place of a byte that it can't decode."""
 
@@ -94,13 +89,10 @@ class TextFile:
         return []
 
     def _not_text(self, number: int, line: str) -> UserError:
-        if "\0" in line:
-            fault = "there is a NUL character"
-        else:
-            fault = f"these bytes aren't {self.encoding} text. They are damaged, or the file mixes encodings"
+        fault = "there is a NUL character" if "\0" in line else f"these bytes aren't {self.encoding} text"
         return UserError(
-            f"{self.path}, line {number}: {fault}. Type the line again and save the file as UTF-8. "
-            "If the whole file has another encoding, name it with --encoding."
+            f"{self.path}, line {number}: {fault}. Type the line again and save the file as UTF-8, "
+            "or name its encoding with --encoding."
         )
 
 
@@ -128,33 +120,7 @@ def open_text(path: Path, encoding: str | None = None) -> TextFile:
         content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1, prefer_superset=True
     )
     name = (guess["encoding"] or "utf-8").lower()
-    if name.startswith("utf"):
-        return TextFile(path, name)
-    for number, line in enumerate(content.splitlines(), start=1):
-        if _was_saved_as_utf8(line, name):
-            raise UserError(
-                f"{path}, line {number}: the file mixes encodings. This line is UTF-8, and others seem to be "
-                f"{name}. Save each part as UTF-8 before you join them. If it is all {name}, pass --encoding."
-            )
-    return TextFile(path, name, is_guessed=True)
-
-
-def _was_saved_as_utf8(line: bytes, encoding: str) -> bool:
-    """Return whether a line is UTF-8, though the rest of its file has this other encoding.
-
-    A short line may be valid UTF-8 by chance, as "Spaß…" in Windows-1252 is. But UTF-8 then makes letters
-    of some other script of it, or characters that don't exist.
-    """
-    try:
-        text = line.decode()
-    except UnicodeDecodeError:
-        return False
-    surplus = len(line.decode(encoding, "replace")) - len(text)
-    if surplus <= 0 or _UNASSIGNED.search(text):
-        return False
-    # The UTF-8 lines of a short Western file can mislead chardet, so Western letters count in any case.
-    readings = [text.encode(codec, "replace").decode(codec) for codec in (encoding, "windows-1252")]
-    return text in readings or surplus >= _SURE_SURPLUS
+    return TextFile(path, name, is_guessed=not name.startswith("utf"))
 
 
 def _count_utf8(content: bytes) -> tuple[int, int]:
