@@ -147,8 +147,7 @@ def _installation(new: Best, old: str | None) -> News:
     if not found:
         reason = f". The two weren't compared, as {new.not_compared}" if new.not_compared else ""
         return News(replaced, f"it is the best of the current runs{reason}")
-    relation = "better" if found.verdict == "better" else "newer, and not clearly worse"
-    return News(replaced, f"it is {relation} on {found.rows:,} test rows: {wording.gain(found)}")
+    return News(replaced, wording.why_installed(found.verdict, found.rows, found))
 
 
 def _choices(workspace: Workspace, held: str, installed: str) -> str:

@@ -1,11 +1,9 @@
 """Where the model to use wins or loses: scores by the texts' length, and by columns of the user's file."""
 
 import math
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, pairwise
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +13,13 @@ from headtohead.report import cells
 from headtohead.report.method_summary import MethodSummary
 from headtohead.report.parts import Cell, Column, Table
 from headtohead.report.summary import Summary
+from headtohead.scoring.ranges import Ordered, even_ranges
 from headtohead.scoring.verdicts import DatasetCounts, Question, explore, wording
 
 MOST_VALUES = 12
 """So many of a column's values get a slice each. The rarer ones share one."""
 
 Slices = dict[str, NDArray[np.bool_]]
-Ordered = TypeVar("Ordered", float, str)
 
 
 def slice_tables(
@@ -131,14 +129,3 @@ def _by_range(values: Sequence[Ordered | None], spell: Callable[[Ordered], str],
     if lacks_one.any():
         slices[unknown] = lacks_one
     return slices
-
-
-def even_ranges(values: Sequence[Ordered | None], count: int) -> list[NDArray[np.bool_]]:
-    """Mark the rows of up to `count` ranges, the lowest first, which are as even as equal values allow.
-
-    A row with None is in no range.
-    """
-    in_order = sorted(value for value in values if value is not None)
-    ends = sorted({in_order[(len(in_order) - 1) * part // count] for part in range(1, count + 1)})
-    range_of_row = np.array([-1 if value is None else bisect_left(ends, value) for value in values])
-    return [range_of_row == number for number in range(len(ends))]

@@ -116,7 +116,7 @@ def _reason_to_hold(new: Best, winner: Entrant, old: Best, card: Card | None, fo
         return f"{old.name} has learnt from all of today's test rows, so the two can't be compared"
     found = new.previous
     if found and found.verdict == "worse":
-        return f"it is worse than {old.name} on {found.rows:,} test rows: {wording.gain(found)}"
+        return wording.against_previous(found.verdict, str(old.name), found.rows, found)
     return None
 
 

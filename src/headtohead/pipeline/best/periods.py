@@ -11,7 +11,7 @@ from itertools import compress
 from headtohead.data.records import Record
 from headtohead.experiment.best import ByPeriod, Period
 from headtohead.pipeline.best.picking import Entrant
-from headtohead.report.slices import even_ranges
+from headtohead.scoring.ranges import even_ranges
 from headtohead.scoring.task import Task
 from headtohead.scoring.verdicts import MethodPredictions, estimate, resample
 

@@ -211,6 +211,5 @@ def _summary(best: Best, experiment: Experiment, runs: list[Outcome], made_up: b
     old = best.previous
     if not old:
         return f"{text}."
-    previous = f"the previous model, {old.name}" if old.name else "the previous model"
-    verdict = wording.claim(old.verdict, baseline=previous, candidate="it")
-    return f"{text}; on {old.rows:,} test rows {verdict}: {wording.gain(old)}."
+    previous = f"the previous model ({old.name})" if old.name else "the previous model"
+    return f"{text}; {wording.against_previous(old.verdict, previous, old.rows, old)}."

@@ -175,6 +175,24 @@ def _remedy(comparison: Comparison) -> list[str]:
     return []
 
 
+# The release gate's verdict on a new model, "it", against the one in place.
+
+
+def against_previous(verdict: str, previous: str, rows: int, found: Difference) -> str:
+    """Return the verdict as a clause, such as "it is worse than v1 on 80 test rows: -4.20 points (...)"."""
+    return _on_test_rows(claim(verdict, baseline=previous, candidate="it"), rows, found)
+
+
+def why_installed(verdict: str, rows: int, found: Difference) -> str:
+    """Return why a model took the previous one's place. It need not be better for that."""
+    relation = "better" if verdict == "better" else "newer, and not clearly worse"
+    return _on_test_rows(f"it is {relation}", rows, found)
+
+
+def _on_test_rows(clause: str, rows: int, found: Difference) -> str:
+    return f"{clause} on {rows:,} test rows: {gain(found)}"
+
+
 # What an experiment adds to a verdict.
 
 
