@@ -17,6 +17,9 @@ from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
 from sklearn.svm import LinearSVC
 
+from headtohead.baselines.linear.evidence import Labelled, ridge_evidence
+from headtohead.baselines.linear.kinds import GRID
+from headtohead.baselines.linear.ridge import ByRows
 from headtohead.data.folds import deal, split_of
 from headtohead.data.groups import text_key
 from headtohead.data.splits import split_by_hash
@@ -44,6 +47,13 @@ def ridge(features, marks, seed):
     return lambda rows: fitted.predict(rows) - 0.5
 
 
+def closed_form(features, marks, seed):
+    """The regression of our cheap methods, which chooses its own penalty on held-out rows."""
+    rows = Labelled(marks, np.arange(len(marks)), np.ones(len(marks), bool))
+    evidence, _ = ridge_evidence("", "", ByRows(features, rows.targets, rows.groups), rows, GRID)
+    return lambda new: new @ evidence.weights + marks.mean(axis=0) - 0.5
+
+
 def each_label(estimator):
     def fit(features, marks, seed):
         weights, biases = (
@@ -66,6 +76,7 @@ LEARNERS = {
 }
 FOR_ALL_LABELS = {"naive Bayes": bayes, "ridge": ridge}
 """Quick enough for many draws with many labels."""
+WITH_OURS = {"naive Bayes": bayes, "closed form": closed_form}
 
 
 class Corpus:
@@ -95,7 +106,9 @@ class Corpus:
             splits = np.array([split_of(place, seed, FOLDS) for place in places])
             test = np.flatnonzero(splits == "test")
             for name in self.learners:
-                counts = self.counts(name, rows[splits == "train"], 1000 * salt + seed)
+                # As in a workspace, the closed form learns the dev rows too, so its folds overlap more.
+                learnt = splits != "test" if name == "closed form" else splits == "train"
+                counts = self.counts(name, rows[learnt], 1000 * salt + seed)
                 runs[name][seed] = RunCounts(test, csr_array(counts[rows[test]].astype(float)))
                 truth[name].append(self.score(counts[left]))
         return runs, truth
@@ -106,23 +119,30 @@ class Corpus:
         return judge({"": data}, [Question(*pair, ("",))], resamples=300).verdicts[0].comparison
 
 
-def imdb():
+def imdb(learners):
     corpus = read_imdb(MIRROR / "imdb" / "aclImdb_v1.tar.gz")
     rows = pd.concat([corpus.rows, corpus.test]).drop_duplicates("text")
-    return Corpus(rows["text"].str[-400:], ([label] for label in rows["label"]), "classify")
+    return Corpus(rows["text"].str[-400:], ([label] for label in rows["label"]), "classify", learners)
 
 
-def divorce():
+def divorce(learners):
     paths = (MIRROR / "cail2019_divorce_paddlenlp" / name for name in ("train.txt", "dev.txt"))
     rows = dict(line.split("\t") for path in paths for line in path.read_text("utf-8").splitlines())
-    return Corpus(
-        rows, (labels.split(",") for labels in rows.values()), "multilabel", FOR_ALL_LABELS, chinese=True
-    )
+    return Corpus(rows, (labels.split(",") for labels in rows.values()), "multilabel", learners, chinese=True)
 
 
-@pytest.mark.parametrize(("read", "draws"), [(imdb, 200), (divorce, 100)])
-def test_intervals_cover_the_difference_on_the_rows_left_over(read, draws):
-    corpus, random, found = read(), np.random.default_rng(0), []
+@pytest.mark.parametrize(
+    ("read", "learners", "draws"),
+    [
+        (imdb, LEARNERS, 200),
+        (divorce, FOR_ALL_LABELS, 100),
+        (imdb, WITH_OURS, 100),
+        (divorce, WITH_OURS, 100),
+    ],
+    ids=["imdb", "divorce", "ours-imdb", "ours-divorce"],
+)
+def test_intervals_cover_the_difference_on_the_rows_left_over(read, learners, draws):
+    corpus, random, found = read(learners), np.random.default_rng(0), []
     for draw in range(draws):
         runs, truth = corpus.in_folds(random.choice(len(corpus.texts), ROWS, replace=False), 2, draw)
         for old, new in corpus.pairs:
