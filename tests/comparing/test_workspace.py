@@ -7,7 +7,7 @@ from tickets import questions, save, tickets, workspace_for
 from typer.testing import CliRunner
 
 from headtohead.cli.main import app
-from headtohead.comparing import ladder, preparing, speed
+from headtohead.comparing import choices, ladder, preparing, speed
 from headtohead.comparing.choices import language_of
 from headtohead.data.intake import ReadOptions
 from headtohead.errors import UserError
@@ -67,6 +67,23 @@ def test_the_ladder_fits_the_language_and_the_hardware(
     assert source_of(experiment, "multi-task") == source
     block = experiment.training("multi-task", experiment.recipe("multi-task"))
     assert (experiment.params.encoders.layers, block.max_length) == (layers, length)
+
+
+def test_enough_english_rows_are_fine_tuned_in_one_pass_on_a_cpu(tmp_path, monkeypatch):
+    def settings(name, rows, machine=CPU, **options):
+        monkeypatch.setattr(speed, "measure", lambda: machine)
+        file = save(tmp_path / f"{name}.csv", rows)
+        block = ask(file, out=tmp_path / name, minutes=100, **options).params.training["finetuning"]
+        return block.epochs, block.rates, block.dropout
+
+    usual = (3, [1e-4], None)
+    assert settings("few", tickets(60)) == usual
+    monkeypatch.setattr(choices, "ROWS_FOR_ONE_PASS", 10)
+    assert settings("few", tickets(60)) == usual  # A workspace keeps the settings that it was made with.
+    assert settings("enough", tickets(60)) == (1, [2e-4], 0)
+    assert settings("asked", tickets(60), epochs=3) == usual
+    assert settings("gpu", tickets(60), GPU) == usual
+    assert settings("chinese", CHINESE) == usual
 
 
 def test_folds_are_the_default_unless_one_split_is_asked_for_or_does_as_well(file, monkeypatch):

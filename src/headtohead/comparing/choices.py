@@ -56,6 +56,13 @@ ROWS_FOR_ONE_ROUND = 10_000
 STEPS = 600
 """Fine-tuning needs some hundreds of steps however few the rows, so a small file gets more epochs."""
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 10
+ONE_PASS = {"epochs": 1, "learning_rate": 2e-4, "dropout": 0.0}
+"""On a CPU, the English encoder scores as well after this as after the profile's three epochs.
+
+No row is seen twice, so there is little for dropout to prevent.
+"""
+ROWS_FOR_ONE_PASS = 1200
+"""Fewer training rows give one pass too few steps, and their three epochs are soon over."""
 ROOMY = 15e9
 """Bytes of GPU memory in which a base-size encoder trains on 16 texts of 512 tokens."""
 SAMPLED = 1000
@@ -77,6 +84,8 @@ class Choices:
     layers: int | None
     training: dict[str, float]
     """Keys of the training block of the papers' networks."""
+    finetuning: dict[str, float]
+    """Keys of the training block of `finetuned`."""
 
 
 def choose(train: Sequence[Record], task: str, options: Options, speed: Speed | None) -> Choices:
@@ -91,10 +100,12 @@ def choose(train: Sequence[Record], task: str, options: Options, speed: Speed | 
     has_passages = "context" in get_task(task).fields
     is_deep = layers > 6 if layers else on_gpu
     is_long = has_passages or (speed is not None and speed.memory >= ROOMY)
+    has_english_encoders = language == "English" and not options.encoder
+    is_one_pass = has_english_encoders and len(train) >= ROWS_FOR_ONE_PASS and not (on_gpu or options.epochs)
     return Choices(
         profile="paper" if on_gpu else "laptop",
         frozen_encoder=encoder if options.encoder else FOR_EMBEDDING[language],
-        reads_more_encoders=language == "English" and not options.encoder,
+        reads_more_encoders=has_english_encoders,
         encoder=encoder,
         layers=layers,
         training={
@@ -105,6 +116,7 @@ def choose(train: Sequence[Record], task: str, options: Options, speed: Speed | 
             # A new head on few rows needs a higher rate than the papers give it on many.
             "head_learning_rate": 1e-3,
         },
+        finetuning=ONE_PASS if is_one_pass else {},
     )
 
 

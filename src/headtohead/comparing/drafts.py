@@ -44,6 +44,7 @@ class Draft:
         draft = cls(load(empty_params(choices.profile)), copy.deepcopy(_shipped()), name, choices)
         draft.params["comparisons"] = []
         draft.params["encoders"].update(layers=choices.layers, instead={})
+        draft.params["training"]["finetuning"].update(choices.finetuning)
         append(draft.params["datasets"], name, entry)
         draft.params["datasets"][name].fa.set_block_style()
         cheap, tuned = LADDERS[entry["task"]]
