@@ -14,10 +14,9 @@ from headtohead.console import warn
 from headtohead.errors import HeadToHeadError, UserError
 from headtohead.experiment.saved import SavedModel
 from headtohead.experiment.settings.training import Device, Precision
-from headtohead.nn.training.batches import Rows, for_prediction
+from headtohead.nn.training.batches import CPU_TOKENS, Rows, for_prediction
 from headtohead.nn.training.failures import OutOfMemory, memory_explained
 from headtohead.nn.training.machine import DTYPES, pick_device, pick_precision
-from headtohead.nn.training.predict import CPU_TOKENS
 
 
 def _device_type(device: str) -> str:

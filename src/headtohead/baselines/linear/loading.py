@@ -1,7 +1,8 @@
 """Load a saved linear model, alone or blended with a network."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 from headtohead.baselines.linear.model import LinearModel, encoder_folder, mix
 from headtohead.experiment.saved import Batch, Outputs, Records, SavedModel, SelfBatching, batches_of
@@ -10,7 +11,9 @@ from headtohead.files import read_json
 from headtohead.scoring.tasks import get_task
 
 if TYPE_CHECKING:
-    from headtohead.nn.encoders.sentences import SentenceEncoder
+    from headtohead.nn.encoders.sentences import SentenceEmbedder, SentenceEncoder
+
+E = TypeVar("E", bound="SentenceEmbedder")
 
 
 class LoadedLinear:
@@ -18,13 +21,30 @@ class LoadedLinear:
 
     def __init__(self, saved: SavedModel) -> None:
         saved.require("linear.safetensors", "terms.json")
-        self.model = LinearModel.load(saved.folder)
-        names = map(encoder_folder, range(self.model.encoders))
-        self.sentences = [_sentence_encoder(saved, name) for name in names]
+        self.saved, self.model = saved, LinearModel.load(saved.folder)
+        self.embedders = []
+        if self.model.encoders:  # A model of words needs no PyTorch.
+            from headtohead.nn.encoders.sentences import SentenceEmbedder
+
+            self.embedders = self._load_encoders(SentenceEmbedder)
+
+    @cached_property
+    def sentences(self) -> list["SentenceEncoder"]:
+        """The encoders as Transformers loads them, which is how an export needs them."""
+        from headtohead.nn.encoders.sentences import SentenceEncoder
+
+        return self._load_encoders(SentenceEncoder)
+
+    def _load_encoders(self, kind: type[E]) -> list[E]:
+        saved, loaded = self.saved, []
+        for name in map(encoder_folder, range(self.model.encoders)):
+            saved.require(f"{name}.json", f"{name}/config.json")
+            loaded.append(kind(saved.folder / name, saved.device, **read_json(saved.folder / f"{name}.json")))
+        return loaded
 
     def __call__(self, records: Records) -> Outputs:
         texts = [record["text"] for record in records]
-        layers = [layer for encoder in self.sentences for layer in encoder(texts)]
+        layers = [layer for embedder in self.embedders for layer in embedder(texts)]
         return {"scores": self.model.scores(texts, layers)}
 
 
@@ -45,11 +65,3 @@ class LoadedBlend(SelfBatching):
             of_linear = self.linear([records[row] for row in rows])
             scores = mix(of_network["scores"], of_linear["scores"], self.weights, self.one_label)
             yield rows, {"scores": scores}
-
-
-def _sentence_encoder(saved: SavedModel, name: str) -> "SentenceEncoder":
-    """Load one of a model's encoders. PyTorch is imported only here, as a model of words needs none."""
-    from headtohead.nn.encoders.sentences import SentenceEncoder
-
-    saved.require(f"{name}.json", f"{name}/config.json")
-    return SentenceEncoder(saved.folder / name, saved.device, **read_json(saved.folder / f"{name}.json"))

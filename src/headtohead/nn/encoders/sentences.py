@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -11,22 +11,26 @@ from torch import Tensor, nn
 
 from headtohead.errors import UserError
 from headtohead.experiment.settings.training import Device, Keep
+from headtohead.nn.encoders.base import Encoder
+from headtohead.nn.encoders.plain_bert import load_plain_bert
 from headtohead.nn.encoders.pooling import Pooling
 from headtohead.nn.encoders.sentence_recipe import SentenceRecipe
-from headtohead.nn.encoders.tokens import Packed, Rows, Tokenized
-from headtohead.nn.encoders.transformer import load_encoder, load_tokenizer
-from headtohead.nn.training.batches import for_prediction
+from headtohead.nn.encoders.tokens import Packed, Rows, Tokenized, Tokenizer
+from headtohead.nn.training.batches import CPU_TOKENS, for_prediction
 from headtohead.nn.training.machine import pick_device
-from headtohead.nn.training.predict import CPU_TOKENS
+
+if TYPE_CHECKING:
+    from headtohead.nn.encoders.transformer import Subwords
 
 GPU_TOKENS = 16_384
 
 
-class SentenceEncoder:
+class SentenceEmbedder:
     """Gives two embeddings of a text: the mean of the middle layer, and the last layer's by its recipe.
 
     A sentence encoder's last layer is trained to keep the topic. Tone and wording stay clearer halfway up.
-    It computes in fp32 everywhere, so that stored vectors and fresh ones agree.
+    It computes in fp32 everywhere, so that stored vectors and fresh ones agree. It is for prediction alone,
+    and is quicker to load than a `SentenceEncoder`.
     """
 
     def __init__(
@@ -46,15 +50,22 @@ class SentenceEncoder:
         The keywords before `dropout` are what a model stores as JSON. `recipe` is a dumped `SentenceRecipe`.
         """
         self.device = torch.device(pick_device(cast(Device, device)))
-        self.tokenizer, self.max_length, self.keep = load_tokenizer(folder, lowercase), max_length, keep
-        self.encoder = (
-            load_encoder(folder, self.device, layers=layers, dropout=dropout).to(self.device).eval()
-        )
+        self.max_length, self.keep = max_length, keep
+        self.tokenizer, self.encoder = self._load(folder, layers, lowercase, dropout)
+        self.encoder.to(self.device).eval()
         self.layers, self.upper = layers, layers // 2
         """How many layers there are, and how many of them lie above the middle one."""
         self.recipe = SentenceRecipe.model_validate(recipe or {})
         self.pool_middle = Pooling(SentenceRecipe(), folder)
         self.pool_last = Pooling(self.recipe, folder, self._unpooled_tokens()).to(self.device)
+
+    def _load(
+        self, folder: Path, layers: int, lowercase: bool | None, dropout: float | None
+    ) -> tuple[Tokenizer, Encoder]:
+        # On MPS, every encoder takes Transformers' own forward pass.
+        if self.device.type != "mps" and (plain := load_plain_bert(folder, layers, lowercase)):
+            return plain
+        return _with_transformers(folder, self.device, layers, lowercase, dropout)
 
     def _unpooled_tokens(self) -> int:
         """Count the first tokens that the recipe leaves out: the prompt's, and any special one before it."""
@@ -96,6 +107,17 @@ class SentenceEncoder:
     def batches(self, lengths: Rows) -> list[Rows]:
         return for_prediction(lengths, CPU_TOKENS if self.device.type == "cpu" else GPU_TOKENS)
 
+
+class SentenceEncoder(SentenceEmbedder):
+    """An embedder that Transformers has loaded, so that it can also be trained, saved and exported."""
+
+    tokenizer: "Subwords"
+
+    def _load(
+        self, folder: Path, layers: int, lowercase: bool | None, dropout: float | None
+    ) -> tuple[Tokenizer, Encoder]:
+        return _with_transformers(folder, self.device, layers, lowercase, dropout)
+
     def freeze_all_but(self, layers: int) -> None:
         """Freeze the encoder, except for so many of its top layers.
 
@@ -112,3 +134,12 @@ class SentenceEncoder:
         for one in self.encoder.modules():
             if isinstance(one, nn.Dropout) and one not in trained:
                 one.p = 0
+
+
+def _with_transformers(
+    folder: Path, device: torch.device, layers: int, lowercase: bool | None, dropout: float | None
+) -> tuple[Tokenizer, Encoder]:
+    """Load the tokenizer and the encoder. Transformers is imported only now, as that takes seconds."""
+    from headtohead.nn.encoders.transformer import load_encoder, load_tokenizer
+
+    return load_tokenizer(folder, lowercase), load_encoder(folder, device, layers=layers, dropout=dropout)

@@ -7,6 +7,8 @@ Rows = NDArray[np.int64]
 
 BATCHES_SORTED_TOGETHER = 50
 """Sorting this many batches by length leaves little padding, and batches still differ between epochs."""
+CPU_TOKENS = 1024
+"""The most tokens in a batch on a CPU. Matrix products reach full speed, and the states stay in the cache."""
 
 
 def for_epoch(lengths: Rows, size: int, seed: int, epoch: int, *, group_by_length: bool) -> list[Rows]:

@@ -5,15 +5,17 @@ import platform
 import re
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from headtohead.console import warn
 from headtohead.errors import UserError
 from headtohead.experiment.settings.training import Device, Precision
 from headtohead.nn.training.launch import RENDEZVOUS
+
+if TYPE_CHECKING:
+    from accelerate import Accelerator
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -91,7 +93,7 @@ def _keep_few_kernels() -> None:
 class Machine:
     """Where this process computes, and its place among the processes of a run."""
 
-    accelerator: Accelerator
+    accelerator: "Accelerator"
     device: torch.device
     precision: str
 
@@ -99,6 +101,9 @@ class Machine:
     def start(
         cls, device: Device = "auto", precision: Precision = "auto", *, deterministic: bool = True
     ) -> Self:
+        # It is slow to import, and a saved model needs only this module's functions.
+        from accelerate import Accelerator, DistributedDataParallelKwargs
+
         kind = pick_device(device)
         _check_enough_devices(kind, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
         if kind == "cuda" and deterministic:

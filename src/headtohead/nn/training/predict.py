@@ -10,12 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from headtohead.nn.training import batches
-from headtohead.nn.training.batches import Rows
+from headtohead.nn.training.batches import CPU_TOKENS, Rows
 from headtohead.nn.training.failures import Diverged, memory_explained
 from headtohead.nn.training.machine import Machine
-
-CPU_TOKENS = 1024
-"""The most tokens in a batch on a CPU. Matrix products reach full speed, and the states stay in the cache."""
 
 
 def plan_batches(lengths: Rows, tokens: int, machine: Machine) -> list[Rows]:
