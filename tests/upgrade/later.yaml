@@ -1,4 +1,4 @@
-# One of each kind of model that came after the first release. Each runs on the data set `tickets` of first/.
+# One of each kind of model that came after the first release. Each runs on a data set of first/ that suits its kind.
 linear-calibrated:
   train: {model: linear, c: [0.1, 1], characters: true, calibrated: true}
 frozen:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import textwrap
 from pathlib import Path
@@ -12,11 +11,21 @@ from inprocess import reproduce
 
 from headtohead.experiment import code
 from headtohead.experiment.scaffold.template import FIRST_DATASETS, write_template
+from headtohead.experiment.settings.kind import kind_named
 from headtohead.experiment.trained import read_outputs
 from headtohead.files import digest, write_json
+from headtohead.strict import read_yaml
 
 HERE = Path(__file__).parent
 STORED = HERE / "losses.json"
+DATASETS = {"classify": "tickets", "multilabel": "cases", "qa": "questions"}
+
+
+def run_of(name, method):
+    """Return the line of params.yaml that runs a method on the first data set that its kind can learn."""
+    tasks = kind_named(method["train"]["model"]).tasks
+    dataset = next(dataset for task, dataset in DATASETS.items() if task in tasks)
+    return f"  {name}: {{dataset: {dataset}, method: {name}, seed: 1, needs: data/prepared/{dataset}}}\n"
 
 
 def plans_in(plan):
@@ -29,8 +38,7 @@ def results(tmp_path_factory):
     shutil.copytree(HERE / "first", folder, dirs_exist_ok=True)
     write_json(folder / FIRST_DATASETS, {"datasets": ["tickets"]})  # So it is split as it was then.
     later = (HERE / "later.yaml").read_text("utf-8")
-    line = "  {0}: {{dataset: tickets, method: {0}, seed: 1, needs: data/prepared/tickets}}\n"
-    runs = "".join(map(line.format, re.findall(r"^([\w-]+):$", later, re.M)))
+    runs = "".join(run_of(name, method) for name, method in read_yaml(HERE / "later.yaml").items())
     for name, more in (("methods.yaml", textwrap.indent(later, "  ")), ("params.yaml", runs)):
         with (folder / name).open("a", encoding="utf-8") as file:
             file.write(more)

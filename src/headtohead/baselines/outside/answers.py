@@ -65,7 +65,8 @@ def matched(
     given = [
         {"id": row["id"], task.key: one and one[task.key]} for row, one in zip(records, found, strict=True)
     ]
-    if not (count := sum(one[task.key] is not None for one in given)):
+    count = len([one for one in given if one[task.key] is not None])
+    if not count:
         raise UserError(f"{path} answers none of your rows, as they are now. {GIVE_TEXTS}")
     notes = [f"It answers {count:,} of the {len(records):,} rows.", *reading.notes]
     if foreign := sorted(set(task.labels_in(given)) - set(labels)):

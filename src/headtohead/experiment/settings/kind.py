@@ -78,7 +78,7 @@ class Kind(Strict):
 
     def graph(self, loaded: Any) -> Any:
         """Return the twin of what `load` returned, as a `nn.graphs.Graph`, to export it to ONNX."""
-        raise NotImplementedError  # A kind that has none says so in `why_not_exported`.
+        raise UserError(f"{self.model} has no `graph` method, so its models can't be exported.")
 
     def why_not_exported(self, folder: Path) -> str | None:
         """Finish the sentence "This model ..." if the one in this folder can't be exported to ONNX."""
