@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 from inprocess import reproduce
+from ruamel.yaml import YAML
 
 from headtohead.experiment import code
 from headtohead.experiment.scaffold.template import FIRST_DATASETS, write_template
 from headtohead.experiment.settings.kind import kind_named
 from headtohead.experiment.trained import read_outputs
 from headtohead.files import digest, write_json
-from headtohead.strict import read_yaml
 
 HERE = Path(__file__).parent
 STORED = HERE / "losses.json"
@@ -38,7 +38,7 @@ def results(tmp_path_factory):
     shutil.copytree(HERE / "first", folder, dirs_exist_ok=True)
     write_json(folder / FIRST_DATASETS, {"datasets": ["tickets"]})  # So it is split as it was then.
     later = (HERE / "later.yaml").read_text("utf-8")
-    runs = "".join(run_of(name, method) for name, method in read_yaml(HERE / "later.yaml").items())
+    runs = "".join(run_of(name, method) for name, method in YAML(typ="safe").load(later).items())
     for name, more in (("methods.yaml", textwrap.indent(later, "  ")), ("params.yaml", runs)):
         with (folder / name).open("a", encoding="utf-8") as file:
             file.write(more)
