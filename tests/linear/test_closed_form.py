@@ -48,16 +48,19 @@ def test_each_group_is_predicted_as_by_a_model_that_never_saw_it(problem):
     np.testing.assert_allclose(regression.weights(0.5), by_sklearn(features, targets, 0.5), atol=1e-4)
 
 
-@pytest.mark.parametrize("way", ["features", "steps"])
+@pytest.mark.parametrize("way", ["features", "steps", "kernel"])
 def test_the_ways_for_many_rows_solve_the_same_regression(problem, way):
     features, targets, groups = problem
     held = groups < 6
     if way == "steps":
         regression = ridge.BySteps(features, targets, held)
+    elif way == "kernel":
+        regression = ridge.ByKernel(features, targets, held)
     else:
         regression = ridge.ByFeatures(features.toarray(), lambda rows: rows, targets, held)
-    expected = features[held] @ by_sklearn(features[~held], targets[~held], 0.5)
-    np.testing.assert_allclose(regression.held_out(0.5), expected, atol=0.05)
+    of_rest = by_sklearn(features[~held], targets[~held], 0.5)
+    np.testing.assert_allclose(regression.weights_behind_held_out(0.5), of_rest, atol=0.05)
+    np.testing.assert_allclose(regression.held_out(0.5), features[held] @ of_rest, atol=0.05)
     np.testing.assert_allclose(regression.weights(0.5), by_sklearn(features, targets, 0.5), atol=0.05)
 
 
@@ -159,7 +162,9 @@ def test_on_weak_rows_it_never_gives_one_answer_and_keeps_up_with_an_untuned_svm
     assert np.mean(ours) > np.mean(theirs) - 0.01
 
 
-def test_many_rows_give_as_good_a_model_as_few(monkeypatch):
+@pytest.mark.parametrize("rows_a_label", [1, 1000], ids=["by steps", "by the kernel"])
+def test_many_rows_give_as_good_a_model_as_few(monkeypatch, rows_a_label):
+    monkeypatch.setattr(ridge, "ROWS_A_LABEL", rows_a_label)
     random = np.random.default_rng(0)
     (texts, given), (new, gold) = (reviews(random, 400, 0.5) for _ in range(2))
     exact = learn(texts, given)[1](new)

@@ -93,6 +93,8 @@ def ridge_for(inputs: Matrix, rows: Labelled, features_of: Callable[[Matrix], Ma
     """Set up a regression on `features_of(inputs)`, in the way that suits its size."""
     if rows.are_all_held_out:
         return ridge.ByRows(features_of(inputs), rows.targets, rows.groups)
+    if issparse(inputs) and ridge.ByKernel.suits(*rows.marks.shape):
+        return ridge.ByKernel(features_of(inputs), rows.targets, rows.held)
     if issparse(inputs):
         return ridge.BySteps(features_of(inputs), rows.targets, rows.held)
     return ridge.ByFeatures(inputs, features_of, rows.targets, rows.held)

@@ -2,7 +2,7 @@
 
     weights = argmin |features · weights − targets|² + penalty · |weights|²
 
-One factorisation serves every label. There are three ways to get it, by what is small enough to factorise.
+One factorisation serves every label. There are four ways to get it, by what is small enough to factorise.
 """
 
 from collections.abc import Callable
@@ -19,6 +19,10 @@ Mask = NDArray[np.bool_]
 
 FEW_ROWS = 3000
 """Up to here the rows' kernel is inverted, which takes about a second. Its cost grows with their cube."""
+LARGEST_KERNEL = 8000
+"""The most rows whose kernel is made at all. It then takes 256 MB, and factorising it needs copies."""
+ROWS_A_LABEL = 100
+"""With fewer rows for each label, factorising the kernel is quicker than conjugate gradients."""
 ROWS_AT_A_TIME = 2048
 COMMON = 1 / 16
 """A term that this share of the rows has is multiplied faster as a dense column."""
@@ -75,6 +79,35 @@ class ByRows:
         return lapack.spotri(factor, lower=True, overwrite_c=True)[0]
 
 
+class ByKernel:
+    """For some thousands of rows with sparse features and many labels, which here cost next to nothing."""
+
+    def __init__(self, features: csr_array, targets: Array, held: Mask) -> None:
+        self.features, self.targets, self.held = features, targets, held
+        self.kernel = _kernel(features)
+        self.coefficients: dict[float, Array] = {}
+
+    @staticmethod
+    def suits(rows: int, labels: int) -> bool:
+        return rows <= min(LARGEST_KERNEL, ROWS_A_LABEL * labels)
+
+    def held_out(self, penalty: float) -> Array:
+        return self.kernel[np.ix_(self.held, ~self.held)] @ self._coefficients_of_rest(penalty)
+
+    def weights(self, penalty: float) -> Array:
+        return self.features.T @ _solve(self.kernel, self.targets, penalty)
+
+    def weights_behind_held_out(self, penalty: float) -> Array:
+        return self.features[~self.held].T @ self._coefficients_of_rest(penalty)
+
+    def _coefficients_of_rest(self, penalty: float) -> Array:
+        """Return [rows that are not held out, labels]: how much of each row's features the weights hold."""
+        if penalty not in self.coefficients:
+            rest = ~self.held
+            self.coefficients[penalty] = _solve(self.kernel[np.ix_(rest, rest)], self.targets[rest], penalty)
+        return self.coefficients[penalty]
+
+
 def _kernel(features: Matrix) -> Array:
     """Return the product of every two rows."""
     if not issparse(features):
@@ -92,6 +125,11 @@ def _factorise(square: Array, penalty: float) -> tuple[Array, bool]:
     return cho_factor(penalised, lower=True, overwrite_a=True, check_finite=False)
 
 
+def _solve(square: Array, right_side: Array, penalty: float) -> Array:
+    """Solve (square + penalty) · x = right_side."""
+    return cho_solve(_factorise(square, penalty), right_side, check_finite=False)
+
+
 class ByFeatures:
     """For many rows with a few thousand dense features, which are made a batch at a time and never stored."""
 
@@ -107,11 +145,11 @@ class ByFeatures:
         return np.concatenate([self.features_of(self.held_inputs[rows]) @ weights for rows in batches])
 
     def weights(self, penalty: float) -> Array:
-        return self._solve(self.rest[0] + self.held[0], self.rest[1] + self.held[1], penalty)
+        return _solve(self.rest[0] + self.held[0], self.rest[1] + self.held[1], penalty)
 
     def weights_behind_held_out(self, penalty: float) -> Array:
         if penalty not in self.solutions:
-            self.solutions[penalty] = self._solve(*self.rest, penalty)
+            self.solutions[penalty] = _solve(*self.rest, penalty)
         return self.solutions[penalty]
 
     def _sums(self, inputs: Array, targets: Array) -> tuple[Array, Array]:
@@ -123,10 +161,6 @@ class ByFeatures:
             gram += features.T @ features
             moments += features.T @ targets[rows]
         return gram, moments
-
-    @staticmethod
-    def _solve(gram: Array, moments: Array, penalty: float) -> Array:
-        return cho_solve(_factorise(gram, penalty), moments, check_finite=False)
 
 
 def _batches(rows: int) -> list[slice]:
