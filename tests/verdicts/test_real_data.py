@@ -136,7 +136,7 @@ def divorce(learners):
     [
         (imdb, LEARNERS, 200),
         (divorce, FOR_ALL_LABELS, 100),
-        (imdb, WITH_OURS, 100),
+        (imdb, WITH_OURS, 300),
         (divorce, WITH_OURS, 100),
     ],
     ids=["imdb", "divorce", "ours-imdb", "ours-divorce"],
