@@ -19,12 +19,15 @@ def test_a_cross_fitted_score_is_near_that_on_new_rows_and_the_plain_one_is_not(
         gold = random.random((rows, len(labels))) < 0.04
         return gold, {"scores": (random.normal(0.3, 0.15, gold.shape) + 0.25 * gold).clip(0, 1)}
 
+    def average(gold, given):
+        return metrics.from_counts(metrics.count(gold, given))["average"]
+
     (new_gold, new), gaps = draw(20_000), []
     for gold, dev in (draw(200) for _ in range(8)):
         decision = decide(rule, dev, gold, labels)
-        true = metrics.score(new_gold, decision.apply(new))["average"]
+        true = average(new_gold, decision.apply(new))
         fair = cross_fitted(metrics.TASK, rule, dev["scores"], gold, np.arange(200) % 10, labels)
-        gaps.append([metrics.score(gold, marks)["average"] - true for marks in (fair, decision.apply(dev))])
+        gaps.append([average(gold, marks) - true for marks in (fair, decision.apply(dev))])
     fair_gap, plain_gap = np.mean(gaps, axis=0)
     assert abs(fair_gap) < 2.5 < 4 < plain_gap
 

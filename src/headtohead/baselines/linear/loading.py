@@ -1,7 +1,6 @@
 """Load a saved linear model, alone or blended with a network."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from headtohead.baselines.linear.model import LinearModel, encoder_folder, mix
@@ -22,18 +21,22 @@ class LoadedLinear:
     def __init__(self, saved: SavedModel) -> None:
         saved.require("linear.safetensors", "terms.json")
         self.saved, self.model = saved, LinearModel.load(saved.folder)
-        self.embedders = []
+        self.embedders: Sequence[SentenceEmbedder] = []
         if self.model.encoders:  # A model of words needs no PyTorch.
-            from headtohead.nn.encoders.sentences import SentenceEmbedder
+            from headtohead.nn.encoders import sentences
 
-            self.embedders = self._load_encoders(SentenceEmbedder)
+            self.embedders = self._load_encoders(sentences.SentenceEmbedder)
 
-    @cached_property
-    def sentences(self) -> list["SentenceEncoder"]:
-        """The encoders as Transformers loads them, which is how an export needs them."""
+    def reload_for_export(self) -> list["SentenceEncoder"]:
+        """Load the encoders through Transformers, as an export needs them, and return them.
+
+        They also make the predictions from then on, since an int8 export watches them predict.
+        """
         from headtohead.nn.encoders.sentences import SentenceEncoder
 
-        return self._load_encoders(SentenceEncoder)
+        encoders = self._load_encoders(SentenceEncoder)
+        self.embedders = encoders
+        return encoders
 
     def _load_encoders(self, kind: type[E]) -> list[E]:
         saved, loaded = self.saved, []

@@ -135,7 +135,7 @@ class LinearGraph(Graph):
         edges = np.cumsum([terms, *(layer.features for layer in model.layers)])
         of_terms, *of_layers = np.split(model.weights, edges[:-1])
         layers = list(map(LayerGraph, model.layers, of_layers))
-        for number, encoder in enumerate(loaded.sentences):
+        for number, encoder in enumerate(loaded.reload_for_export()):
             middle, last = layers[2 * number : 2 * number + 2]
             self.parts.append(SentencesGraph(encoder, middle, last))
             self._add_inputs_of(encoder, ending=f"_{number + 1}" if number else "")
