@@ -49,25 +49,33 @@ def test_changing_the_search_or_the_report_trains_nothing(workspace, run, edit, 
     assert "Running stage 'report'" in output
 
 
+NETWORKS = {"bert-thre-s1", "bert-thre-s2", "bert-lstm-s1", "bert-lstm-s2"}
+
+
 @pytest.mark.parametrize(
-    ("module", "old", "new"),
+    ("module", "old", "new", "runs"),
     [
-        ("nn/encoders/dropout.py", "2**16", "65536"),
+        ("nn/encoders/dropout.py", "2**16", "65536", NETWORKS),
+        # Every kind of model imports these settings, and their classes compute too.
         pytest.param(
-            "experiment/settings/training.py", "default=0.01", "default=0.02", marks=pytest.mark.trial
+            "experiment/settings/training.py",
+            "default=0.01",
+            "default=0.02",
+            NETWORKS | {"linear-s1"},
+            marks=pytest.mark.trial,
         ),
     ],
 )
-def test_changing_model_code_retrains_the_runs_that_use_it(workspace, run, edit, package, module, old, new):
+def test_changing_model_code_retrains_the_runs_that_use_it(
+    workspace, run, edit, package, module, old, new, runs
+):
     code, env = package
     edit(code / module, old, new)
     run(workspace, "dvc", "repro", "plan", env=env)
     stale = {
         stage for stage in json.loads(run(workspace, "dvc", "status", "--json")) if stage.startswith("train@")
     }
-    assert stale == {
-        f"train@sample-cases-bert-{method}-s{seed}" for method in ("thre", "lstm") for seed in (1, 2)
-    }
+    assert stale == {f"train@sample-cases-{name}" for name in runs}
 
 
 @pytest.mark.trial
