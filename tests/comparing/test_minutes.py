@@ -10,7 +10,9 @@ from tickets import save, tickets
 from headtohead.baselines.linear import states
 from headtohead.comparing import estimate, ladder, preparing, speed
 from headtohead.comparing.options import Files, Options
+from headtohead.experiment.costs import Costs, EncoderShape
 from headtohead.experiment.workspace import Workspace
+from headtohead.precomputed import reproducing
 
 
 def test_fine_tuning_keeps_to_the_minutes_and_can_be_added_later(tmp_path, capsys):
@@ -109,3 +111,22 @@ def test_the_estimate_that_fitted_the_minutes_is_the_one_that_is_told(file, monk
     fewer = proposal.forecast(runs[:-1])
     monkeypatch.delattr(estimate.Forecaster, "forecast")
     assert proposal.forecast(runs[::-1]).seconds > fewer.seconds
+
+
+def test_a_readers_estimate_counts_only_the_windows_and_the_encoders_that_it_trains(tmp_path):
+    reproducing.init(tmp_path, "clause-complexes")
+    experiment = Workspace(tmp_path).experiment
+    texts = estimate.Texts([600], train=1000, held_out=0, passages=200)
+    costs = Costs(experiment, texts, lambda: CPU, lambda name: EncoderShape(12, 768))
+
+    def passes(method, other_windows, **changes):
+        recipe = experiment.recipe(method).model_copy(update=changes)
+        block = experiment.training(method, recipe).model_copy(update={"other_windows": other_windows})
+        return recipe.work(costs, block).passes
+
+    # Going back takes two passes beside the one forward, and a frozen encoder only goes forward.
+    assert passes("reader", 1) == pytest.approx(3000)
+    assert passes("reader-two-encoders", 1, freeze=True) == pytest.approx(4000)
+    assert passes("reader-two-encoders", 1, freeze=False) == pytest.approx(6000)
+    # Such a passage has four or five windows, and about one of them holds the answer.
+    assert 3000 / 5 < passes("reader", 0) < 3000 / 4

@@ -1,6 +1,5 @@
 """The paper's reader, and the word-overlap baseline that it is set against."""
 
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
@@ -124,17 +123,22 @@ class Reading(Weighted):
         return ReaderGraph(loaded)
 
     def work(self, costs: Costs, block: Block) -> Work:
-        work = super().work(costs, block)
+        texts = costs.texts
         # A long passage is read whole, in windows that overlap.
-        lengths = [1.5 * length if length > block.max_length else length for length in costs.texts.lengths]
-        passes = work.passes * self.copies_of_encoder
+        lengths = [1.5 * length if length > block.max_length else length for length in texts.lengths]
+        with_answer = min(1, block.max_length / fmean(lengths))
+        learnt = block.epochs * texts.train * (with_answer + block.other_windows * (1 - with_answer))
+        read = learnt + block.epochs * texts.dev + (texts.held_out - texts.dev)
+        learners = 1 if self.freeze else self.copies_of_encoder
+        # Every encoder goes forward, and one that learns takes two more passes to go back.
+        passes = self.copies_of_encoder * read + 2 * learners * learnt
         if name := self.first_parser:
             parser = self.parsing(costs.experiment)
-            passages = float(costs.texts.passages)
+            passages = float(texts.passages)
             if parser.treebank:
                 passages += parser.repeats * TREEBANK_TOKENS / fmean(lengths)
             passes += 3 * costs.experiment.training(name, parser).epochs * passages
-        return replace(work, lengths=lengths, passes=passes)
+        return Work(self.shape(costs), lengths, passes)
 
     def describe(self, experiment: "Experiment") -> str:
         (encoder,) = experiment.encoder_titles(self)
