@@ -10,7 +10,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
-from headtohead.nn.encoders import packed
+from headtohead.nn.encoders import packed, products
 from headtohead.nn.encoders.attention import attend_by_text, attend_flash, attend_from_summary, attend_padded
 from headtohead.nn.encoders.dropout import dropout
 from headtohead.nn.encoders.tokens import Packed
@@ -84,10 +84,10 @@ def test_no_product_touches_padding():
 @pytest.mark.parametrize("summary_only", [False, True])
 def test_half_precision_rounds_a_batch_up_and_gives_the_same(summary_only, monkeypatch):
     def run(rows):
-        monkeypatch.setattr(packed, "HALF_PRECISION_ROWS", rows)
+        monkeypatch.setattr(packed, "ONEDNN_ROWS", rows)
         encoder = tiny.encoder("roberta").train()
         encoder.prepare_training(TEXTS, gradient_checkpointing=False)
-        encoder.model.encoder.layer[0].intermediate.register_forward_pre_hook(
+        encoder.model.encoder.layer[0].intermediate.dense.register_forward_pre_hook(
             lambda _, inputs: shapes.append(len(inputs[0]))
         )
         with torch.autocast("cpu", torch.bfloat16):
@@ -141,3 +141,20 @@ def test_the_flash_operator_takes_our_arguments_forward_and_backward():
     output = attend_flash(*inputs.unbind(1), tokens, 0.1)
     output.sum().backward()
     assert (output.shape, inputs.grad.shape) == (inputs[:, 0].shape, inputs.shape)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="This PyTorch has no oneDNN.")
+@pytest.mark.parametrize("summary_only", [False, True])
+def test_prediction_through_onednn_gives_the_states_of_transformers(summary_only, monkeypatch):
+    monkeypatch.setattr(products, "_mkl_is_slow", lambda: True)
+    monkeypatch.setattr(products, "WORTH_A_KERNEL", 0)
+    encoder = tiny.encoder("bert").eval()
+    for weight in encoder.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    with torch.no_grad():
+        summary, states = reference(encoder.model, 3)
+        with torch.profiler.profile() as profile:
+            encoded = encoder(TOKENS, 3, summary_only)
+    assert "mkldnn::_linear_pointwise" in {event.name for event in profile.events()}
+    expected = summary if summary_only else summary + states
+    torch.testing.assert_close(encoded.summary + encoded.states, expected, rtol=1e-4, atol=1e-5)

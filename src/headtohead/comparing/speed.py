@@ -50,13 +50,15 @@ def _flops(device: "torch.device", dtype: "torch.dtype") -> float:
     """Return the operations a second in a feed-forward layer's matrix product."""
     import torch
 
-    left, right = (
-        torch.randn(shape, device=device, dtype=dtype) for shape in ((TOKENS, WIDTH), (WIDTH, 4 * WIDTH))
-    )
+    from headtohead.nn.encoders.products import project
 
+    layer = torch.nn.Linear(WIDTH, 4 * WIDTH, device=device, dtype=dtype)
+    states = torch.randn((TOKENS, WIDTH), device=device, dtype=dtype)
+
+    @torch.no_grad()
     def multiply(times: int) -> None:
         for _ in range(times):
-            product = left @ right
+            product = project(layer, states)
         float(product[0, 0])  # Waits for a GPU.
 
     multiply(2)

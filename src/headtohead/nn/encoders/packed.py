@@ -13,15 +13,16 @@ from torch.utils.checkpoint import checkpoint
 from headtohead.nn.encoders.attention import attend, attend_from_summary
 from headtohead.nn.encoders.base import Encoded, Encoder
 from headtohead.nn.encoders.dropout import dropout
+from headtohead.nn.encoders.products import project, takes_fp32_to_onednn
 from headtohead.nn.encoders.tokens import Packed, Tokenized
 
 ROBERTA_FAMILY = ("roberta", "xlm-roberta", "camembert")
 CPU_ROWS = 768
 """In prediction, this many tokens at a time pass a feed-forward, whose wide middle takes most memory."""
-HALF_PRECISION_ROWS = 32
-"""In half precision, a batch on a CPU is filled up to a multiple of this many tokens.
+ONEDNN_ROWS = 32
+"""Where oneDNN multiplies, a batch is filled up to a multiple of this many tokens.
 
-There a kernel is compiled for each new shape, which takes longer than the matrix product does.
+It compiles a kernel for each new shape, which takes longer than the matrix product does, and keeps it.
 """
 
 
@@ -36,9 +37,9 @@ def can_pack(config: Any) -> bool:
 
 def _filler_needed(tokens: Packed) -> int:
     """Return how many tokens, which nothing reads, round the batch up to a shape that was seen before."""
-    if not torch.is_autocast_enabled("cpu"):
+    if not (torch.is_autocast_enabled("cpu") or takes_fp32_to_onednn(tokens.ids.device)):
         return 0
-    rounded_up = math.ceil(len(tokens.ids) / HALF_PRECISION_ROWS) * HALF_PRECISION_ROWS
+    rounded_up = math.ceil(len(tokens.ids) / ONEDNN_ROWS) * ONEDNN_ROWS
     return rounded_up - len(tokens.ids)
 
 
@@ -146,7 +147,8 @@ class PackedEncoder(Encoder):
         return torch.cat([self._feed_forward(layer, chunk) for chunk in chunks])
 
     def _feed_forward(self, layer: Any, x: Tensor) -> Tensor:
-        return self._add_and_norm(layer.output, layer.intermediate(x), x)
+        middle = layer.intermediate.intermediate_act_fn(project(layer.intermediate.dense, x))
+        return self._add_and_norm(layer.output, middle, x)
 
     def _attention(self, layer: Any, x: Tensor, tokens: Packed, narrow: bool) -> Tensor:
         """Run a layer's attention block.
@@ -170,10 +172,10 @@ class PackedEncoder(Encoder):
     def _project(self, projections: list[nn.Linear], x: Tensor) -> Sequence[Tensor]:
         """Return each projection as [tokens, heads, head width]. On a GPU, one product computes them all."""
         if not x.is_cuda:
-            return [project(x).unflatten(1, (self.heads, -1)) for project in projections]
+            return [project(one, x).unflatten(1, (self.heads, -1)) for one in projections]
         weight = torch.cat([one.weight for one in projections])
         bias = torch.cat([one.bias for one in projections])
         return linear(x, weight, bias).unflatten(1, (len(projections), self.heads, -1)).unbind(1)
 
     def _add_and_norm(self, block: Any, x: Tensor, residual: Tensor) -> Tensor:
-        return block.LayerNorm(dropout(block.dense(x), self._rate(block.dropout)) + residual)
+        return block.LayerNorm(dropout(project(block.dense, x), self._rate(block.dropout)) + residual)

@@ -6,7 +6,6 @@ ordinary, a damaged file included, is left to Transformers, which loads it or sa
 """
 
 import json
-from collections import OrderedDict
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -112,7 +111,7 @@ def _empty_model(config: SimpleNamespace, layers: int) -> nn.Module:
         attention["output"] = normed(dense=nn.Linear(width, width))
         return group(
             attention=attention,
-            intermediate=nn.Sequential(OrderedDict(dense=nn.Linear(width, middle), activation=nn.GELU())),
+            intermediate=group(dense=nn.Linear(width, middle), intermediate_act_fn=nn.GELU()),
             output=normed(dense=nn.Linear(middle, width)),
         )
 
