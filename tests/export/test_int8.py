@@ -11,6 +11,7 @@ from headtohead.cli.models import export
 from headtohead.inference.export.conversion import quiet
 from headtohead.inference.export.int8 import InputStatistics, Int8Linear
 from headtohead.inference.export.standalone import Predictor
+from headtohead.nn.encoders import products
 
 
 def exported(int8, example, path):
@@ -76,3 +77,13 @@ def test_a_text_gets_one_answer_whatever_its_batch(tmp_path, make):
     for text, one in zip(texts, together, strict=True):
         (alone,) = predictor.predict([text])
         assert one == alone | {"scores": pytest.approx(alone["scores"], abs=1e-6)}
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="This PyTorch has no oneDNN.")
+@torch.no_grad()
+def test_a_layer_is_watched_even_where_onednn_would_multiply(monkeypatch):
+    monkeypatch.setattr(products, "_mkl_is_slow", lambda: True)
+    layer = nn.Linear(384, 384)
+    statistics = InputStatistics(layer)
+    products.project(layer, torch.ones(1000, 384))
+    assert statistics.rows == 1000

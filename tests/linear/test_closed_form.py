@@ -126,13 +126,21 @@ def test_no_term_of_a_single_text_reaches_the_model_however_often_that_text_recu
     assert not [part for part in ("9876", "qwer", "zzz", "card") if part in stored]
 
 
-def test_a_label_with_one_row_does_not_store_that_rows_direction():
+@pytest.mark.parametrize("copies", [1, 4])
+def test_no_mix_of_the_labels_weights_gives_the_vector_of_a_labels_only_text(copies):
     random = np.random.default_rng(0)
-    given = ["a", "b"] * 30 + ["lone"]
-    vectors = (random.normal(size=(61, 16)) + 3 * np.eye(16)[[0, 1] * 30 + [2]]).astype(np.float32)
-    model = learn([f"text {n}" for n in range(61)], given, vectors)[0].model
-    first = sum(len(terms.vocabulary) for terms in model.terms)
-    assert np.abs(model.weights[first : first + 16, 2]).max() < 1e-4
+    texts = [f"text {n}" for n in range(60)] + ["my card is 9876"] * copies
+    given = ["a", "b"] * 30 + ["lone"] * copies
+    vectors = (random.normal(size=(61, 256)) + 6 * np.eye(256)[[0, 1] * 30 + [2]]).astype(np.float32)
+    vectors = vectors[[*range(60), *[60] * copies]]
+    model = learn(texts, given, vectors)[0].model.unmixed()
+    (layer,) = model.layers
+    direction = layer.directions(vectors[-1:])
+    secret = np.concatenate([direction, layer.waves_of(direction)], axis=1)[0]
+    weights = model.weights[-len(secret) :]
+    for block in (np.s_[:256], np.s_[256:]):
+        mix = np.linalg.lstsq(weights[block], secret[block], rcond=1e-6)[0]
+        assert np.linalg.norm(weights[block] @ mix) < 0.5 * np.linalg.norm(secret[block])
 
 
 def test_words_keep_their_vowel_signs_and_a_stored_model_keeps_its_own_rule(tmp_path):

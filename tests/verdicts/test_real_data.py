@@ -49,7 +49,8 @@ def ridge(features, marks, seed):
 
 def closed_form(features, marks, seed):
     """The regression of our cheap methods, which chooses its own penalty on held-out rows."""
-    rows = Labelled(marks, np.arange(len(marks)), np.ones(len(marks), bool))
+    every_row = np.ones(len(marks), bool)
+    rows = Labelled(marks, np.arange(len(marks)), held=every_row, distinct=every_row)
     evidence, _ = ridge_evidence("", "", ByRows(features, rows.targets, rows.groups), rows, GRID)
     return lambda new: new @ evidence.weights + marks.mean(axis=0) - 0.5
 

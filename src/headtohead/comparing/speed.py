@@ -40,14 +40,14 @@ def _measure_here() -> Speed:
     return Speed(
         device=device.type,
         description=f"{machine.describe()}, {machine.precision}",
-        flops=_flops(device, DTYPES[machine.precision]),
-        fp32_flops=None if machine.precision == "fp32" else _flops(device, torch.float32),
+        flops=_flops(device, DTYPES[machine.precision], training=True),
+        fp32_flops=None if machine.precision == "fp32" else _flops(device, torch.float32, training=False),
         memory=torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0,
     )
 
 
-def _flops(device: "torch.device", dtype: "torch.dtype") -> float:
-    """Return the operations a second in a feed-forward layer's matrix product."""
+def _flops(device: "torch.device", dtype: "torch.dtype", *, training: bool) -> float:
+    """Return the operations a second in a feed-forward layer's matrix product, in training or prediction."""
     import torch
 
     from headtohead.nn.encoders.products import project
@@ -55,11 +55,11 @@ def _flops(device: "torch.device", dtype: "torch.dtype") -> float:
     layer = torch.nn.Linear(WIDTH, 4 * WIDTH, device=device, dtype=dtype)
     states = torch.randn((TOKENS, WIDTH), device=device, dtype=dtype)
 
-    @torch.no_grad()
+    @torch.set_grad_enabled(training)
     def multiply(times: int) -> None:
         for _ in range(times):
             product = project(layer, states)
-        float(product[0, 0])  # Waits for a GPU.
+        product[0, 0].item()  # Waits for a GPU.
 
     multiply(2)
     if device.type == "cpu":

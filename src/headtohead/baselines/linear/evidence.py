@@ -8,7 +8,7 @@ Each comes with its values on held-out rows, so it can be weighed without settin
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -40,6 +40,10 @@ class Labelled:
     groups: NDArray[np.int64]
     """A number for each row. Rows with the same number are held out together."""
     held: Mask
+    distinct: Mask
+    """Marks one row for each text, so that copies of a text count as one."""
+    neutral: Mask | None = None
+    """Rows that a regression learns nothing from: they speak for no label, and against none."""
     label_weights: NDArray[np.float64] | None = None
     """How much each label counts in the choice of a regression's `c`. By default all count alike."""
 
@@ -47,14 +51,33 @@ class Labelled:
     def are_all_held_out(self) -> bool:
         return bool(self.held.all())
 
+    @property
+    def speaking(self) -> Mask:
+        """Marks the rows that are not neutral."""
+        return np.ones(len(self.marks), bool) if self.neutral is None else ~self.neutral
+
     @cached_property
     def targets(self) -> Array:
         """The marks, less each label's share of the rows from which the held-out ones are predicted.
 
         A label that those rows lack then gets no weights from them, and no noise of theirs is scaled up.
         """
-        learnt = self.marks if self.are_all_held_out else self.marks[~self.held]
-        return (self.marks - learnt.mean(axis=0)).astype(np.float32)
+        learnt = self.marks[self.speaking if self.are_all_held_out else self.speaking & ~self.held]
+        shares = learnt.sum(axis=0) / max(len(learnt), 1)
+        return np.where(self.speaking[:, None], self.marks - shares, 0).astype(np.float32)
+
+    def without_lone_texts(self) -> "Labelled":
+        """Make neutral the rows of each label that only one text has.
+
+        That label's weights would be the text's vector. To drop them would not do, as the other labels'
+        weights add up to their opposite.
+        """
+        is_lone = self.without_copies().marks.sum(axis=0) <= 1
+        return replace(self, neutral=self.marks[:, is_lone].any(axis=1))
+
+    def without_copies(self) -> "Labelled":
+        """Leave the labels on one copy of each text."""
+        return replace(self, marks=self.marks & self.distinct[:, None])
 
     def parts(self) -> list[Mask]:
         """Return sets of whole groups that together cover the held-out rows."""

@@ -68,7 +68,9 @@ def labelled(records: Sequence[Record], labels: Sequence[str], dev_ids: set[str]
         held = np.ones(len(records), bool)
     elif not held.any():
         held = groups % HELD_PARTS == 0
-    return Labelled(to_marks([labels_of(record) for record in records], labels), groups, held)
+    distinct = np.zeros(len(records), bool)
+    distinct[distinct_rows([record["text"] for record in records])] = True
+    return Labelled(to_marks([labels_of(record) for record in records], labels), groups, held, distinct)
 
 
 def spoken(label_name: str) -> str:
@@ -91,7 +93,7 @@ class Learner:
 
     def read_terms(self, texts: Sequence[str], label_names: Sequence[str]) -> None:
         """Gather the evidence of the texts' terms. Call it before `read_layer`."""
-        distinct = distinct_rows(texts)
+        distinct = np.flatnonzero(self.rows.distinct).tolist()
         for kind in ["words", "runs"] if self.recipe.characters else ["words"]:
             terms, features = Terms.learn(kind, texts, self.recipe.max_features, distinct)
             self._add_terms(terms)
@@ -108,17 +110,20 @@ class Learner:
 
     def read_layer(self, embedded: Embedded, waves: int = WAVES) -> None:
         """Gather the evidence of one layer's embeddings. With no waves, the regression reads directions."""
-        name, layer = embedded.name, Layer(embedded.texts.mean(axis=0), waves, seed=len(self.layers))
+        rows = self.rows.without_lone_texts()
+        # A centre that took in a lone text would give it away, as what the labels' mean texts leave over.
+        centre = embedded.texts[rows.speaking].sum(axis=0) / max(int(rows.speaking.sum()), 1)
+        name, layer = embedded.name, Layer(centre, waves, seed=len(self.layers))
         self.layers.append(layer)
         self.block_sizes |= {name: layer.width, f"{name}_waves": 2 * waves}
         directions = layer.directions(embedded.texts)
         if waves:
-            self._add_ridge(name, f"{name}_waves", ridge_for(directions, self.rows, layer.waves_of))
+            self._add_ridge(name, f"{name}_waves", ridge_for(directions, rows, layer.waves_of))
         else:
-            self._add_ridge(name, name, ridge_for(directions, self.rows, _unchanged))
+            self._add_ridge(name, name, ridge_for(directions, rows, _unchanged))
         if self.recipe.calibrated:
             names = layer.directions(embedded.label_names)
-            self.evidence.append(profile_evidence(f"{name}_profile", name, directions, self.rows))
+            self.evidence.append(profile_evidence(f"{name}_profile", name, directions, rows.without_copies()))
             self.evidence.append(name_evidence(f"{name}_name", name, directions, names, self.rows))
 
     def _add_terms(self, terms: Terms) -> None:

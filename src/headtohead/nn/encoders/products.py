@@ -16,7 +16,8 @@ WORTH_A_KERNEL = 2**24
 def project(layer: nn.Linear, x: Tensor) -> Tensor:
     """Return `layer(x)` for x of [tokens, width]."""
     is_large = len(x) * layer.weight.numel() >= WORTH_A_KERNEL
-    if is_large and takes_fp32_to_onednn(x.device):
+    is_watched = bool(layer._forward_pre_hooks or layer._forward_hooks)  # Only a call of the layer runs them.
+    if is_large and not is_watched and takes_fp32_to_onednn(x.device):
         # The public way to oneDNN is a tensor layout of its own, and converting to it loses half the gain.
         return torch.ops.mkldnn._linear_pointwise(x, layer.weight, layer.bias, "none", [], "")
     return layer(x)
