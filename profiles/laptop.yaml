@@ -3,7 +3,7 @@ format: 1
 
 sizes: |
   encoders:
-    layers: 4  # the first four; null for all
+    layers: 4  # how many of the first layers to keep; null for all
     instead: {bert-en: bert-en-tiny}
 
   training:
