@@ -115,6 +115,7 @@ def test_answers_and_estimators_from_outside_the_workspace_travel(tmp_path, run,
     assert "not whole" in run(away, sys.executable, "pack/run.py", ok=False)
 
 
+@pytest.mark.trial
 def test_the_winners_training_on_all_rows_travels_after_a_merge(tmp_path, run, edit, send, run_bare):
     """The winner is a blend, whose network is trained again too. Its encoder lies outside the workspace."""
     home = tmp_path / "home"

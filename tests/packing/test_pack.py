@@ -56,6 +56,7 @@ def test_runs_travel_in_parts_train_without_dvc_and_come_back(tmp_path, run, edi
     assert reproduce(home)[name].result.trained == read_card(away / "pack" / "workspace" / "trained" / name)
 
 
+@pytest.mark.trial
 def test_a_second_pack_holds_only_what_a_merge_left_and_what_that_starts_from(tmp_path, run, edit):
     home = tmp_path / "home"
     init(home, "sample", Request(datasets=["sample-cases"], methods=["bert-thre-blend"], seeds=1))
@@ -75,7 +76,7 @@ def test_a_second_pack_holds_only_what_a_merge_left_and_what_that_starts_from(tm
     assert "second" not in run(home, "git", "status", "--short")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.trial)])
 def test_a_run_that_diverges_stops_no_other_and_no_worker_outlives_the_script(tmp_path, run, edit, stop):
     home, away = tmp_path / "home", tmp_path / "away"
     init(home, "sample", Request(datasets=["sample-cases"], methods=["cnn-thre", "bert-thre"], seeds=1))
