@@ -56,9 +56,9 @@ def same_few_rows(rows, test, settings):
     answers = rows["labels"].map(tuple) if "labels" in rows else rows["label"]
     common = answers.isin(answers.value_counts().index[:4])
     few = rows[common & ~answers.duplicated()]
-    # A head on embeddings learns no label that only one text has, so each text gets a longer twin.
-    twins = few.assign(text=few["text"] + " too")
-    train = pd.concat([few, twins] * 60)
+    # A head on embeddings learns no label that only one text has, so each label gets a second text.
+    second_texts = few.assign(text=few["text"] + " too")
+    train = pd.concat([few, second_texts] * 60)
     # A linear model weighs its evidence by holding out each group, so a text's copies must not share one.
     return {"train": train.assign(group=list(map(str, range(len(train))))), "dev": few, "test": few}
 

@@ -73,7 +73,8 @@ class Labelled:
         weights add up to their opposite.
         """
         is_lone = self.without_copies().marks.sum(axis=0) <= 1
-        return replace(self, neutral=self.marks[:, is_lone].sum(axis=1) > 0)
+        has_a_lone_label = np.asarray(self.marks[:, is_lone].any(axis=1))
+        return replace(self, neutral=has_a_lone_label)
 
     def without_copies(self) -> "Labelled":
         """Leave the labels on one copy of each text."""
