@@ -74,7 +74,10 @@ class Finding:
 
     @property
     def size_limits_the_answer(self) -> bool:
-        """Whether "at this size" goes with the finding. A paper claims no gain whatever our size is."""
+        """Whether "at this size" goes with the finding.
+
+        It never goes with "no gain claimed", which is a fact about the paper and not about our runs.
+        """
         return self.is_smaller and self.answer != "no gain claimed"
 
     @property

@@ -69,8 +69,8 @@ class Labelled:
     def without_lone_texts(self) -> "Labelled":
         """Make neutral the rows of each label that only one text has.
 
-        That label's weights would be the text's vector. To drop them would not do, as the other labels'
-        weights add up to their opposite.
+        That label's weights would be the text's vector, and a model must not give a user's text away.
+        Dropping those weights is not enough, as they could be rebuilt from the sum of the other labels'.
         """
         is_lone = self.without_copies().marks.sum(axis=0) <= 1
         has_a_lone_label = np.asarray(self.marks[:, is_lone].any(axis=1))
@@ -104,8 +104,8 @@ class Evidence:
     def standardised(self, name: str) -> "Evidence":
         """Put every label on the same scale. A rare label's values are otherwise too small to count.
 
-        The scale is measured on the held-out rows. If most of a label's rows are among those, the weights
-        that learnt them too are many times longer than the measured ones, and so are shrunk to their length.
+        The scale is measured on the held-out rows. The final weights also learn those rows, so a rare
+        label's can be many times larger than the ones that were measured. They are shrunk to match.
         """
         mean, spread = self.held_out.mean(axis=0), self.held_out.std(axis=0)
         scale = np.where(spread > 1e-6, 1 / spread.clip(min=1e-6), 0).astype(np.float32)
