@@ -47,6 +47,11 @@ def test_two_commands_at_once_climb_the_ladder_once(tmp_path, run):
     (prediction,) = headtohead.load(tmp_path / "exp/models/best").predict(["Help with the refund in case 7"])
     assert prediction["labels"] == ["billing"]
 
+    # The frozen layers' weights are there once, and their output is gone.
+    frozen = list(tmp_path.glob("exp/models/*/frozen/model-frozen.safetensors"))
+    assert len({path.stat().st_ino for path in frozen}) == 1
+    assert not list(tmp_path.glob("exp/.headtohead/embeddings/*/*.states"))
+
 
 @pytest.mark.trial
 def test_the_minutes_end_the_fine_tuning_and_leave_a_model(tmp_path):

@@ -44,6 +44,7 @@ def test_dropped_runs_go_and_all_that_is_current_stays(workspace, edit):
     staying = ["models/best/model.json", "models/mine/notes.txt", f".headtohead/checkpoints/{KEPT}/latest.pt"]
     staying += [".headtohead/embeddings/a/b.safetensors"]
     going = [".headtohead/checkpoints/never-finished/latest.pt", ".headtohead/embeddings/a/b.states"]
+    going += [".headtohead/embeddings/a/first-2-layers.weights"]
     for name in staying + going:
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace / name).write_text("kept?")

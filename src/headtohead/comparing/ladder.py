@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from headtohead.baselines.linear import states
 from headtohead.comparing.estimate import Forecast, Forecaster, Texts
 from headtohead.comparing.folder import Backup, alone_in
 from headtohead.comparing.options import RECORD, Files, Options, asks_anew, budget_in, require_ours
@@ -191,6 +192,8 @@ def _climb(
     _sum_up(out, scheduler, quiet=quiet)
     if is_in_time:
         scheduler.run(last - {"best", "report"})
+        for path in states.files_in(workspace.embeddings):  # They are large, and quick to compute again.
+            path.unlink()
     else:
         scheduler.run(["track"])
         say(f"The minutes are spent, and fine-tuning isn't finished. {AGAIN}")

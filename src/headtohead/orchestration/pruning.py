@@ -53,7 +53,7 @@ def prune(folder: Path, *, dry: bool, keep_models: int | None = None) -> Iterato
         dropped = [one for one in recorded if one not in repo.stages and one.partition("@")[0] in DISPOSABLE]
         outputs = [workspace.root / out["path"] for one in dropped for out in recorded[one].get("outs", ())]
         unneeded = _unneeded(workspace, repo, [*outputs, *_checkpoints(workspace, repo)])
-        unneeded += states.files_in(workspace.embeddings)
+        unneeded += states.files_in(workspace.embeddings) + states.weights_in(workspace.embeddings)
         if keep_models:
             unneeded += _unneeded(workspace, repo, History(workspace).older_than(keep_models))
         cached = _unused_cache(workspace, repo, recorded.values())

@@ -17,12 +17,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
+from headtohead.baselines.linear import states
 from headtohead.baselines.linear import training as linear
 from headtohead.baselines.linear.blend import fit_weights
 from headtohead.baselines.linear.embeddings import StoredEmbeddings, frozen_embedders
 from headtohead.baselines.linear.features import Array
 from headtohead.baselines.linear.kinds import Finetuned
 from headtohead.baselines.linear.model import LinearModel, mix
+from headtohead.baselines.linear.shards import save_in_shards
 from headtohead.baselines.linear.upper import Upper
 from headtohead.experiment.trained import Trained, TrainingSpec
 from headtohead.nn.encoders.sentences import SentenceEncoder
@@ -68,6 +70,7 @@ class TunedEmbeddings:
         self.frozen, self.sentences = frozen, upper.sentences
         self.parameters, self.hardware = frozen.parameters, frozen.hardware
         self.last_layer = cache(upper)
+        self.frozen_weights = states.weights_file(frozen.store, upper.first)
 
     def __call__(self, texts: Sequence[str]) -> tuple[list[Array], float]:
         """Return the embeddings from the middle and the last layer, and the seconds that they cost.
@@ -78,7 +81,7 @@ class TunedEmbeddings:
         return [middle, self.last_layer(tuple(texts)).cpu().numpy()], seconds
 
     def save(self, folder: Path) -> None:
-        self.sentences.encoder.save(folder)
+        save_in_shards(self.sentences.encoder, folder, self.frozen_weights)
         self.sentences.tokenizer.save(folder)
         self.frozen.save_reading(folder)
 

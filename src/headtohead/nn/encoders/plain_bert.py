@@ -88,8 +88,16 @@ def _weights_in(folder: Path) -> dict[str, torch.Tensor]:
     """Read the weights. A pretraining checkpoint has a prefix on their names, and older names for norms."""
     return {
         name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): weight
-        for name, weight in load_file(folder / "model.safetensors").items()
+        for file in _weight_files(folder)
+        for name, weight in load_file(folder / file).items()
     }
+
+
+def _weight_files(folder: Path) -> set[str]:
+    """Return the name of the one file of weights, or else those of the shards, as Transformers finds them."""
+    if (folder / "model.safetensors").exists():
+        return {"model.safetensors"}
+    return set(_read(folder / "model.safetensors.index.json")["weight_map"].values())
 
 
 def _empty_model(config: SimpleNamespace, layers: int) -> nn.Module:
