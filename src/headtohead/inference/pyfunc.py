@@ -36,6 +36,7 @@ LIBRARIES = (
     "ruamel.yaml",
     "safetensors",
     "scipy",
+    "threadpoolctl",
 )
 NEURAL_LIBRARIES = ("accelerate", "jieba", "sentencepiece", "torch", "transformers")
 

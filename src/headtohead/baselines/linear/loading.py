@@ -1,7 +1,10 @@
 """Load a saved linear model, alone or blended with a network."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from headtohead.baselines.linear.model import LinearModel, encoder_folder, mix
 from headtohead.experiment.saved import Batch, Outputs, Records, SavedModel, SelfBatching, batches_of
@@ -13,6 +16,12 @@ if TYPE_CHECKING:
     from headtohead.nn.encoders.sentences import SentenceEmbedder, SentenceEncoder
 
 E = TypeVar("E", bound="SentenceEmbedder")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Find the libraries that have threads. That takes milliseconds, so it is done once."""
+    return ThreadpoolController()
 
 
 class LoadedLinear:
@@ -48,7 +57,9 @@ class LoadedLinear:
     def __call__(self, records: Records) -> Outputs:
         texts = [record["text"] for record in records]
         layers = [layer for embedder in self.embedders for layer in embedder(texts)]
-        return {"scores": self.model.scores(texts, layers)}
+        # In a program that imported NumPy before us, its idle threads spin, and would halve PyTorch's speed.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return {"scores": self.model.scores(texts, layers)}
 
 
 class LoadedBlend(SelfBatching):
