@@ -3,10 +3,12 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from inprocess import reproduce
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import headtohead
 from headtohead import stages
@@ -68,6 +70,13 @@ def test_a_workspace_holds_an_encoders_weights_once(folded):
     ]
     assert len(weights) == 5
     assert len({path.stat().st_ino for path in weights}) == 1
+
+
+def test_predicting_in_several_threads_leaves_numpy_its_own_threads(folded):
+    model = headtohead.load(folded[0].model("sample-reviews-linear-s1"))
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: list(model.predict(["a good film"] * 200)), range(40)))
+        assert {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"} == {2}
 
 
 def test_int8_is_measured_on_a_runs_own_test_rows_unless_the_model_has_moved(folded, tmp_path):

@@ -51,3 +51,13 @@ def test_two_models_share_a_shard_and_each_loads_its_own_weights(pretrained, tmp
     embedder = SentenceEmbedder(second, "cpu", **READING)
     np.testing.assert_array_equal(embedder(TEXTS), sentences(TEXTS))
     assert isinstance(embedder.tokenizer, WordPieces) == (pretrained.name == "bert")  # It loads as quickly.
+
+
+def test_a_damaged_shard_reaches_no_later_model(pretrained, tmp_path):
+    tuned_and_saved(pretrained, tmp_path / "first", 0.01)
+    whole = (tmp_path / "first" / FROZEN).read_bytes()
+    (tmp_path / "first" / FROZEN).write_bytes(whole[:-8] + b"damaged!")
+    for later in ("second", "third"):
+        tuned_and_saved(pretrained, tmp_path / later, 0.01)
+    assert (tmp_path / "second" / FROZEN).read_bytes() == whole
+    assert (tmp_path / "second" / FROZEN).samefile(tmp_path / "third" / FROZEN)

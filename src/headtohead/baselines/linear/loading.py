@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from threading import Lock
 from typing import TYPE_CHECKING, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from headtohead.nn.encoders.sentences import SentenceEmbedder, SentenceEncoder
 
 E = TypeVar("E", bound="SentenceEmbedder")
+
+_SETTING_THREADS = Lock()
+"""The number of threads is the whole process's, so calls that overlapped would restore the wrong one."""
 
 
 @cache
@@ -58,7 +62,7 @@ class LoadedLinear:
         texts = [record["text"] for record in records]
         layers = [layer for embedder in self.embedders for layer in embedder(texts)]
         # In a program that imported NumPy before us, its idle threads spin, and would halve PyTorch's speed.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with _SETTING_THREADS, _thread_pools().limit(limits=1, user_api="blas"):
             return {"scores": self.model.scores(texts, layers)}
 
 
