@@ -164,7 +164,9 @@ def test_a_refit_learns_the_rows_that_it_is_given_and_not_those_of_its_run(train
     few = list(workspace.data(run).records("test"))
     relabelled = [row | {key: other[key]} for row, other in zip(few, few[1:] + few[:1], strict=True)]
     chosen = trained[1][run].result.trained.record.chosen
-    refit(workspace, run, Refit(relabelled * 120, [chosen]), tmp_path)
+    # As in `same_few_rows`: with all of a text's copies held out together, no evidence would earn a weight.
+    copies = [row | {"group": str(number)} for number, row in enumerate(relabelled * 120)]
+    refit(workspace, run, Refit(copies, [chosen]), tmp_path)
     shutil.copy(workspace.model(run) / "model.json", tmp_path)
     for row, found in zip(relabelled, headtohead.load(tmp_path).predict(few), strict=True):
         assert not row[key] or max(found["scores"], key=found["scores"].get) in np.atleast_1d(row[key])
