@@ -61,7 +61,8 @@ class LoadedLinear:
     def __call__(self, records: Records) -> Outputs:
         texts = [record["text"] for record in records]
         layers = [layer for embedder in self.embedders for layer in embedder(texts)]
-        # In a program that imported NumPy before us, its idle threads spin, and would halve PyTorch's speed.
+        # NumPy gets one thread. If a program imported it before headtohead, its other threads would keep
+        # spinning after each matrix product, and halve PyTorch's speed on the next text.
         with _SETTING_THREADS, _thread_pools().limit(limits=1, user_api="blas"):
             return {"scores": self.model.scores(texts, layers)}
 

@@ -39,7 +39,10 @@ def save_in_shards(encoder: Encoder, folder: Path, shared: Path) -> None:
 
 
 def _share(file: Path, shared: Path) -> None:
-    """Make the two one file. That is `shared` if it has the same bytes, and otherwise `file`."""
+    """Replace `file` by a link to `shared`, if the two have the same bytes.
+
+    Otherwise `shared` is missing or damaged, and becomes a link to `file`, for later models to share.
+    """
     with FileLock(shared.with_name("lock")):
         if shared.exists() and filecmp.cmp(file, shared, shallow=False):
             file.unlink()
