@@ -84,7 +84,7 @@ def test_made_up_data_tests_no_claim_and_recommends_nothing(staged):
 def test_reproducing_a_study_names_the_methods_of_an_earlier_revision(tmp_path):
     done = CliRunner().invoke(app, ["init", str(tmp_path / "again"), "--reproduce", "case-factors"])
     named = re.search("The stored runs of (.*) come from an earlier revision", done.output)[1]
-    assert set(named.split(", ")) == {"frozen-zh", "frozen-blend-zh", "bert-thre-blend"}
+    assert named == "bert-thre-blend"
 
 
 def test_a_stored_claim_has_the_interval_of_its_main_verdict():

@@ -118,16 +118,6 @@ def score(summary: Summary, dataset: str, method: str, metrics: str) -> str:
     return " / ".join(f"{summary.methods[dataset, method].estimates[m].mean:.2f}" for m in metrics.split(","))
 
 
-def dev(summary: Summary, datasets: str, *methods: str) -> str:
-    """Return each method's main metric on dev, as a mean over its runs on these data sets."""
-
-    def mean(name: str) -> float:
-        own = (summary.methods[dataset, name] for dataset in datasets.split(","))
-        return fmean(result.dev_scores[one.main.metric] for one in own for result in one.results)
-
-    return ", ".join(f"`{name}` {mean(name):.2f}" for name in methods)
-
-
 def phrases(summary: Summary) -> str:
     """Return a table of tagging F1 on test, and each layer's attention on a phrase's token, in percent."""
     rows = []
@@ -169,6 +159,6 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 KINDS: dict[str, Callable[..., str]] = {
-    kind.__name__: kind for kind in (scores, listing, verdicts, verdict, score, dev, phrases, runs)
+    kind.__name__: kind for kind in (scores, listing, verdicts, verdict, score, phrases, runs)
 }
 OF_ALL_STUDIES = {"claims": claims, "sizes": sizes}
