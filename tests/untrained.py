@@ -138,9 +138,9 @@ def frozen(folder, task="classify", encoders=1, **more):
     )
 
 
-def blend(folder, task="multilabel", **more):
+def blend(folder, task="multilabel", weights=(0.7, 0.4, -0.1), **more):
     recipe = read_model_card((classifier if task == "classify" else tagger)(folder)).recipe
-    write_json(folder / "blend.json", {"weights": [0.7, 0.4, -0.1], "recipe": recipe})
+    write_json(folder / "blend.json", {"weights": weights, "recipe": recipe})
     rule = "highest" if task == "classify" else "thresholds"
     return describe(frozen(folder, task), task, {"model": "blend", "method": "x", "task": task}, rule, **more)
 

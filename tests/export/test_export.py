@@ -196,8 +196,13 @@ def test_a_wrong_target_or_a_missing_extra_is_refused(exported, tmp_path, monkey
         export(exported / "model", tmp_path / "out")
 
 
-def test_a_blend_of_a_network_embeddings_and_words_exports(tmp_path):
-    export(untrained.blend(tmp_path / "model"), tmp_path / "onnx")
+@pytest.mark.parametrize(
+    "weights",
+    [[0.7, 0.4, -0.1], [[0.7, 0.5, 0.1, 0.0], [0.4, 0.6, 0.9, 1.0], [-0.3, -0.2, -0.1, 0.0]]],
+    ids=["for all labels", "by label"],
+)
+def test_a_blend_of_a_network_embeddings_and_words_exports(tmp_path, weights):
+    export(untrained.blend(tmp_path / "model", weights=weights), tmp_path / "onnx")
     assert_alike(Predictor(tmp_path / "onnx").predict(ROWS), tmp_path / "model")
 
 

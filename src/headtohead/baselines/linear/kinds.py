@@ -241,7 +241,7 @@ class Finetuned(Embedding, Network):
 class Blend(Embedding):
     """A network's scores, mixed with a linear model's."""
 
-    trainer: ClassVar = Part("headtohead.baselines.linear.blend", "2")
+    trainer: ClassVar = Part("headtohead.baselines.linear.blend", "3")
 
     method: Name
     task: Literal["multilabel", "classify"] = "multilabel"

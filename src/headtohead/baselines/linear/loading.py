@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from headtohead.baselines.linear.model import LinearModel, encoder_folder, mix
+from headtohead.baselines.linear.model import LinearModel, Weights, encoder_folder, mix
 from headtohead.experiment.saved import Batch, Outputs, Records, SavedModel, SelfBatching, batches_of
 from headtohead.experiment.settings.kind import recipe_from
 from headtohead.files import read_json
@@ -74,7 +74,7 @@ class LoadedBlend(SelfBatching):
         self.linear = LoadedLinear(saved)
         saved.require("blend.json")
         blend = read_json(saved.folder / "blend.json")
-        self.weights: list[float] = blend["weights"]
+        self.weights: Weights = blend["weights"]
         self.network_recipe = recipe_from(blend["recipe"])
         self.network = self.network_recipe.load(saved)
         self.one_label = get_task(saved.task).one_label

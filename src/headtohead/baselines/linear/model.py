@@ -23,6 +23,9 @@ TEXTS_AT_A_TIME = 2048
 ENCODER = "frozen"
 """In a model's folder, that of its first sentence encoder. `frozen.json` says how that reads a text."""
 
+Weights = list[float] | list[list[float]]
+"""Each side's weight, and then a bias. Each is one number for all labels, or a list with one for each."""
+
 
 def encoder_folder(number: int) -> str:
     """Name the folder of a model's sentence encoder, which are counted from 0."""
@@ -141,6 +144,8 @@ def evidence_of(neural: NDArray[Any], linear: NDArray[Any], exclusive: bool) -> 
     return np.log(scores if exclusive else scores / (1 - scores))
 
 
-def mix(neural: NDArray[Any], linear: NDArray[Any], weights: list[float], exclusive: bool = False) -> Array:
-    """Return a blend's scores. `weights` holds each side's weight, and then a bias."""
-    return probabilities(evidence_of(neural, linear, exclusive) @ weights[:2] + weights[2], exclusive)
+def mix(neural: NDArray[Any], linear: NDArray[Any], weights: Weights, exclusive: bool = False) -> Array:
+    """Return a blend's scores."""
+    of_neural, of_linear, bias = np.array(weights)
+    evidence = evidence_of(neural, linear, exclusive)
+    return probabilities(of_neural * evidence[..., 0] + of_linear * evidence[..., 1] + bias, exclusive)

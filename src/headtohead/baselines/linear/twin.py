@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 from headtohead.baselines.linear import terms as cutting
 from headtohead.baselines.linear.features import Array, Layer, Terms
 from headtohead.baselines.linear.loading import LoadedBlend, LoadedLinear
-from headtohead.baselines.linear.model import SUREST
+from headtohead.baselines.linear.model import SUREST, Weights
 from headtohead.data import words
 from headtohead.files import write_json, write_text
 from headtohead.nn.encoders.sentences import SentenceEncoder
@@ -179,7 +179,7 @@ class BlendGraph(Graph):
         return weighed([of_network, of_linear], self.weights, self.one_label), None
 
 
-def weighed(sides: list[Tensor], weights: list[float], one_label: bool) -> Tensor:
+def weighed(sides: list[Tensor], weights: Weights, one_label: bool) -> Tensor:
     """Combine scores by a logistic regression on their log odds. The last weight is the bias."""
     *slopes, bias = weights
     logits = torch.tensor(bias)
@@ -187,7 +187,7 @@ def weighed(sides: list[Tensor], weights: list[float], one_label: bool) -> Tenso
         odds = scores.clamp(SUREST, 1 - SUREST)
         if not one_label:
             odds = odds / (1 - scores).clamp(min=SUREST)
-        logits = logits + slope * odds.log()
+        logits = logits + torch.tensor(slope) * odds.log()
     return _probabilities(logits, one_label)
 
 
