@@ -30,7 +30,7 @@ LINEAR_ALONE = [0.0, 1.0, 0.0]
 def fit_weights(
     neural: NDArray[Any], linear: NDArray[Any], gold: Marks, exclusive: bool = False
 ) -> list[float]:
-    """Return the two sides' weights and a bias. They hold for all labels, as a rare one has few dev rows."""
+    """Return the two sides' weights and a bias. One fit serves all labels, as a rare one has few rows."""
     if gold.all() or not gold.any():
         return [0.5, 0.5, 0.0]
     sides = np.moveaxis(evidence_of(neural, linear, exclusive), -1, 0)
@@ -75,6 +75,7 @@ def train(spec: TrainingSpec) -> Trained:
     record = network.record.model_copy(update={"losses": [], "dev_scores": [], "texts_per_second": None})
     record.seconds += own.record.seconds
     record.parameters += own.record.parameters
+    # A refit starts from the fitted weights, and derives each label's from its own rows.
     record.chosen = record.chosen | own.record.chosen | {"weights": [round(one, 2) for one in fitted]}
     if network.record.texts_per_second and own.record.texts_per_second:
         record.texts_per_second = 1 / (1 / network.record.texts_per_second + 1 / own.record.texts_per_second)
