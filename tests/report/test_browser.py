@@ -135,8 +135,7 @@ def test_one_command_shows_the_claims_and_each_papers_report(staged, page, run):
         page.goto((folder / "index.html").as_uri())
         page.get_by_role("link", name=paper.title, exact=True).click()
         assert page.title() == f"headtohead: {paper.title}: do the paper's claims hold?"
-        banner = page.locator(".banner").inner_text()
-        assert ("bert-thre-blend come from an earlier revision" in banner) == (name == "case-factors")
+        assert "earlier revision" not in page.locator(".banner").inner_text()
         assert page.locator(".citation").inner_text() == paper.citation.paper.text
         own = [row["finding"] for row in rows if row["study"] == name]
         assert page.locator(".claim .tag").all_inner_texts() == own

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
+from headtohead.baselines.linear.kinds import Blend
 from headtohead.cli.main import app
 from headtohead.experiment.scaffold import create
 from headtohead.experiment.scaffold.grids import Request
@@ -81,7 +82,8 @@ def test_made_up_data_tests_no_claim_and_recommends_nothing(staged):
         assert words not in html
 
 
-def test_reproducing_a_study_names_the_methods_of_an_earlier_revision(tmp_path):
+def test_reproducing_a_study_names_the_methods_of_an_earlier_revision(tmp_path, monkeypatch):
+    monkeypatch.setattr(Blend, "trainer", Blend.trainer._replace(revision="later"))
     done = CliRunner().invoke(app, ["init", str(tmp_path / "again"), "--reproduce", "case-factors"])
     named = re.search("The stored runs of (.*) come from an earlier revision", done.output)[1]
     assert named == "bert-thre-blend"
@@ -116,15 +118,7 @@ def test_the_reading_study_states_its_savings_and_quotes_no_text():
     paper = PAPERS["clause-complexes"]
     summary = store.load(paper.name)
     size = findings(paper, summary)[0].size
-    for words in (
-        "4 of the",
-        "192 tokens",
-        "1 epoch",
-        "20% of the others",
-        "one parser",
-        "frozen",
-        "not yet",
-    ):
+    for words in ("4 of the", "192 tokens", "1 epoch", "20% of the others", "one parser", "frozen"):
         assert words in size
     assert (paper.stored / "study.json").read_text("utf-8").isascii()
     for name, reader in store.settings_of(paper.name).analyses["cmrc"]["readers"].items():

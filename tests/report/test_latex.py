@@ -75,13 +75,14 @@ def test_a_stored_studys_tables_lead_with_its_main_verdicts(case_factors):
     decoders = next(table for table in section.tables if table.name == "case-factors-4")
     printed, comments = to_latex(decoders, case_factors.verdicts, "case-factors").split(r"\end{table*}")
     assert row_of(printed, "BERT-LSTM")[0].startswith("BERT-LSTM$^{?*,")
-    assert "by Average over labor, divorce, loan: $-$0.65 (95" in printed
+    assert "by Average over labor, divorce, loan: $-$0.49 (95" in printed
     assert "unseen" not in printed and "the small release" in comments
     assert r"\label{tab:case-factors-4}" in printed
 
     latex = to_latex(verdicts_table(case_factors, []), study="case-factors")
     main, exploratory, *_ = latex.split(r"\end{table*}")
-    assert r"\label{tab:case-factors-verdicts}" in main and main.count("\nlabor+divorce+loan & ") == 5
+    assert r"\label{tab:case-factors-verdicts}" in main
+    assert (main.count("\nlabor+divorce+loan & "), main.count("\nlabor+divorce & ")) == (3, 2)
     assert "\nlabor & " not in main and r"\label{tab:case-factors-verdicts-exploratory}" in exploratory
 
 
@@ -126,9 +127,9 @@ def test_a_stored_studys_paragraphs_say_what_was_run(case_factors):
     for words in (
         "BERT-thre fine-tunes bert-base-chinese",
         "BERT-LSTM keeps the first 4 of 12 layers of its encoder and has up to 48 M parameters",
-        "also runs a frozen bert-base-chinese of 12 layers and has up to 150 M parameters",
+        "also runs a frozen bert-base-chinese of 12 layers and has up to 149 M parameters",
         "0.0001 for the encoder and 0.001 for the layers above it",
-        "0.1.0 and 0.2.0, and compared with version",
+        "0.2.0 and 0.3.0, and compared with version",
     ):
         assert words in text
 

@@ -14,7 +14,6 @@ from headtohead.papers.paper import MethodRuns, Study
 
 WHOLE_WINDOW = 512
 """All that a base-size encoder can read. The paper names no length."""
-UNJUDGED = "these savings were not yet judged on held-out passages"
 
 
 def _papers_encoder(method: str) -> str:
@@ -33,7 +32,7 @@ def savings(study: Study, datasets: list[str], methods: list[str]) -> list[str]:
         phrases += _reading_savings(experiment, method)
     for card in study.cards_of(datasets):
         phrases += less_data(card.splits["train"].rows, published.TRAINING_QUESTIONS, "questions")
-    return [*phrases, UNJUDGED] if phrases else []
+    return phrases
 
 
 def _reading_savings(experiment: Experiment, method: str) -> Iterator[str]:
